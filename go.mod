@@ -1,0 +1,8 @@
+module github.com/goshmem/goshmem
+
+go 1.26.0
+
+require (
+	github.com/edsrzf/mmap-go v1.2.0
+	golang.org/x/sys v0.50.0
+)

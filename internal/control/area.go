@@ -1,0 +1,178 @@
+// Package control lays out the start of a job's shared file: the words by which
+// PEs and their supervisor coordinate. They lie close together because a PE that
+// touched one word in each of a thousand segments would pay for a thousand sets
+// of page tables.
+package control
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/journal"
+	"github.com/goshmem/goshmem/internal/mapping"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/rendezvous"
+	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/stall"
+)
+
+// MaxPEs is the largest job.
+const MaxPEs = rendezvous.MaxMembers
+
+const (
+	magic = "goshmem\x00"
+
+	// layoutVersion changes with any structure in shared memory. Only magic and
+	// version keep their place for ever.
+	layoutVersion = 1
+)
+
+// Identity is the start of the file, which is checked before anything is mapped.
+type Identity struct {
+	magic       [8]byte
+	version     uint32
+	PEs         int
+	Journalled  bool
+	Interactive bool // the job's standard error is a terminal
+}
+
+// Header holds what exists once in a job.
+type Header struct {
+	Identity
+	HeapSize, ArenaSize int               // each PE's reservation, set by PE 0 before Start
+	Cores               [16]atomic.Uint64 // the union of the PEs' affinity masks
+	Verdict             Verdict
+	Weather             sleep.Weather
+}
+
+// Member holds what exists once for each PE.
+type Member struct {
+	// A PE counts up Joins at its first Init and Leaves at its last Finalize.
+	Joins, Leaves atomic.Uint32
+	Wrapped       atomic.Bool // it is no child of the supervisor, and holds its Mark
+	Inbox         Inbox
+	_             [96]byte
+}
+
+// Inbox is where senders of messages find a PE.
+type Inbox struct {
+	Newest atomic.Int64 // the head of the list of its channels
+	Gate   sleep.Gate
+}
+
+// Area is the mapped control area. Its slices are indexed by PE.
+type Area struct {
+	File mapping.File
+	*Header
+	Start    *rendezvous.Flags // the counter of the start-up barrier
+	Members  []Member
+	Panels   []sleep.Panel
+	World    []rendezvous.Flags
+	Boards   []stall.Board
+	journals []byte
+
+	region *mapping.Region
+	size   int
+}
+
+// CheckPEs refuses a job size that is out of range.
+func CheckPEs(pes int) error {
+	if pes < 1 || pes > MaxPEs {
+		return fmt.Errorf("cannot run %d PEs: choose a number from 1 to %d", pes, MaxPEs)
+	}
+	return nil
+}
+
+// Create makes the shared file of a new job.
+func Create(pes int, s settings.Settings, interactive bool) (*Area, error) {
+	if err := errors.Join(CheckPEs(pes), checkTraceFile(s.Trace)); err != nil {
+		return nil, err
+	}
+	file, err := mapping.Create()
+	if err != nil {
+		return nil, err
+	}
+	id := Identity{[8]byte([]byte(magic)), layoutVersion, pes, s.Trace != "" || s.Profile, interactive}
+	area := &Area{File: file}
+	if err = file.Grow(area.lay(id, nil)); err == nil {
+		err = area.open(id)
+	}
+	if err != nil {
+		_ = file.Close() // nothing was written
+		return nil, err
+	}
+	area.Identity = id
+	return area, nil
+}
+
+// Attach maps the control area of a file that Create made.
+func Attach(file mapping.File) (*Area, error) {
+	var id Identity
+	if _, err := file.ReadAt(raw.Bytes(raw.One(&id)), 0); err != nil || string(id.magic[:]) != magic {
+		return nil, errors.New("the inherited descriptor is not a job's shared memory: a wrapper between launcher and program must leave descriptors open")
+	}
+	if id.version != layoutVersion {
+		return nil, fmt.Errorf("the job's shared memory has layout %d and this program knows layout %d: build launcher and program with the same version of goshmem",
+			id.version, layoutVersion)
+	}
+	area := &Area{File: file}
+	return area, area.open(id)
+}
+
+func (a *Area) open(id Identity) (err error) {
+	a.size = a.lay(id, nil)
+	if a.region, err = a.File.Map(0, a.size); err == nil {
+		a.lay(id, a.region.Bytes)
+	}
+	return err
+}
+
+// lay points the fields into memory, unless that is nil, and returns their size.
+func (a *Area) lay(id Identity, memory []byte) (size int) {
+	header := carve[Header](memory, &size, 1)
+	start := carve[rendezvous.Flags](memory, &size, 1)
+	a.Members = carve[Member](memory, &size, id.PEs)
+	a.Panels = carve[sleep.Panel](memory, &size, id.PEs)
+	a.World = carve[rendezvous.Flags](memory, &size, id.PEs)
+	a.Boards = carve[stall.Board](memory, &size, id.PEs)
+	if id.Journalled {
+		a.journals = carve[byte](memory, &size, id.PEs*journal.Size(id.PEs))
+	}
+	if memory != nil {
+		a.Header, a.Start = &header[0], &start[0]
+	}
+	return size
+}
+
+func carve[T any](memory []byte, used *int, n int) []T {
+	start := *used
+	*used = alloc.RoundUp(start+n*raw.Size[T](), alloc.Granule)
+	if memory == nil {
+		return nil
+	}
+	return raw.Slice[T](memory[start:])[:n:n]
+}
+
+// End returns the first offset in the file that is free for segments.
+func (a *Area) End() int { return alloc.RoundUp(a.size, mapping.Align) }
+
+// Close lets go of the shared memory.
+func (a *Area) Close() {
+	a.region.Unmap()
+	_ = a.File.Close() // nothing in it is kept
+}
+
+// LeftEarly reports whether a PE that has ended owed its peers more: it had not
+// finalized, or another has called Init more often.
+func (a *Area) LeftEarly(pe int) bool {
+	leaves := a.Members[pe].Leaves.Load()
+	for i := range a.Members {
+		if a.Members[i].Joins.Load() > leaves {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,25 @@
+package control
+
+import "golang.org/x/sys/unix"
+
+// A PE behind a wrapper such as `sh -c` is no child of the supervisor, which
+// therefore hears nothing of its death. So it locks one byte of the shared file:
+// the kernel lifts that lock when the process ends, and names its holder.
+
+func mark(pe int) *unix.Flock_t { return &unix.Flock_t{Type: unix.F_WRLCK, Start: int64(pe), Len: 1} }
+
+// Mark makes the calling process known as the given PE.
+func (a *Area) Mark(pe int) {
+	if unix.FcntlFlock(a.File.Fd(), unix.F_SETLK, mark(pe)) == nil {
+		a.Members[pe].Wrapped.Store(true)
+	}
+}
+
+// Marked returns the process that holds a PE's mark, if any does.
+func (a *Area) Marked(pe int) (pid int, alive bool) {
+	lock := mark(pe)
+	if !a.Members[pe].Wrapped.Load() || unix.FcntlFlock(a.File.Fd(), unix.F_GETLK, lock) != nil {
+		return 0, false
+	}
+	return int(lock.Pid), lock.Type != unix.F_UNLCK
+}

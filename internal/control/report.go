@@ -1,0 +1,121 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/journal"
+	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/stall"
+)
+
+// Table says what some PEs are doing; nil means all.
+func (a *Area) Table(pes []int) string {
+	return stall.Table(a.Boards, a.orAll(pes), func(pe int) string {
+		switch m := &a.Members[pe]; m.Joins.Load() {
+		case 0:
+			return "not yet in Init"
+		case m.Leaves.Load():
+			return "finalized"
+		default:
+			return "running"
+		}
+	})
+}
+
+// Monitor reports a stall, once, when every PE has been blocked for the given
+// time, and reports at each signal. It returns when stop is closed.
+func (a *Area) Monitor(after time.Duration, asked <-chan os.Signal, stop <-chan struct{}, say func(string)) {
+	var ticks <-chan time.Time
+	if after > 0 {
+		ticks = time.Tick(min(max(after/8, 10*time.Millisecond), 500*time.Millisecond))
+	}
+	for reported := false; ; {
+		select {
+		case <-stop:
+			return
+		case <-asked:
+			say("the PEs are here:\n" + a.Table(nil))
+		case <-ticks:
+			stalled := a.AllBlocked(nil, after)
+			if stalled && !reported {
+				say(fmt.Sprintf("stall: every PE has been blocked for %v, and still waits:\n%s", after, a.Table(nil)))
+			}
+			reported = stalled
+		}
+	}
+}
+
+// AllBlocked reports whether some PEs, nil for all, have each been blocked so long.
+func (a *Area) AllBlocked(pes []int, atLeast time.Duration) bool {
+	return !slices.ContainsFunc(a.orAll(pes), func(pe int) bool { return a.Boards[pe].Blocked() < atLeast })
+}
+
+func (a *Area) orAll(pes []int) []int {
+	if pes == nil {
+		for pe := range a.PEs {
+			pes = append(pes, pe)
+		}
+	}
+	return pes
+}
+
+// Journal returns a PE's journal, in a job that keeps them.
+func (a *Area) Journal(pe int) journal.Journal {
+	size := journal.Size(a.PEs)
+	return journal.View(a.journals[pe*size:][:size], a.PEs)
+}
+
+// Publish writes the trace and says the profile, as far as the settings ask.
+func (a *Area) Publish(s settings.Settings, say func(string)) error {
+	if !a.Journalled {
+		return nil
+	}
+	journals := make([]journal.Journal, a.PEs)
+	for pe := range journals {
+		journals[pe] = a.Journal(pe)
+	}
+	if s.Profile {
+		say("profile\n" + journal.Profile(journals))
+	}
+	if s.Trace == "" {
+		return nil
+	}
+	file, err := os.Create(s.Trace)
+	if err != nil {
+		return traceError(err)
+	}
+	dropped, err := journal.WriteTrace(file, journals)
+	if dropped > 0 {
+		say(fmt.Sprintf("the trace holds each PE's latest events; %d earlier ones were dropped", dropped))
+	}
+	return traceError(errors.Join(err, file.Close()))
+}
+
+// checkTraceFile fails before the job, not after it, if the trace cannot be written.
+func checkTraceFile(name string) error {
+	if name == "" {
+		return nil
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err == nil {
+		err = file.Close()
+	}
+	return traceError(err)
+}
+
+func traceError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("PGAS_TRACE must name a file that can be written: %w", err)
+}
+
+// Prefix starts each of the library's own messages.
+const Prefix = "pgas: "
+
+// Say prints one of the library's own messages.
+func Say(text string) { fmt.Fprintln(os.Stderr, Prefix+text) }

@@ -1,0 +1,85 @@
+// Package handle is the inside of symheap's Var and Array. Those are defined as
+// the types here, so sibling packages convert to them at no cost while users see
+// no field.
+package handle
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/sleep"
+)
+
+// Object is one allocation as this PE knows it. It lies in the Go heap, so a
+// handle can always tell that it was freed.
+type Object struct {
+	Shape
+	Place
+	live atomic.Bool
+}
+
+// Shape is what was asked for.
+type Shape struct {
+	Type  *elem.Type
+	Len   int
+	Align int
+	IsVar bool
+
+	Internal bool // the library's own, which the heap's cap leaves out
+}
+
+// Place is where it was put.
+type Place struct {
+	PEs, Stride int
+	Bells       sleep.Row
+	OwnPE       int
+	Own         []byte      // this PE's copy; its capacity is never 0
+	Block       alloc.Block // within each PE's heap
+	Serial      int         // counts the job's allocations, from 1
+}
+
+// NewObject returns a live object.
+func NewObject(shape Shape, place Place) *Object {
+	o := &Object{Shape: shape, Place: place}
+	o.live.Store(true)
+	return o
+}
+
+// End makes the object's handles unusable, and reports whether they were usable.
+func (o *Object) End() bool { return o.live.Swap(false) }
+
+// Live reports whether the object may be used. Its atomic load also stops the
+// compiler from merging, hoisting or dropping the plain access that follows.
+func (o *Object) Live() bool { return o != nil && o.live.Load() }
+
+func (s Shape) String() string {
+	if s.IsVar {
+		return fmt.Sprintf("Var[%s]", s.Type.Name)
+	}
+	return fmt.Sprintf("Array[%s] of %d", s.Type.Name, s.Len)
+}
+
+// Unusable is the panic for an object that is not live.
+//
+//go:noinline
+func (o *Object) Unusable(call string) string {
+	if o == nil {
+		return call + ": zero handle; get one from pgas.New or pgas.Make"
+	}
+	return fmt.Sprintf("%s: use of a freed %v", call, o.Shape)
+}
+
+//go:noinline
+func (o *Object) badPE(pe int) string {
+	if o == nil {
+		return o.Unusable("symheap: On")
+	}
+	return fmt.Sprintf("symheap: On(%d): no such PE in a job of %d", pe, o.PEs)
+}
+
+//go:noinline
+func (o *Object) notOwn(call string, pe int) string {
+	return fmt.Sprintf("%s: the handle is aimed at PE %d, and must be at the caller, PE %d", call, pe, o.OwnPE)
+}

@@ -1,0 +1,69 @@
+package heap
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/settings"
+)
+
+// budget decides whether an allocation could ever be filled. The kernel commits
+// a page only when it is touched and can then only kill, so the refusal must
+// come from here.
+type budget struct {
+	limit     int
+	asked     int // bytes in objects, which the limit applies to
+	reserved  int // bytes in their blocks
+	unchecked int // bytes admitted since memory was last looked at
+}
+
+const (
+	checkEvery = 1 << 20 // looking costs many times what a small allocation does
+	headroom   = 8 << 20 // and 1/64 of what is free: for page tables and the Go heaps
+)
+
+// Bytes returns the size of an object, or the largest int if that overflows.
+func Bytes(shape handle.Shape) int {
+	high, low := bits.Mul64(uint64(shape.Len), uint64(shape.Type.Size))
+	if high != 0 || low > math.MaxInt {
+		return math.MaxInt
+	}
+	return int(low)
+}
+
+func (b *budget) charge(o *handle.Object, sign int) {
+	if !o.Internal {
+		b.asked += sign * len(o.Own)
+	}
+	b.reserved += sign * o.Block.Size
+}
+
+// Admit checks that every PE could fill a new object once the freed objects
+// are reclaimed, and the replaced one (or nil) has been copied and removed. If
+// not, it returns the bytes free on each PE, and what to do about it.
+func (h *Heap) Admit(shape handle.Shape, freed []*handle.Object, replaced *handle.Object) (free int, remedy string) {
+	size, after := Bytes(shape), h.budget
+	for _, o := range freed {
+		after.charge(o, -1)
+	}
+	if replaced != nil {
+		after.asked -= len(replaced.Own)
+	}
+	if free := h.limit - after.asked; h.limit != settings.NoCap && !shape.Internal && size > free {
+		return free, "under the heap's cap: free something, or raise " + settings.HeapSizeVar + " or pgas.HeapSize"
+	}
+	if size < (checkEvery-h.unchecked)/h.job.Size {
+		h.unchecked += size * h.job.Size
+		return 0, ""
+	}
+	h.unchecked = 0
+	file := h.job.Area.File
+	room, limit := file.Room()
+	room = min(room, math.MaxInt/2)
+	// Earlier objects have a claim on memory even where they have not touched it.
+	if free := (room-room/64-headroom+file.Resident())/h.job.Size - after.reserved; size > free {
+		return max(free, 0), "within " + limit + ": free something, ask for less, or use fewer PEs or more memory"
+	}
+	return 0, ""
+}

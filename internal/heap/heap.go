@@ -1,0 +1,126 @@
+// Package heap keeps one PE's books of the symmetric heap. All PEs place and
+// reclaim the same objects at the same points, so their books agree; making sure
+// of that is the caller's job.
+//
+// Free memory is always zero, so placing an object touches nothing.
+package heap
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/sleep"
+)
+
+// Heap is the books. Free and Find are safe from any goroutine; the rest belongs
+// to the one that runs the world's collectives.
+type Heap struct {
+	job   *job.Job
+	space *alloc.Allocator
+	budget
+
+	mu       sync.RWMutex
+	objects  alloc.Tree[*handle.Object] // by last byte
+	freed    []*handle.Object           // by this PE, and not yet reclaimed
+	anyFreed atomic.Bool
+}
+
+// serial runs on from one heap to the next, so that old references stay stale.
+var serial int
+
+// New returns an empty heap. Objects may add up to limit bytes, or settings.NoCap.
+func New(j *job.Job, limit int) *Heap {
+	return &Heap{job: j, space: alloc.New(j.Area.HeapSize), budget: budget{limit: limit}}
+}
+
+// Place finds room for an object, or else returns the largest hole.
+func (h *Heap) Place(shape handle.Shape) (o *handle.Object, largest int) {
+	size := Bytes(shape)
+	if size > h.job.Area.HeapSize {
+		return nil, h.space.Largest()
+	}
+	block, ok := h.space.Alloc(size, shape.Align)
+	if !ok {
+		return nil, h.space.Largest()
+	}
+	serial++
+	o = handle.NewObject(shape, handle.Place{
+		PEs: h.job.Size, Stride: h.job.Stride, Bells: sleep.NewRow(h.job.Area.Panels, serial),
+		OwnPE: h.job.Rank, Own: h.job.Bytes(h.location(block), block.Size)[:size],
+		Block: block, Serial: serial,
+	})
+	h.charge(o, +1)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.objects.Insert(key(o), o)
+	return o, 0
+}
+
+func (h *Heap) location(block alloc.Block) int { return h.job.Rank*h.job.Stride + block.Offset }
+
+func key(o *handle.Object) alloc.Key { return alloc.Key{Major: o.Block.End() - 1} }
+
+// Find returns the object whose block holds an offset, or nil.
+func (h *Heap) Find(offset int) *handle.Object {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	if o, ok := h.objects.Ceiling(alloc.Key{Major: offset}); ok && o.Block.Offset <= offset {
+		return o
+	}
+	return nil
+}
+
+// Free notes an object whose handles have ended. Peers may still use its memory.
+func (h *Heap) Free(o *handle.Object) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.freed = append(h.freed, o)
+	h.anyFreed.Store(true)
+}
+
+// AnyFreed reports whether Freed would list anything.
+func (h *Heap) AnyFreed() bool { return h.anyFreed.Load() }
+
+// Freed lists the objects that await Reclaim, oldest first.
+func (h *Heap) Freed() []*handle.Object {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return slices.Clip(h.freed)
+}
+
+// Reclaim takes back what Freed listed, once all PEs have freed it.
+func (h *Heap) Reclaim(freed []*handle.Object) {
+	for _, o := range freed {
+		h.Remove(o)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.freed = slices.Clone(h.freed[len(freed):])
+	h.anyFreed.Store(len(h.freed) > 0)
+}
+
+// Remove zeroes and forgets an object that no PE uses any more.
+func (h *Heap) Remove(o *handle.Object) {
+	o.End()
+	h.job.Segments.Zero(alloc.Block{Offset: h.location(o.Block), Size: o.Block.Size})
+	h.space.Free(o.Block)
+	h.charge(o, -1)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.objects.Delete(key(o))
+}
+
+// Clear removes every object.
+func (h *Heap) Clear() {
+	for {
+		o, ok := h.objects.Ceiling(alloc.Key{})
+		if !ok {
+			return
+		}
+		h.Remove(o)
+	}
+}

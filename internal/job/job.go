@@ -1,0 +1,115 @@
+// Package job is a process's standing in its job: its rank, the mapped segments,
+// and the way to fail. A process joins one job in its life.
+package job
+
+import (
+	"context"
+	"fmt"
+	"math/bits"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/join"
+	"github.com/goshmem/goshmem/internal/machine"
+	"github.com/goshmem/goshmem/internal/mapping"
+	"github.com/goshmem/goshmem/internal/rendezvous"
+	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/stall"
+)
+
+// Job is the job as one PE sees it.
+type Job struct {
+	*join.Link
+	Size     int
+	Crowded  bool            // PEs outnumber cores; the same on all
+	Segments *mapping.Region // for each PE in turn, its heap and then its arena
+	Stride   int             // from one segment to the next
+	Arena    *Arena
+}
+
+// Current is the job that this process has joined, or nil.
+var Current *Job
+
+// Join connects to the job and waits for all its PEs. Each heap has room for at
+// least heapSize bytes, if memory could hold them.
+func Join(s settings.Settings, heapSize int) (*Job, error) {
+	link, err := join.Connect(s)
+	if err != nil {
+		return nil, err
+	}
+	area := link.Area
+	j := &Job{Link: link, Size: area.PEs}
+	stall.Own = &area.Boards[j.Rank]
+	area.Members[j.Rank].Joins.Store(1)
+
+	// Publish, meet, fetch.
+	for _, core := range machine.Cores() {
+		area.Cores[core/64%len(area.Cores)].Or(1 << (core % 64))
+	}
+	if j.Rank == 0 {
+		if err := j.reserve(heapSize); err != nil {
+			return nil, err
+		}
+	}
+	start := rendezvous.New(rendezvous.Central, j.Rank, j.Size, func(int) *rendezvous.Flags { return area.Start })
+	start.Arrive(0)
+	start.Wait(func() string { return "Init" })
+	if j.Rank != 0 {
+		if err := j.mapSegments(); err != nil {
+			return nil, err
+		}
+	}
+	j.Arena = newArena(j.Segments, j.Rank*j.Stride+area.HeapSize, area.ArenaSize)
+	j.shareCores()
+	Current = j
+	return j, nil
+}
+
+// shareCores goes by the union of all masks, since a launcher may pin each PE.
+func (j *Job) shareCores() {
+	cores := 0
+	for i := range j.Area.Cores {
+		cores += bits.OnesCount64(j.Area.Cores[i].Load())
+	}
+	j.Crowded = j.Size > cores
+	sleep.Configure(j.Size, j.Crowded, &j.Area.Weather)
+
+	share := max(cores/j.Size, 1)
+	if !j.Supervised && os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) == startProcs && share < startProcs {
+		runtime.GOMAXPROCS(share)
+	}
+}
+
+var startProcs = runtime.GOMAXPROCS(0)
+
+// Bytes returns a part of the segments. A location means the same to every PE.
+func (j *Job) Bytes(location, size int) []byte {
+	return j.Segments.Bytes[location : location+size : location+size]
+}
+
+// Fail ends the job with status 1, in the name of this PE.
+func (j *Job) Fail(cause string) { j.End(1, fmt.Sprintf("PE %d failed: %s", j.Rank, cause)) }
+
+// FailMismatch ends the job because some PEs, nil for all, disagree about a
+// collective call. None of them can pass it, so it waits a moment for each to
+// post what it called.
+func (j *Job) FailMismatch(pes []int, describe func() string) {
+	const patience = 100 * time.Millisecond
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	stall.Post(clock.Now(), describe)
+	_ = sleep.Poll(ctx, func() bool { return j.Area.AllBlocked(pes, time.Nanosecond) }, nil) // the rest show as running
+	j.End(1, fmt.Sprintf("PE %d found mismatched collectives: all members must make the same calls in the same order\n%s",
+		j.Rank, j.Area.Table(pes)))
+}
+
+// Debugf logs a line if SHMEM_DEBUG is set.
+func (j *Job) Debugf(format string, args ...any) {
+	if j.Settings.Debug {
+		control.Say(fmt.Sprintf("PE %d: ", j.Rank) + fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,114 @@
+// Package join connects a process to its job, whoever started it: our own
+// supervisor, MPICH, Open MPI, Slurm, or nobody.
+package join
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/machine"
+	"github.com/goshmem/goshmem/internal/pmi"
+	"github.com/goshmem/goshmem/internal/settings"
+)
+
+// Link is a PE's tie to its job.
+type Link struct {
+	Rank       int
+	Area       *control.Area
+	Settings   settings.Settings
+	Supervised bool // if not, the PEs watch each other and print their own reports
+
+	pmi atomic.Pointer[pmi.Client] // nil once finalized
+}
+
+// Connect attaches the process to its job, or makes it a job of one.
+func Connect(s settings.Settings) (*Link, error) {
+	l, err := &Link{Settings: s}, launcherErr
+	switch {
+	case err != nil:
+	case launcher != nil:
+		err = launcher(l)
+	default:
+		err = l.create(1)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !l.Supervised && l.Rank == 0 {
+		asked := make(chan os.Signal, 1)
+		signal.Notify(asked, syscall.SIGUSR1)
+		go l.Area.Monitor(s.Stall, asked, nil, control.Say)
+	}
+	return l, nil
+}
+
+func (l *Link) create(pes int) (err error) {
+	l.Area, err = control.Create(pes, l.Settings, machine.IsTerminal(syscall.Stderr))
+	return err
+}
+
+// Finish tells the launcher that the process may exit from now on.
+func (l *Link) Finish() (err error) {
+	if !l.Supervised && l.Rank == 0 {
+		err = l.Area.Publish(l.Settings, control.Say)
+	}
+	if client := l.pmi.Swap(nil); client != nil && err == nil {
+		err = client.Finalize()
+	}
+	return err
+}
+
+// firstCauseGrace is how long a PE that fails second holds still. Its exit would
+// end the job before the first had said its last words.
+const firstCauseGrace = 150 * time.Millisecond
+
+// End ends the whole job with a status and a report, unless another PE already has.
+func (l *Link) End(status int, report string) {
+	if !l.Area.Verdict.Claim(status, report) {
+		time.Sleep(firstCauseGrace)
+	}
+	l.exit()
+}
+
+// exit carries out the verdict. The supervisor or the peers see the process go.
+func (l *Link) exit() {
+	status, report, ok := l.Area.Verdict.Read()
+	if !ok {
+		status = 1 // its author died writing it
+	}
+	announces := !l.Supervised && l.Area.Verdict.Announce()
+	if announces {
+		if report != "" {
+			control.Say(report)
+		}
+		if err := l.Area.Publish(l.Settings, control.Say); err != nil {
+			control.Say(err.Error())
+		}
+	}
+	if client := l.pmi.Swap(nil); client != nil && status == 0 {
+		_ = client.Finalize() // the launcher would take a bare exit for a failure
+	} else if client != nil {
+		client.Abort(status)
+	}
+	os.Exit(status)
+}
+
+// watch ends this process when the peer at the other end of conn ends early.
+// All PEs watch PE 0 and it watches them all, so one death reaches everyone.
+func (l *Link) watch(conn *os.File, peer int) {
+	awaitClose(conn)
+	for {
+		if _, _, ended := l.Area.Verdict.Read(); ended {
+			l.exit()
+		}
+		if l.Area.LeftEarly(peer) {
+			l.End(1, fmt.Sprintf("PE %d died or exited before the job was over", peer))
+		}
+		time.Sleep(100 * time.Millisecond) // it finalized, but we might Init again
+	}
+}

@@ -1,0 +1,26 @@
+//go:build !pgasportable
+
+package join
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// address is abstract, so it leaves no file. It has no permissions either, which
+// is why both ends check the other's user.
+func (p meetingPlace) address(bool) (unix.Sockaddr, error) {
+	return &unix.SockaddrUnix{Name: "@" + p.name}, nil
+}
+
+func (p meetingPlace) remove() {}
+
+func checkUser(socket int) error {
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err == nil && int(peer.Uid) != os.Geteuid() {
+		return fmt.Errorf("the job's socket is held by user %d", peer.Uid)
+	}
+	return err
+}

@@ -1,0 +1,36 @@
+//go:build !linux || pgasportable
+
+package join
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// dir is not under TMPDIR, which launchers may set differently for each process.
+func (p meetingPlace) dir() string { return "/tmp/" + p.name }
+
+// address lies in a folder that only this user can enter, which both ends check.
+func (p meetingPlace) address(create bool) (unix.Sockaddr, error) {
+	if create {
+		p.remove() // a killed job's
+		if err := os.Mkdir(p.dir(), 0o700); err != nil {
+			return nil, err
+		}
+	}
+	var stat unix.Stat_t
+	if err := unix.Lstat(p.dir(), &stat); err != nil {
+		return nil, err
+	}
+	if int(stat.Uid) != os.Geteuid() || stat.Mode&unix.S_IFMT != unix.S_IFDIR || stat.Mode&0o077 != 0 {
+		return nil, fmt.Errorf("%s is held by user %d or open to others", p.dir(), stat.Uid)
+	}
+	return &unix.SockaddrUnix{Name: p.dir() + "/socket"}, nil
+}
+
+func (p meetingPlace) remove() { _ = os.RemoveAll(p.dir()) } // Mkdir reports what remains
+
+// checkUser has nothing to add to the folder's permissions.
+func checkUser(int) error { return nil }

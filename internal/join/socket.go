@@ -1,0 +1,163 @@
+package join
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// This file uses sockets directly: package net would link the C library into
+// every program, which slows each PE's start.
+
+// A meetingPlace is a Unix socket that only one user's one job knows.
+type meetingPlace struct{ name string }
+
+func newMeetingPlace(key string) meetingPlace {
+	sum := sha256.Sum256([]byte(key))
+	return meetingPlace{fmt.Sprintf("goshmem-%d-%x", os.Geteuid(), sum[:12])}
+}
+
+// descriptor makes a descriptor that no child inherits.
+func descriptor(open func() (int, error)) (int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fd, err := open()
+	if err == nil {
+		unix.CloseOnExec(fd)
+	}
+	return fd, err
+}
+
+// socket makes a socket, prepares it, and hands it to Go's poller.
+func socket(prepare func(fd int) error, deadline time.Time) (*os.File, error) {
+	fd, err := descriptor(func() (int, error) { return unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0) })
+	if err != nil {
+		return nil, err
+	}
+	if err := prepare(fd); err != nil {
+		_ = unix.Close(fd) // never used
+		return nil, err
+	}
+	return polled(fd, deadline)
+}
+
+func polled(fd int, deadline time.Time) (*os.File, error) {
+	err := unix.SetNonblock(fd, true)
+	file := os.NewFile(uintptr(fd), "socket")
+	return file, errors.Join(err, file.SetDeadline(deadline))
+}
+
+// whenReadable calls try until it would not block.
+func whenReadable(file *os.File, try func(fd int) error) (err error) {
+	conn, connErr := file.SyscallConn()
+	if connErr != nil {
+		return connErr
+	}
+	waitErr := conn.Read(func(fd uintptr) bool {
+		err = try(int(fd))
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	if waitErr != nil {
+		return waitErr
+	}
+	return err
+}
+
+func (p meetingPlace) listen(deadline time.Time) (*os.File, error) {
+	return socket(func(fd int) error {
+		address, err := p.address(true)
+		if err != nil {
+			return err
+		}
+		return errors.Join(unix.Bind(fd, address), unix.Listen(fd, unix.SOMAXCONN))
+	}, deadline)
+}
+
+func (p meetingPlace) close(listener *os.File) {
+	_ = listener.Close() // nothing was written
+	p.remove()
+}
+
+// admit sends the shared file to the next caller that is this user and names an
+// expected rank. It turns others away.
+func admit(listener, memory *os.File, deadline time.Time, expected func(rank int) bool) (*os.File, int, error) {
+	for {
+		var fd int
+		err := whenReadable(listener, func(listening int) (err error) {
+			fd, err = descriptor(func() (int, error) {
+				accepted, _, err := unix.Accept(listening)
+				return accepted, err
+			})
+			return err
+		})
+		if err != nil {
+			return nil, 0, err
+		}
+		conn, err := polled(fd, deadline)
+		var rank uint16
+		if err == nil && checkUser(fd) == nil && binary.Read(conn, binary.LittleEndian, &rank) == nil && expected(int(rank)) {
+			err = unix.Sendmsg(fd, []byte{0}, unix.UnixRights(int(memory.Fd())), nil, 0)
+			return conn, int(rank), errors.Join(err, conn.SetDeadline(time.Time{}))
+		}
+		_ = conn.Close() // nothing was written
+	}
+}
+
+// visit waits for PE 0 to listen, and gets the shared file from it.
+func (p meetingPlace) visit(rank int, deadline time.Time) (conn, memory *os.File, err error) {
+	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		conn, err = socket(p.connect, deadline)
+		notYet := errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EINTR)
+		if !notYet || time.Now().After(deadline) {
+			break
+		}
+		time.Sleep(pause)
+	}
+	if err == nil {
+		err = binary.Write(conn, binary.LittleEndian, uint16(rank))
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	var received int
+	err = whenReadable(conn, func(fd int) (err error) {
+		received, err = descriptor(func() (int, error) { return receiveDescriptor(fd) })
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return conn, os.NewFile(uintptr(received), "shared memory"), conn.SetDeadline(time.Time{})
+}
+
+func (p meetingPlace) connect(fd int) error {
+	address, err := p.address(false)
+	if err == nil {
+		err = unix.Connect(fd, address)
+	}
+	if err == nil {
+		err = checkUser(fd)
+	}
+	return err
+}
+
+func receiveDescriptor(socket int) (int, error) {
+	space := make([]byte, unix.CmsgSpace(4))
+	_, n, _, _, err := unix.Recvmsg(socket, make([]byte, 1), space, 0)
+	if err != nil {
+		return 0, err
+	}
+	if messages, _ := unix.ParseSocketControlMessage(space[:n]); len(messages) == 1 {
+		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
+			return fds[0], nil
+		}
+	}
+	return 0, fmt.Errorf("turned away: %w", io.ErrUnexpectedEOF)
+}

@@ -1,0 +1,136 @@
+// Package journal keeps each PE's events in shared memory, where they outlive a
+// PE that is killed, and turns them into a trace and a profile.
+package journal
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/callsite"
+	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/raw"
+)
+
+const (
+	maxSites      = 512
+	maxRecords    = 1 << 16 // of one PE
+	maxJobRecords = 1 << 22
+)
+
+// Journal is a view of one PE's part of the shared memory.
+type Journal struct {
+	*totals
+	waitedFor []time.Duration // by peer
+	traffic   []atomic.Int64  // bytes, by peer
+	records   []record        // a ring of the latest events
+}
+
+type totals struct {
+	opened, latest time.Duration
+	recorded       atomic.Int64 // raised once a record is whole
+	siteCount      int
+	sites          [maxSites]site
+}
+
+// site sums the events of one kind from one line. The last takes any overflow.
+type site struct {
+	kind  [40]byte
+	where [64]byte
+	calls int
+	time  time.Duration
+}
+
+type record struct {
+	start, end  time.Duration
+	team, bytes int
+	site, peer  int32
+}
+
+func capacity(pes int) int { return min(maxRecords, maxJobRecords/pes) }
+
+// Size returns the bytes of one PE's journal in a job of the given size.
+func Size(pes int) int {
+	return alloc.RoundUp(raw.Size[totals]()+16*pes+capacity(pes)*raw.Size[record](), alloc.Granule)
+}
+
+// View returns the journal that lies in memory, which is Size(pes) long.
+func View(memory []byte, pes int) Journal {
+	tables := memory[raw.Size[totals]():]
+	return Journal{
+		totals:    raw.At[totals](memory),
+		waitedFor: raw.Slice[time.Duration](tables)[:pes],
+		traffic:   raw.Slice[atomic.Int64](tables)[pes:][:pes],
+		records:   raw.Slice[record](tables[16*pes:])[:capacity(pes)],
+	}
+}
+
+// Recorder writes a PE's own journal.
+type Recorder struct {
+	journal Journal
+	mu      sync.Mutex
+	byStack map[origin]int
+	byName  map[[2]string]int
+}
+
+type origin struct {
+	kind  string
+	stack callsite.Stack
+}
+
+// Open starts the PE's time and its count of traffic.
+func (j Journal) Open() *Recorder {
+	j.opened = clock.Now()
+	j.latest = j.opened
+	observe.Traffic = j.traffic
+	return &Recorder{journal: j, byStack: map[origin]int{}, byName: map[[2]string]int{}}
+}
+
+// Record adds an event. It must run on the goroutine that made the call.
+func (r *Recorder) Record(e observe.Event) {
+	from := origin{e.Kind, callsite.Here()}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	j, index := r.journal, r.siteOf(from)
+	j.sites[index].calls++
+	j.sites[index].time += e.End - e.Start
+	if e.Peer != observe.None {
+		j.waitedFor[e.Peer] += e.End - e.Start
+	}
+	j.latest = max(j.latest, e.End)
+	j.records[int(j.recorded.Load())%len(j.records)] = record{e.Start, e.End, e.Team, e.Bytes, int32(index), int32(e.Peer)}
+	j.recorded.Add(1)
+}
+
+func (r *Recorder) siteOf(from origin) int {
+	if index, ok := r.byStack[from]; ok {
+		return index
+	}
+	name := [2]string{from.kind, from.stack.String()}
+	index, ok := r.byName[name]
+	if !ok {
+		if index = min(r.journal.siteCount, maxSites-1); index == maxSites-1 {
+			name = [2]string{"other", "-"}
+		}
+		raw.SetText(r.journal.sites[index].kind[:], name[0])
+		raw.SetText(r.journal.sites[index].where[:], name[1])
+		r.journal.siteCount, r.byName[name] = index+1, index
+	}
+	if len(r.byStack) >= 16*maxSites { // recursion can make any number of stacks
+		clear(r.byStack)
+	}
+	r.byStack[from] = index
+	return index
+}
+
+// kept returns the records that are sure to be whole, and how many others there were.
+func (j Journal) kept() (records []record, dropped int) {
+	recorded := int(j.recorded.Load())
+	dropped = max(recorded-(len(j.records)-1), 0) // the oldest may be half overwritten
+	for i := dropped; i < recorded; i++ {
+		records = append(records, j.records[i%len(j.records)])
+	}
+	return records, dropped
+}

@@ -1,0 +1,96 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/goshmem/goshmem/internal/machine"
+)
+
+// judge decides whether a process's exit ends the job, and why.
+func (s *supervisor) judge(e exit) *outcome {
+	if result := s.verdict(); result != nil {
+		return result
+	}
+	member := &s.area.Members[e.rank]
+	switch status := e.state.Sys().(syscall.WaitStatus); {
+	case status.Signaled():
+		return s.killed(e.rank, status.Signal())
+	case status.ExitStatus() != 0:
+		return failure(status.ExitStatus(), "PE %d exited with status %d", e.rank, status.ExitStatus())
+	case member.Joins.Load() != member.Leaves.Load():
+		return failure(StatusFailed, "PE %d exited with status 0 before the job was over: return from the body, or call Finalize or Exit", e.rank)
+	case s.unneeded < 0 || member.Leaves.Load() < s.area.Members[s.unneeded].Leaves.Load():
+		s.unneeded = e.rank
+	}
+	return nil
+}
+
+// verdict returns the cause that a PE has put on record, if any has.
+func (s *supervisor) verdict() *outcome {
+	if status, report, ok := s.area.Verdict.Read(); ok {
+		return &outcome{status, report}
+	}
+	return nil
+}
+
+func (s *supervisor) killed(rank int, sig syscall.Signal) *outcome {
+	result := failure(statusSignal+int(sig), "PE %d was killed by %s", rank, signalName(sig))
+	if sig == syscall.SIGKILL && machine.HostMemory.OOMKills() > s.oomKills {
+		result.report += ", probably from the kernel's OOM killer: the job ran out of memory. Use less, or raise the limit"
+	}
+	return result
+}
+
+// check looks for the ends that no exit announces.
+func (s *supervisor) check() *outcome {
+	for rank, wrapper := range s.processes {
+		if wrapper == nil || !s.area.Members[rank].Wrapped.Load() {
+			continue
+		}
+		if _, alive := s.area.Marked(rank); alive || !s.area.LeftEarly(rank) {
+			continue
+		}
+		if !s.vanished[rank] {
+			s.vanished[rank] = true // by the next check the wrapper may pass on the true status
+			continue
+		}
+		if result := s.verdict(); result != nil {
+			return result
+		}
+		return failure(StatusFailed, "PE %d died or exited before the job was over, though its wrapper runs on", rank)
+	}
+	return s.checkUnneeded()
+}
+
+// checkUnneeded fails the job if a PE that exited in good order is waited for after all.
+func (s *supervisor) checkUnneeded() *outcome {
+	if s.unneeded < 0 || !s.area.LeftEarly(s.unneeded) {
+		return nil
+	}
+	return failure(StatusFailed, "PE %d exited with status 0 without joining its peers in Init", s.unneeded)
+}
+
+func startFailure(rank int, err error) *outcome {
+	result := failure(StatusFailed, "cannot start PE %d: %v", rank, err)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		result.status, result.report = StatusNotFound, result.report+": check the program's path and its interpreter"
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOEXEC):
+		result.status, result.report = StatusCannot, result.report+": it must be a program for this machine, with execute permission"
+	case errors.Is(err, syscall.EAGAIN):
+		result.report += ": use fewer PEs or raise `ulimit -u`"
+	}
+	return result
+}
+
+func signalName(sig syscall.Signal) string {
+	if name := unix.SignalName(sig); name != "" {
+		return name
+	}
+	return fmt.Sprint("signal ", int(sig))
+}

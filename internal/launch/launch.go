@@ -1,0 +1,86 @@
+// Package launch is the supervisor that pgasrun, pgas.Main and pgastest share. It
+// starts a job's processes, relays their output, and ends them all when one fails.
+package launch
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// Job says what to run.
+type Job struct {
+	PEs  int
+	Path string
+	Args []string // with the program's name first
+	Env  []string // added to the supervisor's own
+	Dir  string
+
+	Stdin          *os.File // PE 0's
+	Stdout, Stderr io.Writer
+
+	Tag     bool          // start each line with its PE
+	Bind    bool          // give each PE its own cores
+	Timeout time.Duration // 0 for none
+
+	// Debugger is a command with a full path, to put before the program on PE
+	// Debugged. That PE has the terminal to itself.
+	Debugger []string
+	Debugged int
+
+	signals, reportRequests chan os.Signal
+}
+
+// The statuses of a job that no PE is to blame for, as the shell and timeout(1) use them.
+const (
+	StatusFailed   = 1
+	StatusUsage    = 2
+	StatusTimedOut = 124
+	StatusCannot   = 126
+	StatusNotFound = 127
+	statusSignal   = 128
+)
+
+// Dir and Args are the process's own as it started, before its code changed them.
+var (
+	Dir, _ = os.Getwd()
+	Args   = slices.Clone(os.Args)
+)
+
+// RunInForeground runs the job on this process's standard streams and signals,
+// and returns the status to exit with.
+func (j Job) RunInForeground() int {
+	j.Stdin, j.Stdout, j.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if sameFile(os.Stdout, os.Stderr) {
+		j.Stdout = j.Stderr
+	}
+	j.signals, j.reportRequests = make(chan os.Signal, 2), make(chan os.Signal, 1)
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // respect nohup
+			signal.Notify(j.signals, sig)
+		}
+	}
+	signal.Notify(j.reportRequests, syscall.SIGUSR1)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the write fails instead
+	return j.Run()
+}
+
+func sameFile(a, b *os.File) bool {
+	infoA, errA := a.Stat()
+	infoB, errB := b.Stat()
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// outcome is how a job ended.
+type outcome struct {
+	status int
+	report string
+}
+
+func failure(status int, format string, args ...any) *outcome {
+	return &outcome{status, fmt.Sprintf(format, args...)}
+}

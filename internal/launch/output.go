@@ -1,0 +1,129 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/control"
+)
+
+// output relays the PEs' standard streams, each through a pipe of its own.
+type output struct {
+	stdout, stderr *sink
+	tag            bool
+	broken         chan error // the first failed write
+	pipes          []*os.File
+	relays         sync.WaitGroup
+}
+
+func newOutput(j Job) *output {
+	o := &output{tag: j.Tag, broken: make(chan error, 1), stderr: newSink(j.Stderr)}
+	if o.stdout = o.stderr; j.Stdout != j.Stderr {
+		o.stdout = newSink(j.Stdout)
+	}
+	return o
+}
+
+// streams is 1 where both go to one place. One pipe then keeps a PE's order.
+func (o *output) streams() int {
+	if o.stdout == o.stderr {
+		return 1
+	}
+	return 2
+}
+
+// say prints a message of the supervisor's own.
+func (o *output) say(text string) {
+	_ = o.stderr.write(&source{}, []byte(control.Prefix+text+"\n")) // there is nowhere to report it
+}
+
+// connect returns the files that a PE is to write to.
+func (o *output) connect(rank int) (stdout, stderr *os.File, err error) {
+	if stderr, err = o.pipeTo(o.stderr, rank); err != nil || o.streams() == 1 {
+		return stderr, stderr, err
+	}
+	if stdout, err = o.pipeTo(o.stdout, rank); err != nil {
+		closeAll(stderr)
+	}
+	return stdout, stderr, err
+}
+
+func (o *output) pipeTo(to *sink, rank int) (*os.File, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	from := &source{}
+	if o.tag {
+		from.tag = fmt.Sprintf("[%d] ", rank)
+	}
+	o.pipes = append(o.pipes, r)
+	o.relays.Go(func() { o.relay(r, from, to) })
+	return w, nil
+}
+
+// maxPipeSize bounds what a pipe can hold when the job ends.
+const maxPipeSize = 1 << 20
+
+func (o *output) relay(pipe *os.File, from *source, to *sink) {
+	defer to.abandon(from)
+	buffer := make([]byte, 4<<10)
+	pass := func(n int) {
+		if err := to.write(from, buffer[:n]); err != nil {
+			select {
+			case o.broken <- err:
+			default:
+			}
+		}
+		if n == len(buffer) && n < 64<<10 {
+			buffer = make([]byte, 2*n) // most PEs never need more
+		}
+	}
+	n, err := pipe.Read(buffer)
+	for ; err == nil; n, err = pipe.Read(buffer) {
+		pass(n)
+	}
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		return
+	}
+	// The PE is gone, but a child of its own may hold the pipe. Take what is there.
+	if conn, err := pipe.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { // fails only once closed
+			for total := 0; total < maxPipeSize; total += n {
+				if n, _ = syscall.Read(int(fd), buffer); n <= 0 {
+					return
+				}
+				pass(n)
+			}
+		})
+	}
+}
+
+// drain relays what the exited PEs have left in their pipes. If the reader of our
+// output has stopped, it gives up when a signal comes, or has ended the job.
+func (o *output) drain(signals <-chan os.Signal, status int) (finished bool) {
+	for _, pipe := range o.pipes {
+		_ = pipe.SetReadDeadline(time.Now()) // pipes support deadlines
+	}
+	done := make(chan struct{})
+	go func() {
+		o.relays.Wait()
+		closeAll(o.pipes...)
+		close(done)
+	}()
+	var patience <-chan time.Time
+	if signals != nil && (status == statusSignal+int(syscall.SIGINT) || status == statusSignal+int(syscall.SIGTERM)) {
+		patience = time.After(signalGrace)
+	}
+	select {
+	case <-done:
+		return true
+	case <-signals:
+	case <-patience:
+	}
+	return false
+}

@@ -1,0 +1,137 @@
+package launch
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/goshmem/goshmem/internal/join"
+	"github.com/goshmem/goshmem/internal/machine"
+)
+
+// spawner starts the processes of one job.
+type spawner struct {
+	Job
+	output *output
+	ticket join.Ticket
+	env    []string
+	cores  []int
+	null   *os.File
+	passed []*os.File // as descriptors 3 and up
+	owned  []*os.File // closing these cuts the lifeline
+}
+
+func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
+	// Each PE costs a process handle and a pipe for each stream.
+	if need, allowed := (1+out.streams())*j.PEs+32, machine.OpenFiles(); need > allowed {
+		return nil, fmt.Errorf("%d PEs need %d open files, and `ulimit -n` allows %d: raise it", j.PEs, need, allowed)
+	}
+	s := &spawner{Job: j, output: out, cores: machine.Cores()}
+	lifeline, err := s.open()
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	s.ticket = join.Ticket{Memory: s.pass(memory), Lifeline: s.pass(lifeline), Supervisor: os.Getpid()}
+
+	added := slices.Clone(j.Env)
+	if s.ticket.SetProcs = os.Getenv("GOMAXPROCS") == ""; s.ticket.SetProcs {
+		added = append(added, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/j.PEs, 1)))
+	}
+	s.env = append(slices.DeleteFunc(os.Environ(), func(own string) bool {
+		name, _, _ := strings.Cut(own, "=")
+		return slices.ContainsFunc(added, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+	}), added...)
+	return s, nil
+}
+
+// open returns the PEs' end of the lifeline.
+func (s *spawner) open() (lifeline *os.File, err error) {
+	if s.null, err = os.Open(os.DevNull); err != nil {
+		return nil, err
+	}
+	s.owned = append(s.owned, s.null)
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s.owned = append(s.owned, r, w)
+	// Passing r itself would make it blocking, and cost each PE a thread.
+	conn, err := r.SyscallConn()
+	if err == nil {
+		err = conn.Control(func(fd uintptr) { lifeline = s.duplicate(fd) })
+	}
+	return lifeline, err
+}
+
+// duplicate returns nil, which a child finds closed, if descriptors have run out.
+func (s *spawner) duplicate(fd uintptr) *os.File {
+	copied, _ := unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
+	file := os.NewFile(uintptr(copied), "inherited")
+	s.owned = append(s.owned, file)
+	return file
+}
+
+// pass gives the PEs a file under a descriptor that the user's shell left free.
+func (s *spawner) pass(file *os.File) (fd int) {
+	for {
+		fd = 3 + len(s.passed)
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+			s.passed = append(s.passed, file)
+			return fd
+		}
+		s.passed = append(s.passed, s.duplicate(uintptr(fd)))
+	}
+}
+
+func (s *spawner) start(rank int) (*os.Process, error) {
+	s.ticket.Rank = rank
+	path, args := s.Path, s.Args
+	attr := &os.ProcAttr{
+		Dir: s.Dir,
+		Env: append(slices.Clip(s.env), join.TicketVar+"="+s.ticket.String()),
+		Sys: &syscall.SysProcAttr{},
+	}
+	dieWithParent(attr.Sys)
+
+	if s.Debugger != nil && rank == s.Debugged {
+		path, args = s.Debugger[0], slices.Concat(s.Debugger, []string{s.Path}, s.Args[1:])
+		attr.Files = []*os.File{os.Stdin, os.Stdout, os.Stderr}
+	} else {
+		stdin := s.null
+		if rank == 0 && s.Stdin != nil && s.Debugger == nil {
+			stdin = s.Stdin
+		}
+		stdout, stderr, err := s.output.connect(rank)
+		if err != nil {
+			return nil, err
+		}
+		defer closeAll(stdout, stderr)
+		attr.Files = []*os.File{stdin, stdout, stderr}
+		attr.Sys.Setpgid = s.Debugger != nil // out of reach of the debugger's Ctrl-C
+	}
+	attr.Files = append(attr.Files, s.passed...)
+
+	if s.Bind {
+		// The child inherits this thread's cores, so its runtime never sees others.
+		if err := machine.Bind(machine.Share(s.cores, rank, s.PEs)); err != nil {
+			return nil, err
+		}
+		defer func() { _ = machine.Bind(s.cores) }() // they were ours before
+	}
+	return os.StartProcess(path, args, attr)
+}
+
+func (s *spawner) close() { closeAll(s.owned...) }
+
+// closeAll closes files that we wrote nothing to, and so have no error to tell.
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
+}

@@ -1,0 +1,17 @@
+//go:build !linux || pgasportable
+
+package machine
+
+import (
+	"errors"
+	"runtime"
+)
+
+// Cores lists the cores that the calling thread may run on.
+func Cores() []int { return firstCores(runtime.NumCPU()) }
+
+// Bind confines the calling thread, and the processes it starts, to some cores.
+func Bind([]int) error { return errors.New("binding to cores needs Linux") }
+
+// TotalMemory returns the size of memory and swap, here a generous guess.
+func TotalMemory() int { return 64 << 30 }

@@ -1,0 +1,101 @@
+// Package machine asks the operating system about memory and cores.
+package machine
+
+import (
+	"io/fs"
+	"math"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// Unlimited stands for an amount that the system does not limit, or will not tell.
+const Unlimited = math.MaxInt
+
+// Memory reads Linux's /proc and /sys. Where they are absent it knows no limits.
+type Memory struct{ root fs.FS }
+
+// HostMemory is this machine's.
+var HostMemory = Memory{os.DirFS("/")}
+
+// Available returns how many more bytes the caller can fill, and what sets that
+// limit, in words for an error message.
+func (m Memory) Available() (bytes int, limit string) {
+	bytes, limit = Unlimited, "the machine's memory"
+	if kib, ok := m.field("proc/meminfo", "MemAvailable:"); ok {
+		swap, _ := m.field("proc/meminfo", "SwapFree:")
+		bytes = (kib + swap) << 10
+	}
+	for _, group := range m.cgroups() {
+		allowed, limited := m.field(path.Join(group.dir, group.limit), "")
+		used, _ := m.field(path.Join(group.dir, group.usage), "")
+		if !limited || allowed-used >= bytes {
+			continue
+		}
+		// The kernel drops cached files before it kills.
+		active, _ := m.field(path.Join(group.dir, "memory.stat"), group.statPrefix+"active_file")
+		inactive, _ := m.field(path.Join(group.dir, "memory.stat"), group.statPrefix+"inactive_file")
+		if free := max(allowed-used+active+inactive, 0); free < bytes {
+			bytes, limit = free, "the cgroup's memory limit"
+		}
+	}
+	return bytes, limit
+}
+
+// OOMKills counts the processes that the kernel has killed for want of memory.
+func (m Memory) OOMKills() int {
+	kills, _ := m.field("proc/vmstat", "oom_kill")
+	return kills
+}
+
+// Mapped returns the size of the caller's address space, or 0 if it is unknown.
+func (m Memory) Mapped() int {
+	kib, _ := m.field("proc/self/status", "VmSize:")
+	return kib << 10
+}
+
+type cgroup struct{ dir, limit, usage, statPrefix string }
+
+// cgroups lists the caller's memory cgroups with their ancestors, since any may
+// hold the limit. In a container only the last, the mount's root, may exist.
+func (m Memory) cgroups() (groups []cgroup) {
+	text, _ := fs.ReadFile(m.root, "proc/self/cgroup")
+	for line := range strings.Lines(string(text)) {
+		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		controllers, dir, _ := strings.Cut(rest, ":")
+		var mount cgroup
+		switch {
+		case controllers == "":
+			mount = cgroup{"sys/fs/cgroup", "memory.max", "memory.current", ""}
+		case strings.Contains(controllers, "memory"):
+			mount = cgroup{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"}
+		default:
+			continue
+		}
+		for dir = path.Join("/", dir); ; dir = path.Dir(dir) {
+			group := mount
+			group.dir = path.Join(mount.dir, dir)
+			if groups = append(groups, group); dir == "/" {
+				break
+			}
+		}
+	}
+	return groups
+}
+
+// field returns the number after name in a file; for no name, the file's first.
+func (m Memory) field(file, name string) (int, bool) {
+	text, _ := fs.ReadFile(m.root, file)
+	for line := range strings.Lines(string(text)) {
+		words := strings.Fields(line)
+		if name == "" {
+			words = append([]string{""}, words...)
+		}
+		if len(words) > 1 && words[0] == name {
+			n, err := strconv.Atoi(words[1])
+			return n, err == nil
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,19 @@
+//go:build darwin || freebsd || dragonfly || (linux && pgasportable)
+
+package mapping
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/goshmem/goshmem/internal/machine"
+)
+
+func diskRoom(file *os.File) int {
+	var stat unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &stat) != nil {
+		return machine.Unlimited
+	}
+	return int(stat.Bavail) * int(stat.Bsize)
+}

@@ -1,0 +1,119 @@
+// Package mapping is the nameless, sparse file that a job's processes share.
+// Having no name, it cannot be left behind, and only a process that is handed
+// its descriptor can attach.
+package mapping
+
+import (
+	"fmt"
+	"os"
+	"unsafe"
+
+	"github.com/edsrzf/mmap-go"
+	"golang.org/x/sys/unix"
+
+	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/machine"
+	"github.com/goshmem/goshmem/internal/raw"
+)
+
+// Align divides the address of every mapping and every offset that is mapped.
+// It is a multiple of any page size.
+const Align = 8 << 20
+
+// File is the shared file.
+type File struct{ *os.File }
+
+// Create makes an empty file.
+func Create() (File, error) {
+	file, err := create()
+	if err != nil {
+		return File{}, fmt.Errorf("create shared memory: %w", err)
+	}
+	return File{file}, nil
+}
+
+// Grow makes the file size bytes long, at no cost in memory.
+func (f File) Grow(size int) error {
+	if allowed := machine.FileSize(); size > allowed {
+		return fmt.Errorf("shared memory needs a file of %d bytes, and `ulimit -f` allows %d: raise it", size, allowed)
+	}
+	return f.Truncate(int64(size))
+}
+
+// Region is a mapped part of a File.
+type Region struct {
+	Bytes  []byte
+	file   File
+	offset int
+	mapped mmap.MMap
+}
+
+// Map maps a part of the file, at an address that Align divides.
+func (f File) Map(offset, size int) (*Region, error) {
+	mapped, err := mmap.MapRegion(f.File, size+Align, mmap.RDWR, 0, int64(offset))
+	if err != nil {
+		return nil, fmt.Errorf("map %d bytes of shared memory (if `ulimit -v` is set, raise it): %w", size, err)
+	}
+	// mmap-go lets the kernel choose the address. So take more room than needed,
+	// and lay the file over it again from the first aligned address.
+	start := int(raw.Address(mapped))
+	region := &Region{mapped[alloc.RoundUp(start, Align)-start:][:size:size], f, offset, mapped}
+	_, err = unix.MmapPtr(int(f.Fd()), int64(offset), unsafe.Pointer(&region.Bytes[0]), uintptr(size),
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED)
+	if err != nil {
+		region.Unmap()
+		return nil, fmt.Errorf("align shared memory: %w", err)
+	}
+	// A core dump would read, and so commit, every page of the reservation.
+	excludeFromDumps(mapped)
+	return region, nil
+}
+
+// Unmap ends the mapping. Nothing may point into it any more.
+func (r *Region) Unmap() { _ = r.mapped.Unmap() } // fails only for a slice that is no mapping
+
+// returnFrom is the size from which a system call and later page faults cost
+// less than the memory is worth.
+const returnFrom = 64 << 10
+
+// Zero clears a part of the region. If it is large, its memory goes back to the system.
+func (r *Region) Zero(part alloc.Block) {
+	page := os.Getpagesize()
+	from, to := alloc.RoundUp(part.Offset, page), part.End()&^(page-1)
+	if to-from < returnFrom || !punch(r.file.File, r.offset+from, to-from) {
+		clearUsed(r.Bytes[part.Offset:part.End()], page)
+		return
+	}
+	clear(r.Bytes[part.Offset:from])
+	clear(r.Bytes[to:part.End()])
+}
+
+// clearUsed writes only to pages that need it, so a file's holes stay holes.
+func clearUsed(memory []byte, page int) {
+	zeros := make([]byte, min(page, len(memory)))
+	for len(memory) > 0 {
+		n := min(page, len(memory))
+		if string(memory[:n]) != string(zeros[:n]) {
+			clear(memory[:n])
+		}
+		memory = memory[n:]
+	}
+}
+
+// Resident returns how many bytes of the file take up memory.
+func (f File) Resident() int {
+	var stat unix.Stat_t
+	if unix.Fstat(int(f.Fd()), &stat) != nil {
+		return 0
+	}
+	return int(stat.Blocks) * 512
+}
+
+// Room returns how many more bytes of the file can be filled, and what limits them.
+func (f File) Room() (bytes int, limit string) {
+	bytes, limit = machine.HostMemory.Available()
+	if disk := diskRoom(f.File); disk < bytes {
+		return disk, "the free space in " + os.TempDir()
+	}
+	return bytes, limit
+}

@@ -1,0 +1,56 @@
+// Package observe tells profilers of blocking calls. With no observer, a call
+// pays for one load and one branch.
+package observe
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/inline"
+)
+
+// None is the Team or Peer of an event that has none.
+const None = -1
+
+// Event is a blocking call that has returned.
+type Event struct {
+	Kind       string
+	Team       int // a team's ID
+	Peer       int // a world rank
+	Bytes      int
+	Start, End time.Duration // on the job's clock
+}
+
+var observers atomic.Pointer[[]func(Event)]
+
+// Set replaces the observers.
+func Set(all []func(Event)) {
+	if len(all) == 0 {
+		observers.Store(nil)
+	} else {
+		observers.Store(&all)
+	}
+}
+
+// Start returns the start of an event, or 0 if nobody observes.
+func Start() (start time.Duration) {
+	inline.Do(func() {
+		if observers.Load() != nil {
+			start = clock.Now()
+		}
+	})
+	return start
+}
+
+// Emit reports an event that ends now, unless its Start is 0.
+func Emit(e Event) {
+	all := observers.Load()
+	if e.Start == 0 || all == nil {
+		return
+	}
+	e.End = clock.Now()
+	for _, observer := range *all {
+		observer(e)
+	}
+}

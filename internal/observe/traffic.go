@@ -1,0 +1,18 @@
+package observe
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// Traffic counts the bytes of this PE's one-sided calls by target PE. It is nil
+// unless the job keeps a journal.
+var Traffic []atomic.Int64
+
+// Transfer reports a one-sided call. Callers guard it with [Transfers].
+func Transfer(kind string, peer, bytes int, start time.Duration) {
+	if Traffic != nil {
+		Traffic[peer].Add(int64(bytes))
+	}
+	Emit(Event{Kind: kind, Team: None, Peer: peer, Bytes: bytes, Start: start})
+}

@@ -1,0 +1,105 @@
+// Package pmi is a client of PMI-1.1, the line protocol by which MPICH's mpiexec
+// and `srun --mpi=pmi2` let processes find each other.
+package pmi
+
+import (
+	"bufio"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+)
+
+const maxLine = 1024
+
+// Client is a connection to the launcher.
+type Client struct {
+	mu      sync.Mutex // requests are never pipelined
+	conn    io.Writer
+	replies *bufio.Reader
+	store   string
+}
+
+// Open greets the launcher.
+func Open(conn io.ReadWriter) (*Client, error) {
+	c := &Client{conn: conn, replies: bufio.NewReaderSize(conn, 2*maxLine)}
+	if _, err := c.call("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1"); err != nil {
+		return nil, err
+	}
+	if _, err := c.call("maxes", "cmd=get_maxes"); err != nil {
+		return nil, err
+	}
+	reply, err := c.call("my_kvsname", "cmd=get_my_kvsname")
+	c.store = reply["kvsname"]
+	return c, err
+}
+
+// Put publishes a value, which others can get after the next Barrier. It goes in
+// hexadecimal, since launchers cut a value at the first space.
+func (c *Client) Put(key, value string) error {
+	_, err := c.call("put_result", fmt.Sprintf("cmd=put kvsname=%s key=%s value=%x", c.store, key, value))
+	return err
+}
+
+// Barrier waits for all processes.
+func (c *Client) Barrier() error {
+	_, err := c.call("barrier_out", "cmd=barrier_in")
+	return err
+}
+
+// Get fetches a value that was put.
+func (c *Client) Get(key string) (string, error) {
+	reply, err := c.call("get_result", fmt.Sprintf("cmd=get kvsname=%s key=%s", c.store, key))
+	if err != nil {
+		return "", err
+	}
+	value, err := hex.DecodeString(reply["value"])
+	if err != nil {
+		return "", fmt.Errorf("PMI: the launcher has no value for %s: it answers %q", key, reply["value"])
+	}
+	return string(value), nil
+}
+
+// Finalize says that the process may now exit. The launcher answers nothing more.
+func (c *Client) Finalize() error {
+	_, err := c.call("finalize_ack", "cmd=finalize")
+	return err
+}
+
+// Abort asks the launcher to end the job. No answer comes, so it need not wait
+// for one that another request is owed.
+func (c *Client) Abort(status int) {
+	_, _ = fmt.Fprintf(c.conn, "cmd=abort exitcode=%d\n", status) // the caller exits either way
+}
+
+func (c *Client) call(want, request string) (map[string]string, error) {
+	if len(request)+1 >= maxLine {
+		return nil, fmt.Errorf("PMI: request of %d bytes is too long", len(request))
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var line []byte
+	_, err := io.WriteString(c.conn, request+"\n")
+	if err == nil {
+		line, err = c.replies.ReadSlice('\n')
+	}
+	if err != nil {
+		return nil, fmt.Errorf("PMI: no answer to %q: %w", request, err)
+	}
+	return parseReply(string(line), want)
+}
+
+// parseReply reads key=value words in any order. An absent rc means success.
+func parseReply(line, want string) (map[string]string, error) {
+	reply := map[string]string{}
+	for word := range strings.FieldsSeq(line) {
+		if key, value, ok := strings.Cut(word, "="); ok {
+			reply[key] = value
+		}
+	}
+	if rc, ok := reply["rc"]; reply["cmd"] != want || ok && rc != "0" {
+		return nil, fmt.Errorf("PMI: want a successful %s, and the launcher answers %q", want, strings.TrimSpace(line))
+	}
+	return reply, nil
+}

@@ -1,0 +1,43 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"strings"
+)
+
+// ParseSize reads a number of bytes as OpenSHMEM writes them: a decimal number,
+// then perhaps k, m, g or t, after which anything may follow. It rounds up.
+func ParseSize(text string) (int64, error) {
+	text = strings.TrimSpace(text)
+	suffix := strings.TrimLeft(text, "0123456789.")
+	whole, fraction, _ := strings.Cut(text[:len(text)-len(suffix)], ".")
+	bytes, isNumber := new(big.Int).SetString(whole+fraction, 10)
+
+	power := 0
+	if suffix = strings.TrimSpace(suffix); suffix != "" {
+		power = 1 + strings.Index("kmgt", strings.ToLower(suffix[:1]))
+	}
+	if !isNumber || suffix != "" && power == 0 {
+		return 0, errors.New("not a size: write a number of bytes, or one with k, m, g or t, as in 512m or 1.5g")
+	}
+	scale := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(len(fraction))), nil)
+	bytes.Lsh(bytes, uint(10*power)).Add(bytes, scale).Sub(bytes, big.NewInt(1)).Div(bytes, scale)
+	if !bytes.IsInt64() {
+		return 0, errors.New("too large a size: it must be under 2^63 bytes")
+	}
+	return bytes.Int64(), nil
+}
+
+// FormatSize writes a number of bytes exactly, and also roughly if it is large.
+func FormatSize(bytes int) string {
+	size, unit := float64(bytes), -1
+	for ; size >= 1024; size /= 1024 {
+		unit++
+	}
+	if unit < 0 {
+		return fmt.Sprintf("%d bytes", bytes)
+	}
+	return fmt.Sprintf("%d bytes (%.1f %ciB)", bytes, size, "KMGTPE"[unit])
+}

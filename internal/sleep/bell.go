@@ -1,0 +1,45 @@
+package sleep
+
+import "sync/atomic"
+
+// A Bell wakes the goroutines, in any process, that sleep until memory changes.
+//
+// The sleeper reads the door, arms the bell, checks its condition, and sleeps
+// only if the door is unchanged. The writer writes, and if it finds the bell
+// armed, disarms it, changes the door and wakes all. With a full fence between
+// each side's store and load, one of them sees the other: the sleeper the new
+// value, or the writer the armed bell, and then the door changes after the
+// sleeper read it. The futex is the door and never the awaited value, whose
+// width and contents therefore do not matter.
+type Bell struct {
+	armed, door *atomic.Uint32
+
+	// unreliable is set where writers may skip the fence, as a put does, or not
+	// ring at all, as a plain store does. Sleepers then wake on a timer too.
+	unreliable bool
+}
+
+// Ring wakes the bell's sleepers, if there are any.
+func (b Bell) Ring() {
+	if b.armed.Load() != 0 {
+		wake(b.armed, b.door)
+	}
+}
+
+//go:noinline
+func wake(armed, door *atomic.Uint32) {
+	if armed.Swap(0) != 0 {
+		knock(door)
+	}
+}
+
+func knock(door *atomic.Uint32) {
+	door.Add(1)
+	futexWake(door)
+}
+
+// Gate is the shared memory of one bell whose writers always fence and ring.
+type Gate struct{ armed, door atomic.Uint32 }
+
+// Bell returns the gate's bell.
+func (g *Gate) Bell() Bell { return Bell{armed: &g.armed, door: &g.door} }

@@ -1,0 +1,86 @@
+package sleep
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/fence"
+	"github.com/goshmem/goshmem/internal/stall"
+)
+
+const (
+	postAfter = 20 * time.Millisecond // a wait this long goes on the stall board
+	forever   = time.Hour
+
+	// Bounds on the timer that backs an unreliable bell. The upper one grows with
+	// the job, so that a thousand idle PEs do not fill a core.
+	shortestTimer    = time.Millisecond
+	longestTimer     = 50 * time.Millisecond
+	longestTimerEach = 200 * time.Microsecond
+
+	longestNap = 10 * time.Millisecond
+)
+
+// SafetyTimers is turned off by tests that look for lost wake-ups.
+var SafetyTimers = true
+
+// doze is the last phase of a wait: the sleeper's half of the Bell protocol.
+func doze(ctx context.Context, start time.Duration, bell Bell, ready func() bool, describe func() string) error {
+	if ctx.Done() != nil {
+		// The knock changes the door after ctx.Err turns non-nil, so the loop
+		// sees the error or does not sleep.
+		door := bell.door
+		defer context.AfterFunc(ctx, func() { knock(door) })()
+	}
+	var notice *stall.Notice
+	defer func() { notice.Remove() }()
+
+	runtime.Gosched() // a thread in a system call keeps its P for a while
+	for uselessRings := 0; ; {
+		seen := bell.door.Load()
+		bell.armed.Store(1)
+		fence.Full() // ready may use plain loads
+		if ready() {
+			return nil
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		waited := clock.Now() - start
+		switch {
+		case notice != nil:
+			notice.Update(describe())
+		case describe != nil && waited >= postAfter:
+			notice = stall.Post(start, describe)
+		}
+		waitAt(bell.door, seen, timeout(bell, waited, describe != nil))
+		if ready() {
+			return nil
+		}
+		if bell.unreliable && bell.armed.Load() == 0 {
+			// Writes stream at the object without meeting the condition. Leaving
+			// the bell unarmed for a part of the wait spares both sides' cores.
+			if uselessRings++; uselessRings > 2 && waited/8 >= time.Millisecond {
+				time.Sleep(min(waited/8, longestNap))
+			}
+		}
+	}
+}
+
+func timeout(bell Bell, waited time.Duration, reported bool) time.Duration {
+	longest := longestTimer + time.Duration(jobPEs)*longestTimerEach
+	switch {
+	case !SafetyTimers:
+		return forever
+	case bell.unreliable:
+		return min(max(waited/4, shortestTimer), longest)
+	case !reported:
+		return forever
+	case waited < postAfter:
+		return postAfter
+	default: // only to keep the notice fresh
+		return min(4*waited, 40*longest)
+	}
+}

@@ -1,0 +1,12 @@
+package sleep
+
+import "context"
+
+// Poll is Until for a condition that nobody rings for.
+func Poll(ctx context.Context, ready func() bool, describe func() string) error {
+	bell := silent.Bell()
+	bell.unreliable = true
+	return Until(ctx, bell, ready, describe)
+}
+
+var silent Gate

@@ -1,0 +1,104 @@
+// Package sleep blocks a goroutine until shared memory changes.
+//
+// No one way of waiting suits every machine, so a wait goes through three: it
+// spins while each PE has a core, yields the core while that is cheap, and then
+// sleeps on a futex until a [Bell] rings.
+package sleep
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/inline"
+)
+
+const (
+	spinPolls = 2000                   // a few cache-line transfers, even between distant cores
+	spinFor   = 25 * time.Microsecond  // then a system call is a small part of the wait
+	yieldFor  = 500 * time.Microsecond // then so is a wake-up
+	turnEvery = 4 * time.Microsecond   // how often a spinner lets other goroutines run
+
+	// A yield that takes this long ran another thread, which spinning would delay.
+	switchTakes = 2 * time.Microsecond
+)
+
+var (
+	crowded  = true      // PEs outnumber cores, or that is not yet known
+	jobPEs   int         // 0 until Configure
+	weather  *Weather    // nil until Configure: waits go straight to sleep
+	coreBusy atomic.Bool // the last yield found another thread waiting for this core
+)
+
+// Configure tells waits about the job, before any but the caller's can start.
+func Configure(pes int, isCrowded bool, shared *Weather) {
+	jobPEs, crowded, weather = pes, isCrowded, shared
+}
+
+func maySpin() bool { return !crowded && !coreBusy.Load() }
+
+// Spin polls a cheap condition for a microsecond or two, if spinning pays, and
+// reports whether it came to hold. It is inlined, condition and all. Callers
+// follow it with Until.
+func Spin(ready func() bool) (ok bool) {
+	inline.Do(func() {
+		for polls := 0; ; polls++ {
+			if ok = ready(); ok || polls == spinPolls || !maySpin() {
+				return
+			}
+		}
+	})
+	return ok
+}
+
+// Until blocks until ready returns true, or else returns the context's error.
+// Whoever makes ready true must ring the bell afterwards. If the wait is long,
+// describe supplies its line in the stall report; nil keeps it out.
+func Until(ctx context.Context, bell Bell, ready func() bool, describe func() string) error {
+	start := clock.Now()
+	if maySpin() && spin(start, ready) || yield(start, ready) {
+		return nil
+	}
+	return doze(ctx, start, bell, ready, describe)
+}
+
+func spin(start time.Duration, ready func() bool) bool {
+	for now, turn := start, start+turnEvery; now-start < spinFor; now = clock.Now() {
+		for range 8 {
+			if ready() {
+				return true
+			}
+		}
+		if now > turn {
+			runtime.Gosched()
+			turn = now + turnEvery
+		}
+	}
+	return false
+}
+
+func yield(start time.Duration, ready func() bool) bool {
+	if !canYield || weather == nil {
+		return false
+	}
+	now := clock.Now()
+	for yields := 1; now-start < yieldFor && weather.yieldingPays(now); yields++ {
+		if yields%4 == 0 {
+			runtime.Gosched()
+			now = clock.Now()
+		}
+		before := now
+		yieldCore()
+		now = clock.Now()
+		weather.noteYield(now, now-before)
+		if busy := now-before > switchTakes; busy != coreBusy.Load() {
+			coreBusy.Store(busy)
+		}
+		if ready() {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,64 @@
+// Package stall records, in shared memory, what each PE is blocked on, and turns
+// the records into the table of the stall and mismatch reports.
+package stall
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/callsite"
+	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/raw"
+)
+
+// Board lists the long waits of one PE. Waits beyond its size go unlisted.
+type Board [4]Notice
+
+// Notice is one wait. Readers take no lock: at worst a report shows a garbled
+// line for a wait that was just ending.
+type Notice struct {
+	since atomic.Int64 // on the job's clock; or vacant, or drafting
+	what  [184]byte
+	site  [64]byte
+}
+
+const (
+	vacant   = 0
+	drafting = -1
+)
+
+// Own is this PE's board. Until the PE joins a job, nobody reads it.
+var Own = new(Board)
+
+// Post lists a wait of the calling goroutine, or returns nil if the board is full.
+func Post(since time.Duration, describe func() string) *Notice {
+	for i := range Own {
+		if n := &Own[i]; n.since.CompareAndSwap(vacant, drafting) {
+			raw.SetText(n.site[:], callsite.Here().String())
+			n.Update(describe())
+			n.since.Store(int64(since))
+			return n
+		}
+	}
+	return nil
+}
+
+// Update rewrites the description.
+func (n *Notice) Update(what string) { raw.SetText(n.what[:], what) }
+
+// Remove takes the notice down. It does nothing on nil.
+func (n *Notice) Remove() {
+	if n != nil {
+		n.since.Store(vacant)
+	}
+}
+
+// Blocked returns for how long the PE's oldest listed wait has lasted, or 0.
+func (b *Board) Blocked() (longest time.Duration) {
+	for i := range b {
+		if since := b[i].since.Load(); since > 0 {
+			longest = max(longest, clock.Now()-time.Duration(since))
+		}
+	}
+	return longest
+}
