@@ -1,0 +1,60 @@
+package atomics
+
+import (
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/inline"
+	"github.com/goshmem/goshmem/internal/kernel"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/symheap"
+)
+
+// And keeps only the bits that are set in x.
+func And[T Integer](v symheap.Var[T], x T) {
+	const call = "atomics: And"
+	if word := begin(call, v); isNarrow[T]() {
+		atomic.AndUint32(raw.As[uint32](word), uint32(x))
+	} else {
+		atomic.AndUint64(raw.As[uint64](word), uint64(x))
+	}
+	end(call, v)
+}
+
+// Or sets the bits that are set in x.
+func Or[T Integer](v symheap.Var[T], x T) {
+	const call = "atomics: Or"
+	if word := begin(call, v); isNarrow[T]() {
+		atomic.OrUint32(raw.As[uint32](word), uint32(x))
+	} else {
+		atomic.OrUint64(raw.As[uint64](word), uint64(x))
+	}
+	end(call, v)
+}
+
+// Xor flips the bits that are set in x.
+func Xor[T Integer](v symheap.Var[T], x T) {
+	inline.Do(func() {
+		const call = "atomics: Xor"
+		if word := begin(call, v); isNarrow[T]() {
+			kernel.AtomicXor32(raw.As[uint32](word), uint32(x))
+		} else {
+			kernel.AtomicXor64(raw.As[uint64](word), uint64(x))
+		}
+		end(call, v)
+	})
+}
+
+// FetchAnd is And, and returns the old value.
+func FetchAnd[T Integer](v symheap.Var[T], x T) T {
+	return update("atomics: FetchAnd", v, func(old T) T { return old & x })
+}
+
+// FetchOr is Or, and returns the old value.
+func FetchOr[T Integer](v symheap.Var[T], x T) T {
+	return update("atomics: FetchOr", v, func(old T) T { return old | x })
+}
+
+// FetchXor is Xor, and returns the old value.
+func FetchXor[T Integer](v symheap.Var[T], x T) T {
+	return update("atomics: FetchXor", v, func(old T) T { return old ^ x })
+}

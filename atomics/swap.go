@@ -1,0 +1,54 @@
+package atomics
+
+import (
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/inline"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/symheap"
+)
+
+// Load returns the value.
+func Load[T Number](v symheap.Var[T]) (x T) {
+	inline.Do(func() {
+		const call = "atomics: Load"
+		x = load(handle.Var[T](v).Addr(call))
+		endRead(call, v)
+	})
+	return x
+}
+
+// Store sets the value.
+func Store[T Number](v symheap.Var[T], x T) { swap("atomics: Store", v, x) }
+
+// Swap sets the value and returns the old one.
+func Swap[T Number](v symheap.Var[T], x T) T { return swap("atomics: Swap", v, x) }
+
+func swap[T Number](call string, v symheap.Var[T], x T) (old T) {
+	inline.Do(func() {
+		if word := begin(call, v); isNarrow[T]() {
+			old = fromBits[T](uint64(atomic.SwapUint32(raw.As[uint32](word), uint32(toBits(x)))))
+		} else {
+			old = fromBits[T](atomic.SwapUint64(raw.As[uint64](word), toBits(x)))
+		}
+		end(call, v)
+	})
+	return old
+}
+
+// CompareSwap sets the value to x if it is old, and returns what it was. It
+// compares bits: a NaN can match, and 0 does not match -0.
+func CompareSwap[T Number](v symheap.Var[T], old, x T) (prev T, swapped bool) {
+	const call = "atomics: CompareSwap"
+	word := begin(call, v)
+	for !compareAndSwap(word, old, x) {
+		// A failure counts only at a moment when another value was seen.
+		if prev = load(word); toBits(prev) != toBits(old) {
+			endRead(call, v)
+			return prev, false
+		}
+	}
+	end(call, v)
+	return old, true
+}

@@ -1,0 +1,100 @@
+package atomics
+
+import (
+	"math"
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/inline"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/race"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/symheap"
+)
+
+// The functions here branch on T alone, so each compiles to one of its branches.
+
+func isFloat[T Number]() bool { return T(1)/2 != 0 }
+
+func isNarrow[T Number]() bool { return raw.Size[T]() == 4 }
+
+func toBits[T Number](x T) (bits uint64) {
+	inline.Do(func() {
+		switch {
+		case !isFloat[T]():
+			bits = uint64(x)
+		case isNarrow[T]():
+			bits = uint64(math.Float32bits(float32(x)))
+		default:
+			bits = math.Float64bits(float64(x))
+		}
+	})
+	return bits
+}
+
+func fromBits[T Number](bits uint64) (x T) {
+	inline.Do(func() {
+		switch {
+		case !isFloat[T]():
+			x = T(bits)
+		case isNarrow[T]():
+			x = T(math.Float32frombits(uint32(bits)))
+		default:
+			x = T(math.Float64frombits(bits))
+		}
+	})
+	return x
+}
+
+// begin checks the handle and returns the word to operate on.
+func begin[T Number](call string, v symheap.Var[T]) *T { return handle.Var[T](v).Writable(call) }
+
+// end follows a write. The write was a full fence, so no sleeper is missed.
+func end[T Number](call string, v symheap.Var[T]) {
+	inline.Do(func() {
+		endRead(call, v)
+		handle.Var[T](v).Wake()
+	})
+}
+
+func endRead[T Number](call string, v symheap.Var[T]) {
+	race.Acquire()
+	if observe.Transfers {
+		observe.Transfer(call, handle.Var[T](v).PE(), raw.Size[T](), observe.Start())
+	}
+}
+
+func load[T Number](word *T) (x T) {
+	inline.Do(func() {
+		if isNarrow[T]() {
+			x = fromBits[T](uint64(atomic.LoadUint32(raw.As[uint32](word))))
+		} else {
+			x = fromBits[T](atomic.LoadUint64(raw.As[uint64](word)))
+		}
+	})
+	return x
+}
+
+func compareAndSwap[T Number](word *T, old, x T) (swapped bool) {
+	inline.Do(func() {
+		if isNarrow[T]() {
+			swapped = atomic.CompareAndSwapUint32(raw.As[uint32](word), uint32(toBits(old)), uint32(toBits(x)))
+		} else {
+			swapped = atomic.CompareAndSwapUint64(raw.As[uint64](word), toBits(old), toBits(x))
+		}
+	})
+	return swapped
+}
+
+// update replaces the value by next(value), and returns the old one. If nothing
+// would change, the load is the whole operation and the cache line stays shared.
+func update[T Number](call string, v symheap.Var[T], next func(T) T) T {
+	word := begin(call, v)
+	for {
+		old := load(word)
+		if x := next(old); toBits(x) == toBits(old) || compareAndSwap(word, old, x) {
+			end(call, v)
+			return old
+		}
+	}
+}

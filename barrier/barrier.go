@@ -1,0 +1,106 @@
+// Package barrier offers barriers on atomic flags in symmetric memory that the
+// caller hands in. Use it to choose the algorithm, or to do work between arriving
+// and waiting; otherwise the Barrier methods of package pgas are simpler.
+//
+// Arriving completes the caller's puts, as Quiet does. When Wait returns, all that
+// any member wrote before it arrived is visible.
+package barrier
+
+import (
+	"fmt"
+
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/rendezvous"
+	"github.com/goshmem/goshmem/symheap"
+)
+
+// Algorithm is a way for members to learn that all have arrived.
+type Algorithm int
+
+// The algorithms.
+const (
+	// Auto is Central where PEs outnumber cores, and otherwise Dissemination.
+	Auto Algorithm = iota
+	// Central has all members add to one counter and watch it.
+	Central
+	// Dissemination has each member raise a flag on a cache line of its own and
+	// watch those of up to 7 others, in ⌈log₈ n⌉ rounds.
+	Dissemination
+)
+
+// Words returns the length of the array that a barrier needs on each member.
+func Words() int { return raw.Size[rendezvous.Flags]() / 8 }
+
+// Barrier is one member's end of a barrier. One goroutine at a time may use it.
+type Barrier struct {
+	group   *rendezvous.Group
+	own     symheap.Array[uint64]
+	arrived bool
+}
+
+// New returns the end of member rank, in a barrier of size members. The function
+// flags returns a member's copy of an array of at least [Words] zeros, which
+// nothing else may use; where the members are all PEs, it is that array's On
+// method. All members must pass the same algorithm and size. New does not block.
+func New(algorithm Algorithm, rank, size int, flags func(member int) symheap.Array[uint64]) *Barrier {
+	if rank < 0 || rank >= size || size > rendezvous.MaxMembers {
+		panic(fmt.Sprintf("barrier: New: no rank %d among %d members, of at most %d", rank, size, rendezvous.MaxMembers))
+	}
+	locate := func(member int) *rendezvous.Flags {
+		words, _ := flags(member).Direct()
+		if len(words) < Words() {
+			panic(fmt.Sprintf("barrier: New: member %d has %d words of flags and needs %d", member, len(words), Words()))
+		}
+		return raw.At[rendezvous.Flags](words)
+	}
+	locate(rank) // a zero handle panics before a job is assumed
+	return &Barrier{group: rendezvous.New(algorithm.resolve(), rank, size, locate), own: flags(rank)}
+}
+
+func (a Algorithm) resolve() rendezvous.Algorithm {
+	switch a {
+	case Auto:
+		return rendezvous.Best(job.Current.Crowded)
+	case Central:
+		return rendezvous.Central
+	case Dissemination:
+		return rendezvous.Dissemination
+	}
+	panic(fmt.Sprintf("barrier: New: algorithm %d is none of Auto, Central and Dissemination", int(a)))
+}
+
+// Arrive tells the others that the caller is here, and does not block. Wait must
+// follow. With Dissemination among more than 8 members, others may also have to
+// wait until the caller has entered Wait.
+func (b *Barrier) Arrive() {
+	if b.arrived {
+		panic("barrier: Arrive: called twice without Wait")
+	}
+	b.own.Direct() // panics if the flags were freed
+	b.arrived = true
+	b.group.Arrive(0)
+}
+
+// Wait blocks until all members have arrived.
+func (b *Barrier) Wait() {
+	if !b.arrived {
+		panic("barrier: Wait: called without Arrive")
+	}
+	const kind = "barrier.Wait"
+	start := observe.Start()
+	b.arrived = false
+	if !b.group.Wait(func() string { return kind }) {
+		panic("barrier: Wait: the flags were not zero, or something else has written to them")
+	}
+	if start != 0 {
+		observe.Emit(observe.Event{Kind: kind, Team: observe.None, Peer: observe.None, Start: start})
+	}
+}
+
+// Sync is Arrive and then Wait.
+func (b *Barrier) Sync() {
+	b.Arrive()
+	b.Wait()
+}

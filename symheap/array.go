@@ -1,0 +1,72 @@
+package symheap
+
+import (
+	"fmt"
+
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/inline"
+)
+
+// Array is a handle on a run of Ts of which every PE has a copy.
+type Array[T any] handle.Array[T]
+
+func (a Array[T]) start() handle.Var[T] { return handle.Array[T](a).First() }
+
+// Len returns the number of elements.
+func (a Array[T]) Len() int { return handle.Array[T](a).Len() }
+
+// On returns a handle on the copy of a PE, given by world rank.
+func (a Array[T]) On(pe int) (aimed Array[T]) {
+	inline.Do(func() { aimed = Array[T](a.start().On(pe).Run(a.Len())) })
+	return aimed
+}
+
+// At returns a handle on element i. It keeps the aim.
+func (a Array[T]) At(i int) (element Var[T]) {
+	inline.Do(func() {
+		if uint(i) >= uint(a.Len()) {
+			panic(badIndex(a.start().Object(), i, a.Len()))
+		}
+		element = Var[T](a.start().Next(i))
+	})
+	return element
+}
+
+// Slice returns a handle on elements lo to hi-1. It keeps the aim.
+func (a Array[T]) Slice(lo, hi int) (part Array[T]) {
+	inline.Do(func() {
+		if uint(hi) > uint(a.Len()) || uint(lo) > uint(hi) {
+			panic(badRange(a.start().Object(), lo, hi, a.Len()))
+		}
+		part = Array[T](a.start().Next(lo).Run(hi - lo))
+	})
+	return part
+}
+
+// Local returns the caller's own copy. It panics if a is aimed at another PE.
+func (a Array[T]) Local() []T {
+	const call = "symheap: Local"
+	a.start().Own(call)
+	return handle.Array[T](a).Elements(call)
+}
+
+// Direct returns the copy that a aims at, for plain loads and stores, and whether
+// it can be reached that way, as it can for every PE on the caller's machine.
+func (a Array[T]) Direct() ([]T, bool) { return handle.Array[T](a).Elements("symheap: Direct"), true }
+
+//go:noinline
+func badIndex(o *handle.Object, i, length int) string {
+	return outOfRange(o, fmt.Sprintf("symheap: At(%d)", i), length)
+}
+
+//go:noinline
+func badRange(o *handle.Object, lo, hi, length int) string {
+	return outOfRange(o, fmt.Sprintf("symheap: Slice(%d, %d)", lo, hi), length)
+}
+
+func outOfRange(o *handle.Object, call string, length int) string {
+	if o == nil {
+		return o.Unusable(call)
+	}
+	return fmt.Sprintf("%s: out of range for an array of %d", call, length)
+}

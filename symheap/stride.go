@@ -1,0 +1,79 @@
+package symheap
+
+import (
+	"fmt"
+
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/race"
+	"github.com/goshmem/goshmem/internal/raw"
+)
+
+// Stride describes a transfer of Count blocks of Block elements each. Dst and Src
+// are the distances, in elements, from one block's start to the next's:
+//
+//	dst[b*Dst+j] = src[b*Src+j]   for b < Count, j < Block
+//
+// A Block of 0 means 1, and a distance of 0 means Block. Gaps are left untouched.
+type Stride struct{ Dst, Src, Block, Count int }
+
+// PutStrided writes blocks of src to the array.
+func (a Array[T]) PutStrided(src []T, s Stride) {
+	const call = "symheap: PutStrided"
+	dst := handle.Array[T](a).Elements(call)
+	s = s.checked(call, len(dst), len(src))
+	if observe.Transfers {
+		defer observe.Transfer("PutStrided", a.start().PE(), s.Count*s.Block*raw.Size[T](), observe.Start())
+	}
+	race.Release()
+	copyStrided(dst, src, s)
+	a.start().Wake()
+}
+
+// GetStrided reads blocks of the array into dst.
+func (a Array[T]) GetStrided(dst []T, s Stride) {
+	const call = "symheap: GetStrided"
+	src := handle.Array[T](a).Elements(call)
+	s = s.checked(call, len(dst), len(src))
+	if observe.Transfers {
+		defer observe.Transfer("GetStrided", a.start().PE(), s.Count*s.Block*raw.Size[T](), observe.Start())
+	}
+	copyStrided(dst, src, s)
+}
+
+// checked returns s with its defaults filled in.
+func (s Stride) checked(call string, dstLen, srcLen int) Stride {
+	full := s
+	if full.Block == 0 {
+		full.Block = 1
+	}
+	if full.Dst == 0 {
+		full.Dst = full.Block
+	}
+	if full.Src == 0 {
+		full.Src = full.Block
+	}
+	if s.Count < 0 || s.Block < 0 || full.Dst < full.Block || full.Src < full.Block {
+		panic(fmt.Sprintf("%s: bad stride %+v: nothing may be negative, and Dst and Src must be at least Block", call, s))
+	}
+	// Dividing cannot overflow, as multiplying could.
+	fits := func(distance, length int) bool {
+		return full.Block <= length && s.Count-1 <= (length-full.Block)/distance
+	}
+	if s.Count > 0 && (!fits(full.Dst, dstLen) || !fits(full.Src, srcLen)) {
+		panic(fmt.Sprintf("%s: stride %+v overruns a destination of %d or a source of %d elements", call, s, dstLen, srcLen))
+	}
+	return full
+}
+
+func copyStrided[T any](dst, src []T, s Stride) {
+	if s.Block == 1 {
+		for b := range s.Count {
+			dst[b*s.Dst] = src[b*s.Src]
+		}
+		return
+	}
+	for b := range s.Count {
+		copy(dst[b*s.Dst:][:s.Block], src[b*s.Src:])
+	}
+}

@@ -1,0 +1,68 @@
+package wait
+
+import (
+	"fmt"
+
+	"github.com/goshmem/goshmem/internal/inline"
+)
+
+// Ordered is the types that conditions compare. [UntilFunc] takes all others.
+type Ordered interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 |
+		~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr |
+		~float32 | ~float64
+}
+
+// Cmp is a comparison, with the variable on its left. It works as Go's operator
+// does, so NaN meets only NE.
+type Cmp int
+
+// The comparisons.
+const (
+	EQ Cmp = iota // ==
+	NE            // !=
+	LT            // <
+	LE            // <=
+	GT            // >
+	GE            // >=
+)
+
+// String returns the operator.
+func (c Cmp) String() string {
+	if !c.valid() {
+		return fmt.Sprintf("Cmp(%d)", int(c))
+	}
+	return [...]string{"==", "!=", "<", "<=", ">", ">="}[c]
+}
+
+func (c Cmp) valid() bool { return EQ <= c && c <= GE }
+
+func (c Cmp) check(call string) {
+	if !c.valid() {
+		panic(c.invalid(call))
+	}
+}
+
+func (c Cmp) invalid(call string) string {
+	return fmt.Sprintf("%s: %v is none of EQ, NE, LT, LE, GT and GE", call, c)
+}
+
+func holds[T Ordered](value T, c Cmp, x T) (ok bool) {
+	inline.Do(func() {
+		switch c {
+		case EQ:
+			ok = value == x
+		case NE:
+			ok = value != x
+		case LT:
+			ok = value < x
+		case LE:
+			ok = value <= x
+		case GT:
+			ok = value > x
+		default:
+			ok = value >= x
+		}
+	})
+	return ok
+}

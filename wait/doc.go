@@ -1,0 +1,13 @@
+// Package wait blocks until the caller's own copy of a symmetric variable meets a
+// condition. A handle that is aimed at another PE panics; [Poll] is for those.
+//
+// Any write ends a wait: a put, an atomic, a signal, or a plain store through
+// Direct. When a wait returns, or a test succeeds, all that the writer ordered
+// before that write is visible.
+//
+// Waiting adapts by itself. It spins while each PE has a core, yields when PEs
+// outnumber cores, and sleeps when the wait is long, and it never holds up other
+// goroutines or the garbage collector. A plain store wakes no sleeper, so it is
+// noticed later: after at most a quarter of the time waited so far, between 1 ms
+// and about 50 ms.
+package wait

@@ -1,0 +1,101 @@
+package wait
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/symheap"
+)
+
+// Until blocks until `v cmp x` holds, and returns the value that met it.
+func Until[T Ordered](v symheap.Var[T], cmp Cmp, x T) T {
+	value, _ := until(context.Background(), "wait: Until", handle.Var[T](v), cmp, x) // never cancelled
+	return value
+}
+
+// UntilContext is Until, except that it gives up when ctx is done. It then
+// returns the last value it saw and the context's error.
+func UntilContext[T Ordered](ctx context.Context, v symheap.Var[T], cmp Cmp, x T) (T, error) {
+	return until(ctx, "wait: UntilContext", handle.Var[T](v), cmp, x)
+}
+
+func until[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp, x T) (value T, err error) {
+	v.Own(call)
+	cmp.check(call)
+	start := observe.Start()
+	if !sleep.Spin(func() bool {
+		value = v.Load(call)
+		return holds(value, cmp, x)
+	}) {
+		value, err = untilSlowly(ctx, call, v, cmp, x)
+	}
+	finish("wait.Until", start)
+	return value, err
+}
+
+// untilSlowly is a function of its own so that the spin's variables stay in registers.
+func untilSlowly[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp, x T) (value T, err error) {
+	err = sleep.Until(ctx, v.Bell(), func() bool {
+		value = v.Load(call)
+		return holds(value, cmp, x)
+	}, func() string { return fmt.Sprintf("wait.Until(%v %v), value is %v", cmp, x, value) })
+	return value, err
+}
+
+// UntilFunc blocks until ok accepts the value, and returns that value. The
+// function sees a copy, which may mix several writes if T is wider than a word.
+func UntilFunc[T any](v symheap.Var[T], ok func(T) bool) (value T) {
+	const call = "wait: UntilFunc"
+	h := handle.Var[T](v)
+	h.Own(call)
+	block("wait.UntilFunc", h.Bell(), func() bool {
+		value = h.Load(call)
+		return ok(value)
+	}, func() string { return fmt.Sprintf("wait.UntilFunc, value is %v", value) })
+	return value
+}
+
+// Test reports whether `v cmp x` holds now.
+func Test[T Ordered](v symheap.Var[T], cmp Cmp, x T) bool {
+	const call = "wait: Test"
+	h := handle.Var[T](v)
+	h.Own(call)
+	cmp.check(call)
+	ok := holds(h.Load(call), cmp, x)
+	handle.Acquire()
+	return ok
+}
+
+// Poll blocks until ok returns true. It is for conditions on other PEs' memory:
+// nothing wakes it, so it tries again at growing intervals, of up to about 50 ms.
+func Poll(ok func() bool) {
+	start := observe.Start()
+	if !ok() {
+		_ = sleep.Poll(context.Background(), ok, func() string { return "wait.Poll" }) // never cancelled
+	}
+	finish("wait.Poll", start)
+}
+
+// block waits for a condition that may be too dear to spin on blindly.
+func block(kind string, bell sleep.Bell, ready func() bool, describe func() string) {
+	start := observe.Start()
+	if !ready() {
+		_ = sleep.Until(context.Background(), bell, ready, describe) // never cancelled
+	}
+	finish(kind, start)
+}
+
+func finish(kind string, start time.Duration) {
+	handle.Acquire()
+	if start != 0 {
+		emit(kind, start)
+	}
+}
+
+func emit(kind string, start time.Duration) {
+	observe.Emit(observe.Event{Kind: kind, Team: observe.None, Peer: observe.None, Start: start})
+}
