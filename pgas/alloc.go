@@ -1,0 +1,133 @@
+package pgas
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/mapping"
+	"github.com/goshmem/goshmem/symheap"
+)
+
+// The types of package symheap, so that most programs need not import it.
+type (
+	// Array is a handle on a run of Ts of which every PE has a copy.
+	Array[T any] = symheap.Array[T]
+	// Var is a handle on one T of which every PE has a copy.
+	Var[T any] = symheap.Var[T]
+	// Ref is a pointer to one PE's copy of a T, which means the same on every PE.
+	Ref[T any] = symheap.Ref[T]
+	// Stride describes a strided transfer.
+	Stride = symheap.Stride
+)
+
+// An allocation that fails returns one of these, wrapped, on every PE. The job can go on.
+var (
+	// ErrNoMemory means that memory, the cgroup limit or the heap's cap cannot hold it.
+	ErrNoMemory = errors.New("pgas: out of symmetric memory")
+	// ErrMismatch means that PEs asked for different things, or had freed different objects.
+	ErrMismatch = errors.New("pgas: PEs disagree on an allocation")
+)
+
+// An AllocOption configures [Alloc].
+type AllocOption func(*allocOptions)
+
+type allocOptions struct{ align int }
+
+// Align makes the address of every PE's copy a multiple of bytes, which is a
+// power of two up to 8 MiB.
+func Align(bytes int) AllocOption {
+	if bytes < 1 || bytes > mapping.Align || bytes&(bytes-1) != 0 {
+		panic(fmt.Sprintf("pgas: Align(%d): want a power of two up to %d", bytes, mapping.Align))
+	}
+	return func(o *allocOptions) { o.align = bytes }
+}
+
+// New is [Make] for a single T.
+func New[T any](pe *PE) Var[T] {
+	o := pe.mustAllocate("pgas: New", handle.Shape{Type: elem.Of[T]("pgas: New"), Len: 1, IsVar: true})
+	return Var[T](handle.At[T](o, pe.Rank(), 0))
+}
+
+// Make is [Alloc], except that a failure ends the job, with the reason.
+func Make[T any](pe *PE, n int) Array[T] {
+	return array[T](pe.mustAllocate("pgas: Make", handle.Shape{Type: elem.Of[T]("pgas: Make"), Len: n}))
+}
+
+// Alloc makes an array of n elements on every PE. It is a collective call on the
+// world, and a barrier: on return every PE has its copy, zeroed, on cache lines
+// of its own. T must be free of Go pointers. Pages take up memory only once they
+// are touched, but Alloc refuses what could not all be touched.
+func Alloc[T any](pe *PE, n int, opts ...AllocOption) (Array[T], error) {
+	const call = "pgas: Alloc"
+	var options allocOptions
+	for _, opt := range opts {
+		opt(&options)
+	}
+	o, err := pe.allocate(call, order{Shape: handle.Shape{Type: elem.Of[T](call), Len: n, Align: options.align}})
+	if err != nil {
+		return Array[T]{}, err
+	}
+	return array[T](o), nil
+}
+
+// Realloc is Alloc for an array that takes the place of a. It keeps the alignment
+// and the common prefix, zeroes the rest, and ends the old handles. On failure it
+// returns a, whole.
+func Realloc[T any](pe *PE, a Array[T], n int) (Array[T], error) {
+	const call = "pgas: Realloc"
+	old := whole(call, a)
+	shape := old.Shape
+	shape.Len = n
+	o, err := pe.allocate(call, order{Shape: shape, replaces: old})
+	if err != nil {
+		return a, err
+	}
+	return array[T](o), nil
+}
+
+func array[T any](o *handle.Object) Array[T] { return Array[T](handle.At[T](o, o.OwnPE, 0).Run(o.Len)) }
+
+// Free ends the caller's handles on a whole Array or Var, however it is aimed. It
+// never blocks, so it is safe to defer. Peers can use the caller's copy until all
+// have freed the object, which each must do before the next allocation. The
+// memory is taken back then, or at the first world barrier after all have freed.
+func Free(pe *PE, object symheap.Object) {
+	const call = "pgas: Free"
+	o := whole(call, object)
+	if !o.End() {
+		panic(o.Unusable(call))
+	}
+	pe.heap.Free(o)
+}
+
+func whole(call string, object symheap.Object) (o *handle.Object) {
+	all := false
+	if object != nil {
+		o, all = handle.Covers(object)
+	}
+	if !o.Live() {
+		panic(o.Unusable(call))
+	}
+	if !all {
+		panic(fmt.Sprintf("%s: the handle is only a part of the %v; pass the whole", call, o.Shape))
+	}
+	return o
+}
+
+// Deref returns a handle on what r refers to. It panics if r is nil, or its object
+// has been freed.
+func Deref[T any](pe *PE, r Ref[T]) Var[T] {
+	const call = "pgas: Deref"
+	if r == 0 {
+		panic(call + ": nil Ref")
+	}
+	t := elem.Of[T](call)
+	target, tag, offset := handle.Unpack(uint64(r))
+	o := pe.heap.Find(offset)
+	if !o.Live() || o.Tag() != tag || target >= pe.Size() || offset%t.Align != 0 || offset+t.Size > o.Block.Offset+len(o.Own) {
+		panic(fmt.Sprintf("%s(%#x): no %s is at offset %d of PE %d: its object was freed, or this is no Ref", call, uint64(r), t.Name, offset, target))
+	}
+	return Var[T](handle.At[T](o, target, offset-o.Block.Offset))
+}

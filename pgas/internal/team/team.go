@@ -1,0 +1,147 @@
+// Package team is the inside of pgas.Team, which is defined as the type here so
+// that the packages built on teams can convert to it.
+package team
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/rendezvous"
+)
+
+// Team is one member's view of an ordered set of PEs.
+type Team struct {
+	job        *job.Job
+	id         int // unique in the job; WorldID for the world
+	rank, size int
+	members    []int       // world ranks; nil for the world
+	ranks      map[int]int // the inverse of members
+	states     []*state    // by rank; nil for the world
+	state      alloc.Block // the caller's own
+	group      *rendezvous.Group
+	freed      bool
+
+	call      Call
+	tag       uint32
+	inCall    bool
+	started   time.Duration
+	straggler int // the PE that entered the call last, if the call is observed
+	lastType  *elem.Type
+	describe  func() string
+
+	stage   alloc.Block
+	scratch [2][]uint64
+}
+
+// WorldID is the ID of the team of all PEs.
+const WorldID = 0
+
+var (
+	worldGroup *rendezvous.Group // lasts from one Init to the next, as its flags do
+	live       sync.Map          // ID to *Team
+)
+
+// NewWorld returns the team of all PEs.
+func NewWorld(j *job.Job) *Team {
+	if worldGroup == nil {
+		flags := j.Area.World
+		worldGroup = rendezvous.New(rendezvous.Best(j.Crowded), j.Rank, j.Size, func(pe int) *rendezvous.Flags { return &flags[pe] })
+	}
+	return register(&Team{job: j, id: WorldID, rank: j.Rank, size: j.Size, group: worldGroup})
+}
+
+func register(t *Team) *Team {
+	t.describe, t.straggler = t.describeCall, observe.None
+	live.Store(t.id, t)
+	return t
+}
+
+// ByID returns one of this PE's live teams, or nil.
+func ByID(id int) *Team {
+	found, _ := live.Load(id)
+	t, _ := found.(*Team)
+	return t
+}
+
+// Check returns t, or panics in the name of call if it cannot be used.
+func (t *Team) Check(call string) *Team {
+	if t == nil || t.freed || t.job == nil {
+		panic(t.unusable(call))
+	}
+	return t
+}
+
+func (t *Team) unusable(call string) string {
+	if t == nil || t.job == nil {
+		return call + ": nil or zero team, which is what a split gives a PE that is no member"
+	}
+	return fmt.Sprintf("%s: use of a team of %d after Free or Finalize", call, t.size)
+}
+
+// Job returns the job that the team is part of.
+func (t *Team) Job() *job.Job { return t.job }
+
+// ID returns a number that no other team of the job has or had.
+func (t *Team) ID() int { return t.id }
+
+// Rank returns the caller's place in the team.
+func (t *Team) Rank() int { return t.rank }
+
+// Size returns the number of members.
+func (t *Team) Size() int { return t.size }
+
+// WorldRank returns the PE of a member, or -1.
+func (t *Team) WorldRank(rank int) int {
+	switch {
+	case rank < 0 || rank >= t.size:
+		return -1
+	case t.members == nil:
+		return rank
+	}
+	return t.members[rank]
+}
+
+// RankOf returns the rank of a PE in the team, or -1.
+func (t *Team) RankOf(pe int) int {
+	if t.members == nil {
+		return t.WorldRank(pe)
+	}
+	if rank, ok := t.ranks[pe]; ok {
+		return rank
+	}
+	return -1
+}
+
+// TypeOf is elem.Of, quick for the type of the team's last collective.
+func TypeOf[T any](t *Team, call string) *elem.Type {
+	if !elem.Is[T](t.lastType) {
+		t.lastType = elem.Of[T](call)
+	}
+	return t.lastType
+}
+
+// Stage returns the caller's staging area for this team, of at least size bytes,
+// and its location. Peers may use it only within a collective.
+func (t *Team) Stage(size int) (memory []byte, location int) {
+	if t.stage.Size < size {
+		t.job.Arena.Free(t.stage)
+		var err error
+		if t.stage, err = t.job.Arena.Alloc(size); err != nil {
+			t.job.Fail(err.Error())
+		}
+	}
+	return t.job.Bytes(t.stage.Offset, size), t.stage.Offset
+}
+
+// Scratch returns one of two private buffers, of at least size bytes, with old contents.
+func (t *Team) Scratch(which, size int) []uint64 {
+	words := size/8 + 1
+	t.scratch[which] = slices.Grow(t.scratch[which][:0], words)[:words]
+	return t.scratch[which]
+}

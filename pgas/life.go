@@ -1,0 +1,126 @@
+package pgas
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/callsite"
+	"github.com/goshmem/goshmem/internal/heap"
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+var (
+	lifeMu  sync.Mutex
+	joinErr error              // a process gets one try at joining
+	current atomic.Pointer[PE] // between the first Init and the last Finalize
+
+	initKind     = team.NewKind("Init")
+	finalizeKind = team.NewKind("Finalize (the end of the job)")
+)
+
+// Init joins the job that a launcher started, or else is a job of one PE. It never
+// starts processes; most programs want [Main].
+//
+// Calls nest: a further Init returns the same PE and ignores its options, and
+// each needs a [PE.Finalize]. After the last, Init works again, with an empty heap.
+func Init(opts ...Option) (*PE, error) {
+	lifeMu.Lock()
+	defer lifeMu.Unlock()
+	pe := current.Load()
+	if pe == nil {
+		var err error
+		if pe, err = start(newOptions(opts)); err != nil {
+			return nil, fmt.Errorf("pgas: %w", err)
+		}
+		current.Store(pe)
+	}
+	pe.inits++
+	return pe, nil
+}
+
+func start(o options) (*PE, error) {
+	env, err := settings.Read()
+	if err != nil {
+		return nil, err
+	}
+	if env.HeapSize != settings.NoCap {
+		o.heapSize = env.HeapSize
+	}
+	first := job.Current == nil
+	if first && joinErr == nil {
+		_, joinErr = job.Join(env, int(o.heapSize))
+	}
+	if joinErr != nil {
+		return nil, joinErr
+	}
+	j := job.Current
+	pe := &PE{job: j, world: team.NewWorld(j), heap: heap.New(j, int(o.heapSize))}
+	if first {
+		introduce(j)
+	} else {
+		j.Area.Members[j.Rank].Joins.Add(1)
+		pe.meet(initKind)
+	}
+	return pe, pe.startObserving(o.observers)
+}
+
+func introduce(j *job.Job) {
+	if j.Rank == 0 && (j.Settings.Version || j.Settings.Info) {
+		fmt.Fprintln(os.Stderr, settings.Banner)
+	}
+	if j.Rank == 0 && j.Settings.Info {
+		fmt.Fprint(os.Stderr, settings.Help)
+	}
+	j.Debugf("process %d joined a job of %d PEs (crowded: %t), with %s reserved for its heap",
+		os.Getpid(), j.Size, j.Crowded, settings.FormatSize(j.Area.HeapSize))
+}
+
+// Finalize undoes one Init. The last waits for all PEs, and ends every handle,
+// team and lock; an earlier one is a barrier. When deferred in a PE that panics,
+// it returns at once, so that the panic ends the job.
+func (pe *PE) Finalize() error {
+	if callsite.Panicking() {
+		return nil
+	}
+	lifeMu.Lock()
+	defer lifeMu.Unlock()
+	if pe.inits == 0 {
+		return errors.New("pgas: Finalize was called more often than Init")
+	}
+	if pe.inits--; pe.inits > 0 {
+		pe.Barrier()
+		return nil
+	}
+	err := pe.leave()
+	team.EndAll()
+	pe.heap.Clear()
+	pe.job.Arena.Reset()
+	return err
+}
+
+// leave takes the PE out of the job, and leaves its memory as it is.
+func (pe *PE) leave() error {
+	pe.meet(finalizeKind)
+	err := pe.stopObserving()
+	for _, hook := range team.AtEnd {
+		hook(pe.job)
+	}
+	pe.meet(finalizeKind) // now nobody reads our arena or writes a journal
+	current.Store(nil)
+	pe.job.Area.Members[pe.job.Rank].Leaves.Add(1)
+	if err = errors.Join(err, pe.job.Finish()); err != nil {
+		return fmt.Errorf("pgas: %w", err)
+	}
+	return nil
+}
+
+func (pe *PE) meet(kind *team.Kind) {
+	pe.world.Begin(team.Call{Kind: kind})
+	pe.world.Meet()
+	pe.world.End()
+}

@@ -1,0 +1,65 @@
+package pgas
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/goshmem/goshmem/internal/callsite"
+	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/join"
+	"github.com/goshmem/goshmem/internal/launch"
+)
+
+// Main runs body on every PE and exits with the job's status. It does not return.
+//
+// If no launcher started the program, Main starts it again, as many times as
+// [PEs] says, and supervises those processes. So code before Main runs in the
+// supervisor and in every PE. PEs get the original arguments and working
+// directory, and PE 0 gets standard input. Unless GOMAXPROCS is set, the cores
+// are divided among them.
+//
+// If body returns an error, the job ends with status 1. Returning nil is a
+// collective call of its own kind. In tests, use package pgastest.
+func Main(body func(*PE) error, opts ...Option) {
+	if !join.Launched() {
+		os.Exit(supervise(newOptions(opts).pes))
+	}
+	pe, err := Init(opts...)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(launch.StatusFailed)
+	}
+	defer pe.blameUnwinding()
+	if err := body(pe); err != nil {
+		pe.Abort(err)
+	}
+	if pe = current.Load(); pe != nil { // unless the body has finalized
+		if err := pe.leave(); err != nil {
+			pe.Abort(err)
+		}
+	}
+	os.Exit(0)
+}
+
+func supervise(pes int) (status int) {
+	if testing.Testing() {
+		panic("pgas: Main would start the whole test binary again: use pgastest.Run under go test")
+	}
+	path, err := os.Executable()
+	if err != nil {
+		control.Say(fmt.Sprintf("cannot find this program to start it again (%v): start it with pgasrun", err))
+		return launch.StatusFailed
+	}
+	return launch.Job{PEs: pes, Path: path, Args: launch.Args, Dir: launch.Dir}.RunInForeground()
+}
+
+// blameUnwinding puts a panic on record as the first cause, and lets it go on to
+// print its trace and end the process.
+func (pe *PE) blameUnwinding() {
+	if !callsite.Panicking() {
+		pe.job.Fail("the body called runtime.Goexit")
+	}
+	const panicStatus = 2
+	pe.job.Area.Verdict.Claim(panicStatus, fmt.Sprintf("PE %d panicked", pe.Rank()))
+}

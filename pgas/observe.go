@@ -1,0 +1,60 @@
+package pgas
+
+import (
+	"time"
+
+	"github.com/goshmem/goshmem/internal/journal"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/pprof"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+// Event is a blocking call that has returned: a barrier, collective, allocation,
+// wait, lock, message or file access. In a program built with `-tags pgastraffic`,
+// each put, get and atomic is one too.
+type Event struct {
+	// Kind names the call, as in "Barrier", "wait.Until" and "collective.Reduce".
+	Kind string
+	// Team is the team of a collective or message, or nil.
+	Team *Team
+	// Peer is the world rank of the PE that the call waited for or reached, or -1:
+	// the last to enter a collective, a lock's holder, the other end of a transfer.
+	Peer int
+	// Bytes is the size of the caller's data.
+	Bytes int
+	// Start and End are on a clock that all PEs share.
+	Start, End time.Time
+}
+
+// Observe has observer told of every [Event], on the goroutine that made the call,
+// so perhaps on several at once. It must make no call that is itself an Event.
+// All PEs should observe, or Peer is unreliable for collectives.
+func Observe(observer func(Event)) Option {
+	return func(o *options) { o.observers = append(o.observers, observer) }
+}
+
+// recorder lasts from one Init to the next, so that a job has one trace.
+var recorder *journal.Recorder
+
+func (pe *PE) startObserving(observers []func(Event)) (err error) {
+	var all []func(observe.Event)
+	if pe.job.Area.Journalled {
+		if recorder == nil {
+			recorder = pe.job.Area.Journal(pe.Rank()).Open()
+		}
+		all = append(all, recorder.Record)
+	}
+	for _, observer := range observers {
+		all = append(all, func(e observe.Event) {
+			observer(Event{e.Kind, (*Team)(team.ByID(e.Team)), e.Peer, e.Bytes, time.Unix(0, int64(e.Start)), time.Unix(0, int64(e.End))})
+		})
+	}
+	observe.Set(all)
+	pe.stopProfiles, err = pprof.Start(pe.job.Settings.Pprof, pe.Rank())
+	return err
+}
+
+func (pe *PE) stopObserving() error {
+	observe.Set(nil)
+	return pe.stopProfiles()
+}

@@ -1,0 +1,81 @@
+package pgas
+
+import (
+	"fmt"
+
+	"github.com/goshmem/goshmem/internal/fence"
+	"github.com/goshmem/goshmem/internal/heap"
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/race"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+// PE is the calling process's part in the job.
+type PE struct {
+	job   *job.Job
+	world *team.Team
+	heap  *heap.Heap
+	inits int // not yet undone by Finalize
+
+	stopProfiles func() error
+}
+
+// Rank returns the PE's number, from 0 to Size()-1.
+func (pe *PE) Rank() int { return pe.job.Rank }
+
+// Size returns the number of PEs.
+func (pe *PE) Size() int { return pe.job.Size }
+
+// World returns the team of all PEs, in which team ranks are PE numbers.
+func (pe *PE) World() *Team { return (*Team)(pe.world) }
+
+// Shared returns the team of the PEs whose memory Direct can reach. While a job
+// runs on one machine, that is the world itself.
+func (pe *PE) Shared() *Team { return pe.World() }
+
+// Interactive reports whether the job's standard error is a terminal. A PE cannot
+// tell from its own, which is a pipe to the launcher.
+func (pe *PE) Interactive() bool { return pe.job.Area.Interactive }
+
+// Barrier completes the caller's writes, as Quiet does, and waits for all PEs.
+func (pe *PE) Barrier() { pe.World().Barrier() }
+
+// Fence makes earlier writes reach each PE before later writes to it do. Writes
+// are puts, atomics, signals, and stores through Local and Direct, from any
+// goroutine, that happen before the call.
+func (pe *PE) Fence() {
+	race.Release()
+	fence.Release()
+}
+
+// Quiet completes earlier writes, as Fence defines them, and non-blocking gets.
+// Nothing that the caller does afterwards, not even a read, comes before them.
+func (pe *PE) Quiet() {
+	race.Release()
+	fence.Full()
+}
+
+// QuietOn is Quiet for the transfers to and from some PEs, given by world rank.
+func (pe *PE) QuietOn(pes ...int) {
+	for _, target := range pes {
+		if target < 0 || target >= pe.Size() {
+			panic(fmt.Sprintf("pgas: QuietOn(%d): no such PE in a job of %d", target, pe.Size()))
+		}
+	}
+	pe.Quiet()
+}
+
+// Exit ends every PE, whatever it is doing. The job's status is code, from 0 to 255.
+func (pe *PE) Exit(code int) {
+	if code < 0 || code > 255 {
+		panic(fmt.Sprintf("pgas: Exit(%d): a status is from 0 to 255", code))
+	}
+	report := ""
+	if code != 0 {
+		report = fmt.Sprintf("PE %d called Exit(%d)", pe.Rank(), code)
+	}
+	pe.job.End(code, report)
+}
+
+// Abort prints err and ends the job with status 1.
+func (pe *PE) Abort(err error) { pe.job.Fail(fmt.Sprint(err)) }

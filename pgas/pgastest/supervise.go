@@ -1,0 +1,126 @@
+package pgastest
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/launch"
+)
+
+func supervise(t testing.TB, pes int, call string) {
+	t.Helper()
+	path, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A PE that is killed cannot remove its own temporary files.
+	temp, err := os.MkdirTemp("", "pgastest")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = os.RemoveAll(temp) }() // at worst it stays
+
+	var output strings.Builder
+	status := launch.Job{
+		PEs: pes, Path: path, Args: arguments(t), Dir: launch.Dir,
+		Env: []string{
+			callVar + "=" + call, "TMPDIR=" + temp, "GOTMPDIR=" + temp,
+			"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
+		},
+		Stdout: &output, Stderr: &output, Tag: true, Timeout: timeLeft(t),
+	}.Run()
+
+	r := readOutput(output.String())
+	if r.log != "" {
+		t.Log("\n" + r.log)
+	}
+	switch b, isBenchmark := t.(*testing.B); {
+	case status != 0:
+		t.Fatalf("the job of %d PEs failed with status %d", pes, status)
+	case r.ran+r.skipped != pes:
+		t.Fatalf("only %d of %d PEs confirmed %s: the code before Run must lead every process to the same calls, and the body must return",
+			r.ran+r.skipped, pes, call)
+	case r.skipped == pes:
+		t.SkipNow()
+	case isBenchmark:
+		b.ReportMetric(r.nanoseconds, "ns/op")
+	}
+}
+
+// timeLeft ends a hung job, with its stall report, before `go test` loses patience.
+func timeLeft(t testing.TB) time.Duration {
+	if test, ok := t.(*testing.T); ok {
+		if deadline, ok := test.Deadline(); ok {
+			left := time.Until(deadline)
+			return max(left-min(left/5, 5*time.Second), time.Millisecond)
+		}
+	}
+	return 0
+}
+
+// arguments selects this test alone, and passes on the user's own flags.
+func arguments(t testing.TB) []string {
+	var levels []string
+	for level := range strings.SplitSeq(t.Name(), "/") {
+		levels = append(levels, "^"+regexp.QuoteMeta(level)+"$")
+	}
+	pattern := strings.Join(levels, "/")
+	args := []string{launch.Args[0], "-test.v", "-test.count=1", "-test.run=" + pattern}
+	if b, ok := t.(*testing.B); ok {
+		args = append(args, "-test.bench="+pattern, fmt.Sprintf("-test.benchtime=%dx", b.N))
+	}
+	flag.Visit(func(f *flag.Flag) {
+		if !strings.HasPrefix(f.Name, "test.") || f.Name == "test.short" || f.Name == "test.gocoverdir" || f.Name == "test.fullpath" {
+			args = append(args, fmt.Sprintf("-%s=%s", f.Name, f.Value))
+		}
+	})
+	return append(append(args, "--"), flag.Args()...)
+}
+
+type results struct {
+	log          string
+	ran, skipped int
+	nanoseconds  float64 // of one iteration on PE 0
+}
+
+// chatter is the start of each line that package testing prints for its own sake.
+var chatter = []string{"=== ", "--- ", "coverage: ", "goos: ", "goarch: ", "pkg: ", "cpu: ", "Benchmark"}
+
+func readOutput(output string) (r results) {
+	var log []string
+	for line := range strings.Lines(output) {
+		line = strings.TrimSuffix(line, "\n")
+		tag, text, _ := strings.Cut(line, "] ")
+		rank, err := strconv.Atoi(strings.TrimPrefix(tag, "["))
+		trimmed := strings.TrimSpace(text)
+		switch took, ran := strings.CutPrefix(text, ranLine); {
+		case err != nil: // the supervisor's
+			log = append(log, line)
+		case ran:
+			if r.ran++; rank == 0 {
+				r.nanoseconds, _ = strconv.ParseFloat(took, 64) // we wrote it
+			}
+		case text == skippedLine:
+			r.skipped++
+		case !isChatter(trimmed):
+			log = append(log, fmt.Sprintf("PE %d: %s", rank, strings.TrimPrefix(text, "    ")))
+		}
+	}
+	r.log = strings.Join(log, "\n")
+	return r
+}
+
+func isChatter(line string) bool {
+	for _, prefix := range chatter {
+		if strings.HasPrefix(line, prefix) {
+			return true
+		}
+	}
+	return line == "" || line == "PASS" || line == "FAIL"
+}
