@@ -93,10 +93,7 @@ func (pe *PE) propose(wanted order, freed []*handle.Object) proposal {
 	p := proposal{freed: digest(freed), freedCount: len(freed)}
 	text := wanted.String()
 	raw.SetText(p.text[:], text)
-	p.order = wanted.Type.Hash
-	for _, c := range []byte(text) {
-		p.order = team.Mix(p.order, uint64(c))
-	}
+	p.order = team.MixText(wanted.Type.Hash, text)
 	if pe.Rank() == 0 {
 		var remedy string
 		p.free, remedy = pe.heap.Admit(wanted.Shape, freed, wanted.replaces)

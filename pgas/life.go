@@ -111,6 +111,7 @@ func (pe *PE) leave() error {
 		hook(pe.job)
 	}
 	pe.meet(finalizeKind) // now nobody reads our arena or writes a journal
+	pe.job.Area.Members[pe.job.Rank].Inbox.Newest.Store(0)
 	current.Store(nil)
 	pe.job.Area.Members[pe.job.Rank].Leaves.Add(1)
 	if err = errors.Join(err, pe.job.Finish()); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/goshmem/goshmem/internal/join"
 	"github.com/goshmem/goshmem/internal/machine"
 	"github.com/goshmem/goshmem/internal/mapping"
+	"github.com/goshmem/goshmem/internal/raw"
 	"github.com/goshmem/goshmem/internal/rendezvous"
 	"github.com/goshmem/goshmem/internal/settings"
 	"github.com/goshmem/goshmem/internal/sleep"
@@ -89,6 +90,17 @@ var startProcs = runtime.GOMAXPROCS(0)
 // Bytes returns a part of the segments. A location means the same to every PE.
 func (j *Job) Bytes(location, size int) []byte {
 	return j.Segments.Bytes[location : location+size : location+size]
+}
+
+// Private is the location of memory that other PEs cannot reach.
+const Private = -1
+
+// Locate is the inverse of Bytes.
+func (j *Job) Locate(memory []byte) int {
+	if location, shared := raw.Within(j.Segments.Bytes, memory); shared {
+		return location
+	}
+	return Private
 }
 
 // Fail ends the job with status 1, in the name of this PE.

@@ -23,11 +23,7 @@ type Kind struct {
 
 // NewKind names an operation, and those of its arguments that members must agree on.
 func NewKind(name string, args ...string) *Kind {
-	k := &Kind{name: name, args: args}
-	for _, c := range []byte(name) {
-		k.hash = Mix(k.hash, uint64(c))
-	}
-	return k
+	return &Kind{name, args, MixText(0, name)}
 }
 
 // Call is a collective call. Members must agree on all but Detail and Bytes.
@@ -43,6 +39,14 @@ type Call struct {
 func Mix(hash, word uint64) uint64 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15
 	return hash ^ hash>>32
+}
+
+// MixText adds text to a hash.
+func MixText(hash uint64, text string) uint64 {
+	for _, c := range []byte(text) {
+		hash = Mix(hash, uint64(c))
+	}
+	return hash
 }
 
 // Begin starts a collective call, which consists of meetings and ends with End.

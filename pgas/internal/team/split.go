@@ -103,7 +103,7 @@ func (t *Team) Free() {
 }
 
 func (t *Team) end() {
-	t.freed, t.scratch = true, [2][]uint64{}
+	t.freed, t.scratch = true, [4][]uint64{}
 	live.Delete(t.id)
 }
 
@@ -120,7 +120,7 @@ func reclaimStates(j *job.Job) {
 }
 
 // AtEnd lists what other packages do at the last Finalize, when all PEs have
-// arrived there and the arenas are still whole.
+// arrived there and the arenas are still whole. After it, no PE may send.
 var AtEnd []func(*job.Job)
 
 // EndAll ends every team, before the arena is reset.

@@ -36,7 +36,7 @@ type Team struct {
 	describe  func() string
 
 	stage   alloc.Block
-	scratch [2][]uint64
+	scratch [4][]uint64
 }
 
 // WorldID is the ID of the team of all PEs.
@@ -139,7 +139,7 @@ func (t *Team) Stage(size int) (memory []byte, location int) {
 	return t.job.Bytes(t.stage.Offset, size), t.stage.Offset
 }
 
-// Scratch returns one of two private buffers, of at least size bytes, with old contents.
+// Scratch returns one of four private buffers, of at least size bytes, with old contents.
 func (t *Team) Scratch(which, size int) []uint64 {
 	words := size/8 + 1
 	t.scratch[which] = slices.Grow(t.scratch[which][:0], words)[:words]

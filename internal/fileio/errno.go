@@ -1,0 +1,19 @@
+package fileio
+
+import (
+	"errors"
+	"syscall"
+)
+
+// Errno returns the system's error number in err, or 0. It means the same to
+// every process on the machine.
+func Errno(err error) int {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return int(errno)
+}
+
+// FromErrno is the inverse of Errno.
+func FromErrno(errno int) error { return syscall.Errno(errno) }
+
+// IsFull reports whether err means that the disk or the quota is used up.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }

@@ -1,0 +1,70 @@
+package collective
+
+import (
+	"fmt"
+
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+// slotSize is how much of a private buffer is staged at a time. A member fills
+// one slot while its peers use the other, and both stay in the level-2 cache.
+var slotSize = 64 << 10
+
+const private = job.Private
+
+// The team's scratch buffers, by use.
+const (
+	forPeers = iota
+	forWork
+	forMoreWork
+	forValue
+)
+
+func scratch[T any](t *team.Team, use, n int) []T {
+	return raw.Slice[T](t.Scratch(use, n*max(raw.Size[T](), 1)))[:n]
+}
+
+// value returns x as a buffer. A variable of the caller's would move to the heap.
+func value[T any](t *pgas.Team, call string, x T) []T {
+	core := checked(t, call)
+	team.TypeOf[T](core, call) // the garbage collector does not scan scratch buffers
+	buffer := scratch[T](core, forValue, 1)
+	buffer[0] = x
+	return buffer
+}
+
+func checked(t *pgas.Team, call string) *team.Team { return (*team.Team)(t).Check(call) }
+
+// fitted returns the part of dst that a result as long as src fills.
+func fitted[T any](call string, dst, src []T) []T {
+	if len(dst) < len(src) {
+		panic(fmt.Sprintf("%s: dst has %d elements, fewer than the %d of src", call, len(dst), len(src)))
+	}
+	return dst[:len(src)]
+}
+
+func mustBeDisjoint[T any](call string, dst, src []T) {
+	if raw.Overlap(raw.Bytes(dst), raw.Bytes(src)) {
+		panic(fmt.Sprintf("%s: dst (%d elements at %#x) overlaps src (%d at %#x)", call, len(dst), raw.Address(dst), len(src), raw.Address(src)))
+	}
+}
+
+// room returns all of dst that a call of unknown result length may fill.
+func room[T any](dst []T) []T {
+	if len(dst) == 0 {
+		return dst[:cap(dst)]
+	}
+	return dst
+}
+
+func resized[T any](dst []T, n int) []T {
+	if n > len(dst) {
+		return make([]T, n)
+	}
+	return dst[:n]
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

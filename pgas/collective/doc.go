@@ -1,0 +1,24 @@
+// Package collective moves and combines data among the members of a team.
+//
+// All members must make the same calls in the same order, with the same root,
+// type and, unless a call says otherwise, length. If they do not, the job ends
+// with a report of who called what. Calls need no barrier between them, and do
+// not complete earlier puts.
+//
+// # Buffers
+//
+// Any slice of a pointer-free type is a buffer, and each member may choose
+// differently. One that lies in the symmetric heap (a.Local()) is read and written
+// in place by its peers, during the call only. Any other streams through a staging
+// area of fixed size. Source and destination must not overlap, except that they
+// may be the same in reductions and scans.
+//
+// A call that returns a slice fills dst from its start, and allocates if dst is too
+// short. An empty dst, such as buf[:0], offers its capacity.
+//
+// # Reproducibility
+//
+// Reductions and scans combine operands strictly from left to right in rank order.
+// So an operator need not commute, and floating-point results are the same bits on
+// every member and in every run, wherever the buffers lie.
+package collective
