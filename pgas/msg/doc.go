@@ -1,0 +1,26 @@
+// Package msg sends typed messages between the members of a team, with MPI's
+// matching rules. It is safe from any number of goroutines.
+//
+// # Matching
+//
+// A receive matches a message of the same team if their source and tag agree, or
+// it names [AnySource] or [AnyTag]. Tags are from 0 up. Two messages from one PE
+// that match the same receive arrive in the order they were sent, and two receives
+// that match the same message are served in the order they were posted. A PE may
+// send to itself, and a message may be empty.
+//
+// A message that is longer than the buffer, or of another element type, is dropped,
+// and the receive fails with [ErrTooLong] or [ErrType]. Later ones are unharmed.
+//
+// # Progress and memory
+//
+// A send is complete when its buffer may be reused. For a message of up to 4 KiB
+// that is usually at once, while the receiver holds less than 4 MiB of this
+// sender's unmatched messages; otherwise it is when the message has been received.
+// So a fast sender is held back, and a correct program does not count on Send to
+// return before the receive is posted: use [Isend].
+//
+// A transfer that is posted on both sides goes on while the PEs compute or sleep.
+// A large one takes a single copy if either buffer lies in the symmetric heap.
+// Messages that nobody has received are reported when the job ends.
+package msg

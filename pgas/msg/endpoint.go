@@ -1,0 +1,206 @@
+package msg
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/sleep"
+)
+
+// endpoint is a PE's side of all its messages, on all teams. Whichever goroutine
+// holds the lock moves every transfer on as far as it can go without blocking.
+type endpoint struct {
+	job   *job.Job
+	inbox *control.Inbox
+
+	mu       sync.Mutex
+	closed   bool
+	peers    []*peer // by PE; nil until there is traffic
+	senders  []*peer // those with a channel to us
+	newest   int64   // the latest channel in our inbox that we know
+	backlog  []*peer // those with cells that wait for room
+	wildcard queue[Request]
+	table    table
+	serial   int
+
+	unfinished, finished int  // requests
+	news                 bool // for other goroutines that wait
+
+	helper
+}
+
+// peer is the traffic with one PE.
+type peer struct {
+	pe   int
+	bell sleep.Bell
+
+	out        writer
+	spent      int // credit
+	refunded   int // at the last look
+	chunksSent int
+	declared   []*elem.Type
+	unsent     queue[Request] // sends whose cell found no room
+	replies    []reply        // likewise
+	streams    queue[Request] // sends that go in chunks, one after another
+	backlogged bool
+
+	in       reader
+	types    []declaration
+	posted   queue[Request] // receives that name this PE
+	arrivals queue[arrival] // its messages that no receive has matched
+}
+
+var (
+	endpointMu sync.Mutex
+	current    atomic.Pointer[endpoint]
+)
+
+func endpointOf(j *job.Job) *endpoint {
+	if e := current.Load(); e != nil {
+		return e
+	}
+	endpointMu.Lock()
+	defer endpointMu.Unlock()
+	if current.Load() == nil {
+		current.Store(&endpoint{job: j, inbox: &j.Area.Members[j.Rank].Inbox, peers: make([]*peer, j.Size)})
+	}
+	return current.Load()
+}
+
+func (e *endpoint) peer(pe int) *peer {
+	if e.peers[pe] == nil {
+		e.peers[pe] = &peer{pe: pe, bell: e.job.Area.Members[pe].Inbox.Gate.Bell()}
+	}
+	return e.peers[pe]
+}
+
+func (e *endpoint) channelAt(location int) *channel {
+	return raw.At[channel](e.job.Bytes(location, raw.Size[channel]()))
+}
+
+// connect makes the channel to a peer, and pushes it on that PE's inbox. No channel
+// has location 0, since an arena follows its heap.
+func (e *endpoint) connect(p *peer) {
+	block, err := e.job.Arena.Alloc(raw.Size[channel]())
+	if err != nil {
+		e.job.Fail(err.Error())
+	}
+	c, newest := e.channelAt(block.Offset), &e.job.Area.Members[p.pe].Inbox.Newest
+	p.out.channel, c.sender = c, e.job.Rank
+	for c.older = newest.Load(); !newest.CompareAndSwap(c.older, int64(block.Offset)); {
+		c.older = newest.Load()
+	}
+}
+
+// accept takes in the channels that were pushed since the last call.
+func (e *endpoint) accept() {
+	newest := e.inbox.Newest.Load()
+	for location := newest; location != e.newest; {
+		c := e.channelAt(int(location))
+		p := e.peer(c.sender)
+		p.in.channel, e.senders, location = c, append(e.senders, p), c.older
+	}
+	e.newest = newest
+}
+
+func (e *endpoint) lock() {
+	e.mu.Lock()
+	if e.closed {
+		e.mu.Unlock()
+		panic("msg: use of a request after Finalize")
+	}
+}
+
+// unlock wakes goroutines whose wait may be over. A sleeper arms the bell before
+// it takes the lock to look, so it sees our change or we see it armed.
+func (e *endpoint) unlock() {
+	news := e.news
+	e.news = false
+	e.mu.Unlock()
+	if news {
+		e.inbox.Gate.Bell().Ring()
+	}
+}
+
+// begin starts a request, and reports whether it is complete already.
+func (e *endpoint) begin(r *Request, willWait bool) bool {
+	e.lock()
+	defer e.unlock()
+	if r.state != inactive {
+		panic(fmt.Sprintf("msg: Start: the request (%s) is still active; wait for it first", r.address()))
+	}
+	r.state, r.status, r.err, r.moved = underway, Status{Source: AnySource}, nil, 0
+	e.unfinished++
+	if r.isSend {
+		e.send(r)
+	} else {
+		e.receive(r)
+	}
+	if !willWait || r.state == complete {
+		e.summonHelper()
+	}
+	return r.state == complete
+}
+
+func (e *endpoint) finish(r *Request) {
+	r.state, e.news = complete, true
+	e.unfinished--
+	e.finished++
+}
+
+// progress reports whether anything moved.
+func (e *endpoint) progress() (moved bool) {
+	e.accept()
+	for _, p := range e.senders {
+		moved = e.drain(p) || moved
+	}
+	return len(e.backlog) > 0 && e.flushBacklog() || moved
+}
+
+// poll moves transfers on, unless the condition holds already.
+func (e *endpoint) poll(condition func() bool) (holds, moved bool) {
+	e.polls++
+	if condition() {
+		return true, false
+	}
+	moved = e.progress()
+	return moved && condition(), moved
+}
+
+// test polls once. The condition runs under the lock.
+func (e *endpoint) test(condition func() bool) bool {
+	e.lock()
+	defer e.unlock()
+	holds, _ := e.poll(condition)
+	e.summonHelper()
+	return holds
+}
+
+// await polls until the condition, which runs under the lock, holds.
+func (e *endpoint) await(ctx context.Context, condition func() bool, describe func() string) (err error) {
+	e.lock()
+	holds, _ := e.poll(condition)
+	e.waiters++
+	for !holds && err == nil {
+		e.unlock()
+		if err = ctx.Err(); err == nil {
+			err = sleep.Until(ctx, e.inbox.Gate.Bell(), func() (moved bool) {
+				e.lock()
+				holds, moved = e.poll(condition)
+				e.unlock()
+				return holds || moved // after any progress the wait starts afresh, spinning
+			}, describe)
+		}
+		e.lock()
+	}
+	e.waiters--
+	e.summonHelper()
+	e.unlock()
+	return err
+}

@@ -1,0 +1,70 @@
+package msg
+
+import (
+	"context"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/sleep"
+)
+
+// helper is a goroutine that moves transfers on while the program does not. As
+// long as the program polls, it only looks in now and then: were it to sleep on the
+// bell, every message would cost its sender a system call.
+type helper struct {
+	waiters int // goroutines in await
+	polls   int
+	helping bool
+	summons chan struct{}
+	dismiss context.CancelFunc
+}
+
+const lookInEvery = time.Millisecond
+
+func (e *endpoint) busy() bool { return !e.closed && (e.unfinished > 0 || len(e.backlog) > 0) }
+
+// summonHelper is called by a goroutine that may be the last to leave work behind.
+func (e *endpoint) summonHelper() {
+	if e.helping || e.waiters > 0 || !e.busy() {
+		return
+	}
+	if e.summons == nil {
+		e.startHelper()
+	}
+	e.helping = true
+	e.summons <- struct{}{}
+}
+
+func (e *endpoint) startHelper() {
+	var ctx context.Context
+	ctx, e.dismiss = context.WithCancel(context.Background())
+	e.summons = make(chan struct{}, 1)
+	go func() {
+		for range e.summons {
+			e.help(ctx)
+		}
+	}()
+}
+
+func (e *endpoint) help(ctx context.Context) {
+	for seen := -1; ; {
+		e.mu.Lock()
+		polled := e.polls != seen
+		seen = e.polls
+		done := !polled && (!e.busy() || e.waiters > 0) // the last waiter will summon us again
+		e.helping = !done
+		e.mu.Unlock()
+
+		switch {
+		case done:
+			return
+		case polled:
+			time.Sleep(lookInEvery)
+		default:
+			_ = sleep.Until(ctx, e.inbox.Gate.Bell(), func() bool { // cancelled only once closed
+				e.mu.Lock()
+				defer e.unlock()
+				return !e.busy() || e.polls != seen || e.progress()
+			}, nil)
+		}
+	}
+}

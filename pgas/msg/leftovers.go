@@ -1,0 +1,55 @@
+package msg
+
+import (
+	"fmt"
+
+	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+func init() { team.AtEnd = append(team.AtEnd, closeEndpoint) }
+
+// closeEndpoint reports the messages that nobody received. A PE may have some
+// without ever having called this package.
+func closeEndpoint(j *job.Job) {
+	if current.Load() == nil && j.Area.Members[j.Rank].Inbox.Newest.Load() == 0 {
+		return
+	}
+	e := endpointOf(j)
+	e.lock()
+	defer e.unlock()
+	e.accept()
+	for _, p := range e.senders {
+		for e.drain(p) {
+		}
+	}
+	for _, p := range e.peers {
+		if p != nil {
+			e.reportLeftovers(p)
+		}
+	}
+	e.closed = true
+	current.Store(nil)
+	if e.summons != nil {
+		e.dismiss()
+		close(e.summons)
+	}
+}
+
+func (e *endpoint) reportLeftovers(p *peer) {
+	if first := p.arrivals.first; first != nil {
+		a := first.item
+		reportLost(p.arrivals.len(), p.pe, e.job.Rank, a.count, raw.Text(p.types[a.typ].name[:]), a.tag)
+	}
+	if first := p.unsent.first; first != nil {
+		r := first.item
+		reportLost(p.unsent.len(), e.job.Rank, p.pe, r.count, r.typ.Name, r.tag)
+	}
+}
+
+func reportLost(messages, from, to, count int, typ string, tag int) {
+	control.Say(fmt.Sprintf("warning: PE %d never received %d message(s) from PE %d; the first has tag %d and holds %d of %s",
+		to, messages, from, tag, count, typ))
+}

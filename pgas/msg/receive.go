@@ -1,0 +1,192 @@
+package msg
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/memcopy"
+	"github.com/goshmem/goshmem/internal/raw"
+)
+
+// message is an eager or offer cell, as the receiver sees it.
+type message struct {
+	envelope
+	from    *peer
+	typ     uint16
+	isEager bool
+	payload []byte
+}
+
+// arrival is a message that came before its receive.
+type arrival struct {
+	message
+	serial int
+	link   link[arrival]
+}
+
+var spareArrivals = sync.Pool{New: func() any { return new(arrival) }}
+
+func (p *plan) matches(e *envelope) bool {
+	return e.team == p.team.ID() && (e.tag == p.tag || p.tag == AnyTag)
+}
+
+// postedFrom returns the queue of a source. With a queue for each, matching in
+// order finds its partner at the head, however many requests are outstanding.
+func (e *endpoint) postedFrom(pe int) *queue[Request] {
+	if pe == AnySource {
+		return &e.wildcard
+	}
+	return &e.peer(pe).posted
+}
+
+// oldestArrival returns the message that a receive would match, or nil.
+func (p *plan) oldestArrival() (oldest *arrival) {
+	matches := func(a *arrival) bool { return p.matches(&a.envelope) }
+	if p.pe != AnySource {
+		return p.endpoint.peer(p.pe).arrivals.find(matches)
+	}
+	for _, from := range p.endpoint.senders {
+		if a := from.arrivals.find(matches); a != nil && (oldest == nil || a.serial < oldest.serial) {
+			oldest = a
+		}
+	}
+	return oldest
+}
+
+func (p *plan) peek() (Status, bool) {
+	if a := p.oldestArrival(); a != nil {
+		return p.statusOf(&a.message), true
+	}
+	return Status{}, false
+}
+
+func (p *plan) statusOf(m *message) Status { return Status{p.team.RankOf(m.from.pe), m.tag, m.count} }
+
+func (e *endpoint) receive(r *Request) {
+	a := r.oldestArrival()
+	if a == nil {
+		e.serial++
+		r.state, r.serial = posted, e.serial
+		e.postedFrom(r.pe).push(&r.link, r)
+		return
+	}
+	a.from.arrivals.remove(&a.link)
+	e.deliver(r, &a.message)
+	spareArrivals.Put(a)
+}
+
+// drain handles the cells that a peer has written, up to a limit, so that a fast
+// sender cannot keep this PE here.
+func (e *endpoint) drain(p *peer) (moved bool) {
+	for range 64 {
+		c, payload := p.in.peek()
+		if c == nil {
+			break
+		}
+		finished := e.finished
+		e.handle(p, c, payload)
+		if moved = true; p.in.advance(c) {
+			p.bell.Ring()
+		}
+		if e.finished != finished && e.unfinished == 0 {
+			break // a look at the next cell would cost a cache miss, for nothing
+		}
+	}
+	return moved
+}
+
+func (e *endpoint) handle(p *peer, c *cell, payload []byte) {
+	switch c.kind {
+	case skipCell:
+	case typeCell:
+		p.types = append(p.types, *raw.At[declaration](payload))
+	case eagerCell, offerCell:
+		e.match(&message{c.envelope, p, c.typ, c.kind == eagerCell, payload})
+	case takenCell, pushCell, streamCell:
+		e.serve(p, c.kind, *raw.At[ticket](payload))
+	case pushedCell:
+		e.finish(e.table.take(raw.At[ticket](payload).receive))
+	case chunkCell:
+		e.takeChunk(p, raw.At[ticket](payload).receive)
+	}
+}
+
+// match gives a new message to the oldest receive that wants it, or keeps it.
+func (e *endpoint) match(m *message) {
+	wants := func(r *Request) bool { return r.matches(&m.envelope) }
+	r := m.from.posted.find(wants)
+	if other := e.wildcard.find(wants); other != nil && (r == nil || other.serial < r.serial) {
+		r = other
+	}
+	if r != nil {
+		e.postedFrom(r.pe).remove(&r.link)
+		e.deliver(r, m)
+		return
+	}
+	a := spareArrivals.Get().(*arrival)
+	kept := append(a.payload[:0], m.payload...)
+	e.serial++
+	a.message, a.serial = message{m.envelope, m.from, m.typ, m.isEager, kept}, e.serial
+	m.from.arrivals.push(&a.link, a)
+	e.news = true // for Probe
+}
+
+func (e *endpoint) deliver(r *Request, m *message) {
+	p := m.from
+	r.state, r.status, r.err = underway, r.statusOf(m), r.refusal(m)
+	if m.isEager {
+		if r.err == nil {
+			copy(r.buf, m.payload)
+		}
+		p.in.released.Add(int64(len(m.payload) + creditEach))
+		e.finish(r)
+		return
+	}
+	t := *raw.At[ticket](m.payload)
+	if r.err != nil || t.location != job.Private {
+		if r.err == nil {
+			memcopy.Copy(r.filled(), e.job.Bytes(t.location, len(r.filled())))
+		}
+		e.answer(p, takenCell, t)
+		e.finish(r)
+		return
+	}
+	t.receive, t.location = e.table.add(r), e.job.Locate(r.buf)
+	if t.location != job.Private {
+		e.answer(p, pushCell, t)
+	} else {
+		e.answer(p, streamCell, t)
+	}
+}
+
+// filled returns the part of a receive's buffer that its message fills.
+func (r *Request) filled() []byte { return r.buf[:r.status.Count*r.typ.Size] }
+
+// refusal says why a receive cannot take the message that it matched.
+func (r *Request) refusal(m *message) error {
+	sent := &m.from.types[m.typ]
+	var cause error
+	switch {
+	case sent.hash != r.typ.Hash:
+		cause = ErrType
+	case m.count > r.count:
+		cause = ErrTooLong
+	default:
+		return nil
+	}
+	return fmt.Errorf("%w: PE %d sent %d of %s with tag %d, and PE %d has a buffer for %d of %s; it was dropped",
+		cause, m.from.pe, m.count, raw.Text(sent.name[:]), m.tag, r.endpoint.job.Rank, r.count, r.typ.Name)
+}
+
+func (e *endpoint) takeChunk(p *peer, id uint32) {
+	r := e.table.requests[id]
+	rest := r.filled()[r.moved:]
+	n := min(chunkSize, len(rest))
+	memcopy.Copy(rest[:n], p.in.chunks[p.in.chunksDone.Load()%streamChunks][:n])
+	p.in.chunksDone.Add(1)
+	p.bell.Ring()
+	if r.moved += n; n == len(rest) {
+		e.finish(e.table.take(id))
+	}
+}

@@ -1,0 +1,192 @@
+package msg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+// Request is a send or a receive. It is active from its start until a Wait or a
+// successful Test has seen it complete, and can then be started again, any number
+// of times, without allocating.
+type Request struct {
+	plan
+
+	// The endpoint's lock guards the rest.
+	state  state
+	status Status
+	err    error
+	link   link[Request]
+	serial int    // orders receives across queues
+	moved  int    // bytes streamed so far
+	ticket ticket // of a send that is being streamed
+}
+
+type state int
+
+const (
+	inactive state = iota
+	posted         // a receive that no message has matched yet
+	underway
+	complete // and nobody has seen so yet
+)
+
+// plan is what a request does.
+type plan struct {
+	endpoint *endpoint
+	team     *team.Team
+	isSend   bool
+	pe, tag  int // the peer's world rank; either may be a wildcard
+	typ      *elem.Type
+	buf      []byte
+	count    int
+}
+
+func (p *plan) address() string {
+	peer, tag := fmt.Sprint("from PE ", p.pe), fmt.Sprint("tag ", p.tag)
+	switch {
+	case p.isSend:
+		peer = fmt.Sprint("to PE ", p.pe)
+	case p.pe == AnySource:
+		peer = "from any PE"
+	}
+	if p.tag == AnyTag {
+		tag = "any tag"
+	}
+	return peer + ", " + tag
+}
+
+func (p *plan) emit(kind string, status Status, start time.Duration) {
+	if start == 0 {
+		return
+	}
+	peer := p.pe
+	if peer == AnySource {
+		peer = p.team.WorldRank(status.Source)
+	}
+	observe.Emit(observe.Event{Kind: kind, Team: p.team.ID(), Peer: peer, Bytes: status.Count * p.typ.Size, Start: start})
+}
+
+// Start starts an inactive request. Starting an active one panics.
+func (r *Request) Start() {
+	const call = "msg: Start"
+	r.check(call).team.Check(call)
+	r.endpoint.begin(r, false)
+}
+
+func (r *Request) check(call string) *Request {
+	if r == nil || r.endpoint == nil {
+		panic(call + ": nil or zero Request")
+	}
+	return r
+}
+
+// Wait blocks until the request is complete, and returns its result. An inactive
+// request returns its last result at once.
+func (r *Request) Wait() (Status, error) { return r.WaitContext(context.Background()) }
+
+// WaitContext is Wait, except that it gives up when ctx is done. The request then
+// stays active: wait again, or cancel it.
+func (r *Request) WaitContext(ctx context.Context) (status Status, err error) {
+	const kind = "msg.Wait"
+	start := observe.Start()
+	if gaveUp := r.check("msg: Wait").endpoint.await(ctx, func() bool {
+		status, err = r.status, r.err
+		return r.retire()
+	}, func() string { return r.describe(kind) }); gaveUp != nil {
+		status, err = Status{Source: AnySource}, gaveUp
+	}
+	r.emit(kind, status, start)
+	return status, err
+}
+
+func (r *Request) describe(kind string) string { return kind + "(" + r.address() + ")" }
+
+// retire makes a complete request inactive, and reports whether it now is.
+func (r *Request) retire() bool {
+	if r.state == complete {
+		r.state = inactive
+	}
+	return r.state == inactive
+}
+
+// Test reports whether Wait would return at once, and never blocks.
+func (r *Request) Test() bool {
+	return r.check("msg: Test").endpoint.test(r.retire)
+}
+
+// Cancel withdraws a receive that no message has matched, and reports whether it
+// did. Wait then returns ErrCanceled. A send cannot be canceled.
+func (r *Request) Cancel() bool {
+	e := r.check("msg: Cancel").endpoint
+	e.lock()
+	defer e.unlock()
+	if r.state != posted {
+		return false
+	}
+	e.postedFrom(r.pe).remove(&r.link)
+	r.err = ErrCanceled
+	e.finish(r)
+	return true
+}
+
+// StartAll starts the requests in order.
+func StartAll(requests ...*Request) {
+	for _, r := range requests {
+		r.Start()
+	}
+}
+
+// WaitAll waits for all requests, and returns their errors, joined. Each one's
+// Wait then returns its own result. Nil requests are passed over.
+func WaitAll(requests ...*Request) error {
+	var errs []error
+	for _, r := range requests {
+		if r == nil {
+			continue
+		}
+		if _, err := r.Wait(); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// WaitAny waits for one of the active requests, and returns its index and result.
+// If none is active, it returns -1. Nil requests are passed over.
+func WaitAny(requests ...*Request) (index int, status Status, err error) {
+	const kind = "msg.WaitAny"
+	first := slices.IndexFunc(requests, func(r *Request) bool { return r != nil })
+	if first < 0 {
+		return -1, Status{}, nil
+	}
+	e := requests[first].check("msg: WaitAny").endpoint
+	start, seen := observe.Start(), -1
+	_ = e.await(context.Background(), func() bool { // never cancelled
+		if seen == e.finished {
+			return false // nothing has changed since the last look
+		}
+		seen, first = e.finished, -1
+		for i, r := range requests {
+			if r != nil && r.state == complete {
+				index, status, err = i, r.status, r.err
+				return r.retire()
+			}
+			if r != nil && r.state != inactive && first < 0 {
+				first = i
+			}
+		}
+		index = -1
+		return first < 0
+	}, func() string { return requests[first].describe(kind) + fmt.Sprintf(", among %d", len(requests)) })
+	if index >= 0 {
+		requests[index].emit(kind, status, start)
+	}
+	return index, status, err
+}
