@@ -1,0 +1,33 @@
+// Package pario lets the members of a team read and write one file.
+//
+// A [File] holds raw little-endian elements and nothing else, whatever the number
+// of PEs that wrote it, so numpy.fromfile reads it. Each member sees it through a
+// view (see [File.SetView]); offsets, pointers and counts are in elements of that view.
+//
+// # Accesses
+//
+// An [Access] is put together from three choices:
+//
+//	where    f.At(offset), f.Own(), f.Shared() or f.Ordered()
+//	who      alone, or .Together() with all members
+//	when     Read and Write block; StartRead and StartWrite return a Request
+//
+// as in f.At(0).Together().Write(block). Where members' views interleave finely,
+// Together is far faster: they sort the pieces in a bounded buffer in shared
+// memory, and the file gets long contiguous runs. Bytes outside the views are
+// never written.
+//
+// # Errors
+//
+// Counts are the elements really moved. A collective call that fails on any member
+// returns the same error on all, which errors.Is sees through. A read that meets
+// the end of the file returns io.EOF if it is alone, and if together an error that
+// is io.ErrUnexpectedEOF. Misuse panics.
+//
+// # Order
+//
+// What one member has written, others can read after any barrier or collective
+// call. A file's collective calls, blocking or not, run in the order they are
+// made, which must be the same on all members. Accesses that are alone are safe
+// from any goroutine.
+package pario

@@ -1,0 +1,129 @@
+package pario
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+// SetView makes the caller see only the elements that l picks, counted from a
+// displacement in bytes, such as a header's size. It sets the caller's own pointer
+// to 0, and does not affect accesses that have started. It is not collective.
+func (f *File[T]) SetView(displacement int64, l Layout) {
+	if displacement < 0 {
+		panic(fmt.Sprintf("pario: SetView: negative displacement %d", displacement))
+	}
+	view := l.inBytes(f.typ.Size, int(displacement))
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.view, f.own = &view, 0
+}
+
+// Size returns the length of the file in bytes, whatever the view.
+func (f *File[T]) Size() (int64, error) {
+	size, err := f.size()
+	return int64(size), err
+}
+
+func (f *file) size() (int, error) {
+	info, err := f.os.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return int(info.Size()), nil
+}
+
+// length returns how many whole elements of a view the file holds.
+func (f *file) length(view *pattern) (int, error) {
+	size, err := f.size()
+	return view.before(size) / f.typ.Size, err
+}
+
+// Seek moves the caller's own pointer as io.Seeker does, in elements of the view.
+func (f *File[T]) Seek(offset int64, whence int) (int64, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed {
+		return 0, f.closedError("seek")
+	}
+	target, err := f.resolve(f.view, f.own, int(offset), whence)
+	if err != nil {
+		return 0, &fs.PathError{Op: "seek", Path: f.name, Err: err}
+	}
+	f.own = target
+	return int64(target), nil
+}
+
+var seekKind = team.NewKind("pario.SeekShared", "offset", "whence")
+
+// SeekShared is a collective call that moves the shared pointer as Seek does the
+// own one. The end is that of rank 0's view.
+func (f *File[T]) SeekShared(offset int64, whence int) (position int64, err error) {
+	f.mu.Lock()
+	view := f.view
+	f.mu.Unlock()
+	err = f.inTurn("seek", team.Call{Kind: seekKind, Args: [3]int{int(offset), whence}}, func() (err error) {
+		f.team.Meet()
+		if f.team.Rank() == 0 {
+			var target int
+			if target, err = f.resolve(view, int(f.shared.Load()), int(offset), whence); err == nil {
+				f.shared.Store(int64(target))
+			}
+		}
+		err = f.agree(f.team, "seek", err)
+		position = f.shared.Load()
+		f.team.Meet() // before anyone moves it again
+		return err
+	})
+	return position, err
+}
+
+func (f *file) resolve(view *pattern, current, offset, whence int) (target int, err error) {
+	switch whence {
+	case io.SeekStart:
+	case io.SeekCurrent:
+		target = current
+	case io.SeekEnd:
+		target, err = f.length(view)
+	default:
+		return 0, fmt.Errorf("whence %d is none of io.SeekStart, io.SeekCurrent and io.SeekEnd", whence)
+	}
+	if target += offset; err == nil && target < 0 {
+		err = fmt.Errorf("position %d is before the start", target)
+	}
+	return target, err
+}
+
+// reserveShared moves the shared pointer on by n, but not past a limit, and
+// returns where it was.
+func (f *file) reserveShared(n, limit int) int {
+	for {
+		if at := int(f.shared.Load()); f.shared.CompareAndSwap(int64(at), int64(at+within(at, n, limit))) {
+			return at
+		}
+	}
+}
+
+// within returns how many of n elements from at on lie before a limit.
+func within(at, n, limit int) int { return max(min(n, limit-at), 0) }
+
+// reserveOrdered is reserveShared for all members' elements at once.
+func (f *file) reserveOrdered(n, limit int) int {
+	t := f.team
+	team.Share(t, n)
+	before, total := 0, 0
+	for member := range t.Size() {
+		if member == t.Rank() {
+			before = total
+		}
+		total += *team.Shared[int](t, member)
+	}
+	at := 0
+	if t.Rank() == 0 {
+		at = f.reserveShared(total, limit)
+	}
+	team.Share(t, at)
+	return *team.Shared[int](t, 0) + before
+}

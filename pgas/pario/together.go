@@ -1,0 +1,100 @@
+package pario
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/goshmem/goshmem/internal/fileio"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+// turn is a collective call's place in the file's order. The zero turn is that of
+// an access that is alone.
+type turn struct{ after, done chan struct{} }
+
+// enter counts an access in, with f.mu held, and gives a collective one its turn.
+func (f *file) enter(op string, together bool) (t turn, err error) {
+	if f.closed {
+		return t, f.closedError(op)
+	}
+	f.team.Check("pario: " + op)
+	f.accesses.Add(1)
+	if together {
+		t = turn{f.lastTurn, make(chan struct{})}
+		f.lastTurn = t.done
+	}
+	return t, nil
+}
+
+// take runs a collective call when its turn has come.
+func (f *file) take(t turn, call team.Call, body func() error) error {
+	defer f.accesses.Done()
+	if t.after != nil {
+		<-t.after
+	}
+	defer close(t.done)
+	f.team.Begin(call)
+	defer f.team.End()
+	return body()
+}
+
+func (f *file) inTurn(op string, call team.Call, body func() error) error {
+	f.mu.Lock()
+	t, err := f.enter(op, true)
+	f.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return f.take(t, call, body)
+}
+
+func (f *file) closedError(op string) error {
+	return &fs.PathError{Op: op, Path: f.name, Err: fs.ErrClosed}
+}
+
+// outcome is an error in a form that other processes can read.
+type outcome struct {
+	failed, atEnd bool
+	errno         int
+	text          [400]byte
+}
+
+// errShort is a read together that met the end of the file.
+var errShort = fmt.Errorf("the file is shorter than the read: %w", io.ErrUnexpectedEOF)
+
+// agree is a meeting after which all members have the error of the first that has one.
+func (f *file) agree(t *team.Team, op string, err error) error {
+	own := raw.At[outcome](t.Draft())
+	if own.failed = err != nil; own.failed {
+		own.atEnd, own.errno = errors.Is(err, io.EOF), fileio.Errno(err)
+		raw.SetText(own.text[:], err.Error())
+	}
+	t.Meet()
+	for member := range t.Size() {
+		if o := team.Shared[outcome](t, member); o.failed {
+			return f.failure(op, t.WorldRank(member), o.cause())
+		}
+	}
+	return nil
+}
+
+func (o *outcome) cause() error {
+	switch {
+	case o.atEnd:
+		return errShort
+	case o.errno != 0:
+		return fileio.FromErrno(o.errno)
+	}
+	return errors.New(raw.Text(o.text[:]))
+}
+
+func (f *file) failure(op string, pe int, cause error) error {
+	remedy := ""
+	if fileio.IsFull(cause) {
+		remedy = ": free some space, or write elsewhere"
+	}
+	return fmt.Errorf("pario: PE %d: %w%s", pe, &fs.PathError{Op: op, Path: f.name, Err: cause}, remedy)
+}

@@ -1,0 +1,167 @@
+package pario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"github.com/goshmem/goshmem/internal/fileio"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+// direction is reading or writing.
+type direction struct {
+	op       string
+	move     func(*os.File, [][]byte, int) (int, error)
+	alone    string // the kind of event
+	together *team.Kind
+}
+
+var (
+	reading = &direction{"read", fileio.ReadAt, "pario.Read", team.NewKind("pario.Read together", "cycle size")}
+	writing = &direction{"write", fileio.WriteAt, "pario.Write", team.NewKind("pario.Write together", "cycle size")}
+)
+
+// transfer is one access. Its indices count its own bytes, from 0 to length.
+type transfer struct {
+	file *file
+	*direction
+	position position
+	buf      []byte
+	memory   pattern
+
+	view      *pattern
+	cycleSize int
+	turn      turn
+	refused   error // the access never entered the file
+	err       error // found before any data moved
+
+	wanted, limit int // in elements: of the buffer, and of the view that can be reached
+	first, length int // in bytes of the view
+}
+
+// prepare does all that must happen in the program's order, before it goes on.
+func (x *transfer) prepare(offset int, together bool) {
+	f := x.file
+	x.wanted, x.limit = x.memory.before(len(x.buf))/f.typ.Size, math.MaxInt
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if x.view, x.cycleSize = f.view, f.cycleSize; x.view.isEmpty() && x.wanted > 0 {
+		panic(fmt.Sprintf("pario: cannot %s %d elements through an empty view", x.op, x.wanted))
+	}
+	if x.direction == reading && !f.closed {
+		x.limit, x.err = f.length(x.view)
+	}
+	switch x.position {
+	case explicit:
+		x.place(offset)
+	case ownPointer:
+		x.place(f.own)
+		f.own += x.length / f.typ.Size
+	}
+	if x.turn, x.refused = f.enter(x.op, together); x.refused == nil && x.position == sharedPointer {
+		x.place(f.reserveShared(x.wanted, x.limit))
+	}
+}
+
+func (x *transfer) place(at int) {
+	size := x.file.typ.Size
+	x.first, x.length = times(at, size), within(at, x.wanted, x.limit)*size
+}
+
+func (x *transfer) run() (n int, err error) {
+	f := x.file
+	if x.refused != nil {
+		return 0, x.refused
+	}
+	if x.turn.done == nil {
+		return x.runAlone()
+	}
+	call := team.Call{Kind: x.together, Args: [3]int{x.cycleSize}, Bytes: x.wanted * f.typ.Size}
+	if x.position == ordered {
+		call.Args[1], call.Detail = 1, quoted("ordered")
+	}
+	err = f.take(x.turn, call, func() (err error) {
+		if x.position == ordered {
+			x.place(f.reserveOrdered(x.wanted, x.limit))
+		}
+		n, err = x.conclude(x.moveTogether())
+		return f.agree(f.team, x.op, err)
+	})
+	return n, err
+}
+
+func (x *transfer) runAlone() (int, error) {
+	f := x.file
+	defer f.accesses.Done()
+	start := observe.Start()
+	n, err := x.conclude(x.moveAlone())
+	observe.Emit(observe.Event{Kind: x.alone, Team: observe.None, Peer: observe.None, Bytes: n * f.typ.Size, Start: start})
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = f.failure(x.op, f.team.Job().Rank, err)
+	}
+	return n, err
+}
+
+// conclude turns bytes moved into elements and this member's own error.
+func (x *transfer) conclude(moved int, err error) (int, error) {
+	f := x.file
+	err = cmp.Or(x.err, err)
+	if err == nil && x.length < x.wanted*f.typ.Size {
+		err = io.EOF
+	}
+	if x.direction == writing {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.writeErr = cmp.Or(f.writeErr, err)
+	}
+	return moved / f.typ.Size, err
+}
+
+// pieces yields the file offset and the memory of each stretch between two indices
+// that is contiguous in both.
+func (x *transfer) pieces(from, to int, yield func(offset int, memory []byte) bool) {
+	if from >= to {
+		return
+	}
+	inFile, inMemory := x.view.at(x.first+from), x.memory.at(from)
+	for from < to {
+		n := min(inFile.left, inMemory.left, to-from)
+		if !yield(inFile.offset, x.buf[inMemory.offset:][:n]) {
+			return
+		}
+		inFile.advance(n)
+		inMemory.advance(n)
+		from += n
+	}
+}
+
+// moveAlone makes one system call of pieces that are neighbours in the file.
+func (x *transfer) moveAlone() (moved int, err error) {
+	var vector [][]byte
+	start, end := 0, 0
+	flush := func() bool {
+		var n int
+		n, err = x.move(x.file.os, vector, start)
+		moved, vector = moved+n, vector[:0]
+		return err == nil
+	}
+	x.pieces(0, x.length, func(offset int, memory []byte) bool {
+		if offset != end || len(vector) == fileio.MaxVector {
+			if !flush() {
+				return false
+			}
+			start = offset
+		}
+		vector, end = append(vector, memory), offset+len(memory)
+		return true
+	})
+	if err == nil {
+		flush()
+	}
+	return moved, err
+}
