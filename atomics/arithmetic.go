@@ -15,7 +15,7 @@ func Add[T Number](v symheap.Var[T], x T) { add("atomics: Add", v, x) }
 func FetchAdd[T Number](v symheap.Var[T], x T) T { return add("atomics: FetchAdd", v, x) }
 
 func add[T Number](call string, v symheap.Var[T], x T) (old T) {
-	inline.Do(func() {
+	inline.Outer(func() {
 		if isFloat[T]() {
 			old = addFloat(call, v, x)
 			return

@@ -33,7 +33,7 @@ func Or[T Integer](v symheap.Var[T], x T) {
 
 // Xor flips the bits that are set in x.
 func Xor[T Integer](v symheap.Var[T], x T) {
-	inline.Do(func() {
+	inline.Outer(func() {
 		const call = "atomics: Xor"
 		if word := begin(call, v); isNarrow[T]() {
 			kernel.AtomicXor32(raw.As[uint32](word), uint32(x))

@@ -11,7 +11,7 @@ import (
 
 // Load returns the value.
 func Load[T Number](v symheap.Var[T]) (x T) {
-	inline.Do(func() {
+	inline.Outer(func() {
 		const call = "atomics: Load"
 		x = load(handle.Var[T](v).Addr(call))
 		endRead(call, v)
@@ -26,7 +26,7 @@ func Store[T Number](v symheap.Var[T], x T) { swap("atomics: Store", v, x) }
 func Swap[T Number](v symheap.Var[T], x T) T { return swap("atomics: Swap", v, x) }
 
 func swap[T Number](call string, v symheap.Var[T], x T) (old T) {
-	inline.Do(func() {
+	inline.Outer(func() {
 		if word := begin(call, v); isNarrow[T]() {
 			old = fromBits[T](uint64(atomic.SwapUint32(raw.As[uint32](word), uint32(toBits(x)))))
 		} else {

@@ -19,7 +19,7 @@ func isFloat[T Number]() bool { return T(1)/2 != 0 }
 func isNarrow[T Number]() bool { return raw.Size[T]() == 4 }
 
 func toBits[T Number](x T) (bits uint64) {
-	inline.Do(func() {
+	inline.Inner(func() {
 		switch {
 		case !isFloat[T]():
 			bits = uint64(x)
@@ -33,7 +33,7 @@ func toBits[T Number](x T) (bits uint64) {
 }
 
 func fromBits[T Number](bits uint64) (x T) {
-	inline.Do(func() {
+	inline.Inner(func() {
 		switch {
 		case !isFloat[T]():
 			x = T(bits)
@@ -51,7 +51,7 @@ func begin[T Number](call string, v symheap.Var[T]) *T { return handle.Var[T](v)
 
 // end follows a write. The write was a full fence, so no sleeper is missed.
 func end[T Number](call string, v symheap.Var[T]) {
-	inline.Do(func() {
+	inline.Middle(func() {
 		endRead(call, v)
 		handle.Var[T](v).Wake()
 	})
@@ -65,7 +65,7 @@ func endRead[T Number](call string, v symheap.Var[T]) {
 }
 
 func load[T Number](word *T) (x T) {
-	inline.Do(func() {
+	inline.Middle(func() {
 		if isNarrow[T]() {
 			x = fromBits[T](uint64(atomic.LoadUint32(raw.As[uint32](word))))
 		} else {
@@ -76,7 +76,7 @@ func load[T Number](word *T) (x T) {
 }
 
 func compareAndSwap[T Number](word *T, old, x T) (swapped bool) {
-	inline.Do(func() {
+	inline.Middle(func() {
 		if isNarrow[T]() {
 			swapped = atomic.CompareAndSwapUint32(raw.As[uint32](word), uint32(toBits(old)), uint32(toBits(x)))
 		} else {

@@ -94,9 +94,7 @@ func (b *Barrier) Wait() {
 	if !b.group.Wait(func() string { return kind }) {
 		panic("barrier: Wait: the flags were not zero, or something else has written to them")
 	}
-	if start != 0 {
-		observe.Emit(observe.Event{Kind: kind, Team: observe.None, Peer: observe.None, Start: start})
-	}
+	observe.Wait(kind, start)
 }
 
 // Sync is Arrive and then Wait.

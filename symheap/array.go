@@ -17,13 +17,13 @@ func (a Array[T]) Len() int { return handle.Array[T](a).Len() }
 
 // On returns a handle on the copy of a PE, given by world rank.
 func (a Array[T]) On(pe int) (aimed Array[T]) {
-	inline.Do(func() { aimed = Array[T](a.start().On(pe).Run(a.Len())) })
+	inline.Middle(func() { aimed = Array[T](a.start().On(pe).Run(a.Len())) })
 	return aimed
 }
 
 // At returns a handle on element i. It keeps the aim.
 func (a Array[T]) At(i int) (element Var[T]) {
-	inline.Do(func() {
+	inline.Inner(func() {
 		if uint(i) >= uint(a.Len()) {
 			panic(badIndex(a.start().Object(), i, a.Len()))
 		}
@@ -34,7 +34,7 @@ func (a Array[T]) At(i int) (element Var[T]) {
 
 // Slice returns a handle on elements lo to hi-1. It keeps the aim.
 func (a Array[T]) Slice(lo, hi int) (part Array[T]) {
-	inline.Do(func() {
+	inline.Inner(func() {
 		if uint(hi) > uint(a.Len()) || uint(lo) > uint(hi) {
 			panic(badRange(a.start().Object(), lo, hi, a.Len()))
 		}

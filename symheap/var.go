@@ -19,7 +19,7 @@ func (v Var[T]) On(pe int) Var[T] { return Var[T](handle.Var[T](v).On(pe)) }
 // Put writes x. A T of 1, 2, 4 or 8 bytes, aligned to that size, moves as one
 // integer, so no reader sees half of it.
 func (v Var[T]) Put(x T) {
-	inline.Do(func() {
+	inline.Outer(func() {
 		h := handle.Var[T](v)
 		if observe.Transfers {
 			defer observe.Transfer("Put", h.PE(), raw.Size[T](), observe.Start())

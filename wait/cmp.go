@@ -38,17 +38,18 @@ func (c Cmp) String() string {
 func (c Cmp) valid() bool { return EQ <= c && c <= GE }
 
 func (c Cmp) check(call string) {
-	if !c.valid() {
+	if uint(c) > uint(GE) {
 		panic(c.invalid(call))
 	}
 }
 
+//go:noinline
 func (c Cmp) invalid(call string) string {
 	return fmt.Sprintf("%s: %v is none of EQ, NE, LT, LE, GT and GE", call, c)
 }
 
 func holds[T Ordered](value T, c Cmp, x T) (ok bool) {
-	inline.Do(func() {
+	inline.Inner(func() {
 		switch c {
 		case EQ:
 			ok = value == x

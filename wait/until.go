@@ -91,11 +91,5 @@ func block(kind string, bell sleep.Bell, ready func() bool, describe func() stri
 
 func finish(kind string, start time.Duration) {
 	handle.Acquire()
-	if start != 0 {
-		emit(kind, start)
-	}
-}
-
-func emit(kind string, start time.Duration) {
-	observe.Emit(observe.Event{Kind: kind, Team: observe.None, Peer: observe.None, Start: start})
+	observe.Wait(kind, start)
 }

@@ -66,7 +66,7 @@ func (v Var[T]) Offset() int {
 
 // On aims at another PE.
 func (v Var[T]) On(pe int) (aimed Var[T]) {
-	inline.Do(func() {
+	inline.Inner(func() {
 		if v.obj == nil || uint(pe) >= uint(v.obj.PEs) {
 			panic(v.obj.badPE(pe))
 		}
@@ -83,7 +83,7 @@ func (v Var[T]) Next(i int) Var[T] {
 
 // Addr returns the copy that v aims at, or panics in the name of call.
 func (v Var[T]) Addr(call string) (addr *T) {
-	inline.Do(func() {
+	inline.Inner(func() {
 		if !v.obj.Live() {
 			panic(v.obj.Unusable(call))
 		}
@@ -93,7 +93,7 @@ func (v Var[T]) Addr(call string) (addr *T) {
 
 // Own is Addr for a handle that must aim at the caller.
 func (v Var[T]) Own(call string) (addr *T) {
-	inline.Do(func() {
+	inline.Middle(func() {
 		if addr = v.Addr(call); v.pe != v.obj.OwnPE {
 			panic(v.obj.notOwn(call, v.pe))
 		}
@@ -104,7 +104,7 @@ func (v Var[T]) Own(call string) (addr *T) {
 // Load reads anew each time. A word moves as one integer, where the compiler
 // would move a struct of that size field by field.
 func (v Var[T]) Load(call string) (value T) {
-	inline.Do(func() {
+	inline.Middle(func() {
 		var x T
 		switch from, to := unsafe.Pointer(v.Addr(call)), unsafe.Pointer(&x); unsafe.Sizeof(x) {
 		case 8:
@@ -123,7 +123,7 @@ func (v Var[T]) Load(call string) (value T) {
 
 // Store writes as Load reads, and wakes sleepers.
 func (v Var[T]) Store(call string, value T) {
-	inline.Do(func() {
+	inline.Middle(func() {
 		x := value
 		switch to, from := unsafe.Pointer(v.Writable(call)), unsafe.Pointer(&x); unsafe.Sizeof(x) {
 		case 8:
@@ -149,7 +149,7 @@ func (v Var[T]) Writable(call string) *T {
 
 // Wake follows a write. After a plain store the processor may look at the bell
 // too soon, which is why an object's sleepers also keep a timer.
-func (v Var[T]) Wake() { inline.Do(func() { v.obj.Bells.Ring(v.pe) }) }
+func (v Var[T]) Wake() { inline.Inner(func() { v.obj.Bells.Ring(v.pe) }) }
 
 // Bell returns the bell that Wake rings.
 func (v Var[T]) Bell() sleep.Bell { return v.obj.Bells.Bell(v.pe) }
@@ -172,6 +172,6 @@ func (a Array[T]) Len() int { return a.n }
 
 // Elements returns the copy that a aims at, or panics in the name of call.
 func (a Array[T]) Elements(call string) (elements []T) {
-	inline.Do(func() { elements = unsafe.Slice(a.first.Addr(call), a.n) })
+	inline.Middle(func() { elements = unsafe.Slice(a.first.Addr(call), a.n) })
 	return elements
 }

@@ -35,12 +35,23 @@ func Set(all []func(Event)) {
 
 // Start returns the start of an event, or 0 if nobody observes.
 func Start() (start time.Duration) {
-	inline.Do(func() {
+	inline.Inner(func() {
 		if observers.Load() != nil {
 			start = clock.Now()
 		}
 	})
 	return start
+}
+
+// Wait reports an event that has only a kind.
+func Wait(kind string, start time.Duration) {
+	if start != 0 {
+		emitBare(kind, start)
+	}
+}
+
+func emitBare(kind string, start time.Duration) {
+	Emit(Event{Kind: kind, Team: None, Peer: None, Start: start})
 }
 
 // Emit reports an event that ends now, unless its Start is 0.

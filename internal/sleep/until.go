@@ -43,7 +43,7 @@ func maySpin() bool { return !crowded && !coreBusy.Load() }
 // reports whether it came to hold. It is inlined, condition and all. Callers
 // follow it with Until.
 func Spin(ready func() bool) (ok bool) {
-	inline.Do(func() {
+	inline.Outer(func() {
 		for polls := 0; ; polls++ {
 			if ok = ready(); ok || polls == spinPolls || !maySpin() {
 				return

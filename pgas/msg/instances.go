@@ -1,0 +1,4 @@
+package msg
+
+// See "Other packages" in package inline.
+var _ = Send[int]
