@@ -53,7 +53,7 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) symheap.Arr
 		if len(words) < Words() {
 			panic(fmt.Sprintf("barrier: New: member %d has %d words of flags and needs %d", member, len(words), Words()))
 		}
-		return raw.At[rendezvous.Flags](words)
+		return raw.At[rendezvous.Flags](raw.Bytes(words))
 	}
 	locate(rank) // a zero handle panics before a job is assumed
 	return &Barrier{group: rendezvous.New(algorithm.resolve(), rank, size, locate), own: flags(rank)}

@@ -57,7 +57,8 @@ func (pe *PE) allocate(call string, wanted order) (*handle.Object, error) {
 	if wanted.Len < 0 {
 		panic(fmt.Sprintf("%s: negative length %d", call, wanted.Len))
 	}
-	world.Begin(team.Call{Kind: allocateKind, Detail: wanted, Bytes: heap.Bytes(wanted.Shape)})
+	world.Begin(allocateKind, nil, team.Args{}, heap.Bytes(wanted.Shape))
+	world.Detail(wanted)
 	defer world.End()
 
 	freed := pe.heap.Freed()

@@ -121,7 +121,7 @@ func (pe *PE) leave() error {
 }
 
 func (pe *PE) meet(kind *team.Kind) {
-	pe.world.Begin(team.Call{Kind: kind})
+	pe.world.Begin(kind, nil, team.Args{}, 0)
 	pe.world.Meet()
 	pe.world.End()
 }

@@ -43,7 +43,7 @@ func (t *Team) Translate(rank int, to *Team) int {
 // Barrier completes the caller's writes, as Quiet does, and waits for all members.
 func (t *Team) Barrier() {
 	core := t.checked("pgas: Barrier")
-	core.Begin(team.Call{Kind: barrierKind})
+	core.Begin(barrierKind, nil, team.Args{}, 0)
 	if pe := current.Load(); core.ID() == team.WorldID && pe.heap.AnyFreed() {
 		pe.meetAndReclaim()
 	} else {
@@ -56,7 +56,7 @@ func (t *Team) Barrier() {
 // caller's stores to its own memory, and not its puts and atomics.
 func (t *Team) Sync() {
 	core := t.checked("pgas: Sync")
-	core.Begin(team.Call{Kind: syncKind})
+	core.Begin(syncKind, nil, team.Args{}, 0)
 	core.Meet()
 	core.End()
 }
@@ -64,7 +64,7 @@ func (t *Team) Sync() {
 // Split is a collective call that makes a team of the members that pass the same
 // color, ordered by key and then by rank. A negative color gives nil.
 func (t *Team) Split(color, key int) (*Team, error) {
-	return split(t.checked("pgas: Split"), team.Call{Kind: splitKind}, color, key)
+	return split(t.checked("pgas: Split"), splitKind, team.Args{}, color, key)
 }
 
 // SplitStrided is a collective call that makes the team whose member i has rank
@@ -85,7 +85,7 @@ func (t *Team) SplitStrided(start, stride, size int) (*Team, error) {
 	if start+index*stride == core.Rank() && 0 <= index && index < size {
 		color = 0
 	}
-	return split(core, team.Call{Kind: splitStridedKind, Args: [3]int{start, stride, size}}, color, index)
+	return split(core, splitStridedKind, team.Args{A: start, B: stride, C: size}, color, index)
 }
 
 // Split2D is a collective call that lays the members out in rows of the given
@@ -97,19 +97,19 @@ func (t *Team) Split2D(width int) (row, column *Team, err error) {
 		return nil, nil, fmt.Errorf("pgas: Split2D(%d) needs a width of at least 1", width)
 	}
 	width = min(width, core.Size())
-	call := team.Call{Kind: split2DKind, Args: [3]int{width}}
-	if row, err = split(core, call, core.Rank()/width, 0); err != nil {
+	args := team.Args{A: width}
+	if row, err = split(core, split2DKind, args, core.Rank()/width, 0); err != nil {
 		return nil, nil, err
 	}
-	if column, err = split(core, call, core.Rank()%width, 0); err != nil {
+	if column, err = split(core, split2DKind, args, core.Rank()%width, 0); err != nil {
 		row.Free()
 		return nil, nil, err
 	}
 	return row, column, nil
 }
 
-func split(parent *team.Team, call team.Call, color, key int) (*Team, error) {
-	parent.Begin(call)
+func split(parent *team.Team, kind *team.Kind, args team.Args, color, key int) (*Team, error) {
+	parent.Begin(kind, nil, args, 0)
 	defer parent.End()
 	child, err := parent.Split(color, key)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 // Type is a type free of Go pointers.
 type Type struct {
-	Go          reflect.Type
+	pointer     any // a nil *T
 	Name        string
 	Size, Align int
 	Hash        uint64 // of name and layout: the same in every process
@@ -30,12 +30,17 @@ func Of[T any](call string) *Type {
 		panic(fmt.Sprintf("%s: type %v holds a Go pointer (%s), which means nothing to another process; use fixed-size arrays and pgas.Ref",
 			call, t, pointer))
 	}
-	found, _ := known.LoadOrStore(t, &Type{t, t.String(), int(t.Size()), t.Align(), hash.Sum64()})
+	found, _ := known.LoadOrStore(t, &Type{(*T)(nil), t.String(), int(t.Size()), t.Align(), hash.Sum64()})
 	return found.(*Type)
 }
 
 // Is reports whether t describes T. It is far cheaper than Of, and false for nil.
-func Is[T any](t *Type) bool { return t != nil && t.Go == reflect.TypeFor[T]() }
+func Is[T any](t *Type) (ok bool) {
+	if t != nil {
+		_, ok = t.pointer.(*T)
+	}
+	return ok
+}
 
 // writeLayout writes the structure of t to w, and names the first pointer in it.
 func writeLayout(w io.Writer, t reflect.Type, path string) (pointer string) {

@@ -1,9 +1,9 @@
 package handle
 
 import (
-	"reflect"
 	"unsafe"
 
+	"github.com/goshmem/goshmem/internal/elem"
 	"github.com/goshmem/goshmem/internal/fence"
 	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/race"
@@ -41,7 +41,7 @@ func (a aim[T]) covers() (*Object, bool) { return a.obj, a.spans(true, 1) }
 func (r run[T]) covers() (*Object, bool) { return r.first.obj, r.first.spans(false, r.n) }
 
 func (a aim[T]) spans(isVar bool, n int) bool {
-	return a.obj != nil && a.obj.IsVar == isVar && a.obj.Len == n && a.obj.Type.Go == reflect.TypeFor[T]()
+	return a.obj != nil && a.obj.IsVar == isVar && a.obj.Len == n && elem.Is[T](a.obj.Type)
 }
 
 // At returns a handle on a PE's copy of the T that lies offset bytes into o.
@@ -124,8 +124,8 @@ func (v Var[T]) Load(call string) (value T) {
 // Store writes as Load reads, and wakes sleepers.
 func (v Var[T]) Store(call string, value T) {
 	inline.Middle(func() {
-		x := value
-		switch to, from := unsafe.Pointer(v.Writable(call)), unsafe.Pointer(&x); unsafe.Sizeof(x) {
+		to, x := unsafe.Pointer(v.Writable(call)), value
+		switch from := unsafe.Pointer(&x); unsafe.Sizeof(x) {
 		case 8:
 			*(*uint64)(to) = *(*uint64)(from)
 		case 4:

@@ -2,32 +2,40 @@
 // packages above it need no unsafe of their own.
 package raw
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/goshmem/goshmem/internal/inline"
+)
 
 // The mapping's layout assumes 64-bit words: elsewhere this fails to compile.
 const _ = unsafe.Sizeof(uintptr(0)) - 8
 
 // Size returns the size of a T in bytes.
-func Size[T any]() int {
-	var x *T
-	return int(unsafe.Sizeof(*x))
-}
+func Size[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
 // Bytes returns the memory of s.
-func Bytes[T any](s []T) []byte { return Slice[byte](s) }
+func Bytes[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*Size[T]())
+}
 
 // One returns *p as a slice of one element.
 func One[T any](p *T) []T { return unsafe.Slice(p, 1) }
 
 // Slice returns as many whole Ts as the memory of s holds.
-func Slice[T, S any](s []S) []T {
-	n := len(s) * Size[S]() / max(Size[T](), 1)
+func Slice[T any](s []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(s))), len(s)/max(Size[T](), 1))
+}
+
+// Prefix returns the n Ts that start at s[0]. It panics if s is too short for them.
+func Prefix[T any](s []byte, n int) []T {
+	_ = s[: n*Size[T]() : len(s)]
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(s))), n)
 }
 
 // At returns the T that starts at s[0]. It panics if s is too short for one.
-func At[T, S any](s []S) *T {
-	_ = Bytes(s)[: Size[T]() : len(s)*Size[S]()]
+func At[T any](s []byte) *T {
+	_ = s[:Size[T]():len(s)]
 	return (*T)(unsafe.Pointer(unsafe.SliceData(s)))
 }
 
@@ -38,9 +46,13 @@ func As[T, S any](p *S) *T { return (*T)(unsafe.Pointer(p)) }
 func Address[T any](s []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) }
 
 // Overlap reports whether a and b share a byte.
-func Overlap(a, b []byte) bool {
-	return len(a) > 0 && len(b) > 0 &&
-		Address(a) < Address(b)+uintptr(len(b)) && Address(b) < Address(a)+uintptr(len(a))
+func Overlap[T any](a, b []T) (overlap bool) {
+	inline.Inner(func() {
+		size := uintptr(Size[T]())
+		overlap = len(a) > 0 && len(b) > 0 &&
+			Address(a) < Address(b)+uintptr(len(b))*size && Address(b) < Address(a)+uintptr(len(a))*size
+	})
+	return overlap
 }
 
 // Within returns the offset of part in whole, and whether it lies wholly inside.

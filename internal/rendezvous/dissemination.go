@@ -1,5 +1,11 @@
 package rendezvous
 
+import (
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/sleep"
+)
+
 // In round r of dissemination a member raises its flag and waits for those of
 // the members 1, 2, … radix-1 times radix^r ranks below it. It has then heard,
 // directly or not, from the radix^(r+1) members at and below its rank. Raising a
@@ -17,35 +23,43 @@ const (
 	meetingMask = 1<<32 - 1
 )
 
-func partners(rank, size int, flags func(int) *Flags) (rounds [][]*Flags) {
-	for step := 1; step < size; step *= radix {
-		var round []*Flags
-		for distance := step; distance < min(size, step*radix); distance += step {
-			round = append(round, flags((rank-distance+size)%size))
-		}
-		rounds = append(rounds, round)
-	}
-	return rounds
+// partner is a flag to wait for, and one of the caller's to raise first if that
+// starts a new round.
+type partner struct {
+	owner            *Flags
+	flag, raiseFirst *uint64
 }
 
-func (g *Group) stamp() uint64 { return uint64(g.tag)<<32 | uint64(g.meeting) }
-
-func (f *Flags) of(meeting uint32, round int) *flag {
-	if round == 0 {
-		return &f.first[meeting%2].flag
+func (g *Group) partnersOf(rank, turn int) (partners []partner) {
+	size := len(g.members)
+	for round, step := 0, 1; step < size; round, step = round+1, step*radix {
+		for distance := step; distance < min(size, step*radix); distance += step {
+			owner := g.members[(rank-distance+size)%size]
+			p := partner{owner: owner, flag: owner.of(turn, round)}
+			if round > 0 && distance == step {
+				p.raiseFirst = g.own.of(turn, round)
+			}
+			partners = append(partners, p)
+		}
 	}
-	return &f.later[meeting%2][round-1].flag
+	return partners
+}
+
+func (f *Flags) of(turn, round int) *uint64 {
+	if round == 0 {
+		return &f.first[turn].flag
+	}
+	return &f.later[turn][round-1].flag
 }
 
 func (g *Group) disseminate(describe func() string) (agreed bool) {
-	for round, partners := range g.partners {
-		if round > 0 {
-			g.post(g.own.of(g.meeting, round))
+	stamp := g.stamp
+	for _, p := range g.partners[stamp%2] {
+		if p.raiseFirst != nil {
+			g.own.raise(p.raiseFirst, stamp)
 		}
-		for _, partner := range partners {
-			if partner.of(g.meeting, round).await(meetingMask, uint64(g.meeting), describe) != g.stamp() {
-				return false
-			}
+		if !sleep.Spin(func() bool { return atomic.LoadUint64(p.flag) == stamp }) && !p.owner.await(p.flag, meetingMask, stamp, describe) {
+			return false
 		}
 	}
 	return true

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/fence"
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/race"
 	"github.com/goshmem/goshmem/internal/sleep"
 )
@@ -39,67 +40,71 @@ func Best(crowded bool) Algorithm {
 // MaxMembers is the largest group.
 const MaxMembers = 4096
 
-// NoteSize is the size of a note. Its first 48 bytes share the flag's cache line.
-const NoteSize = 496
+// NoteSize is the size of a note. Its first 56 bytes share the flag's cache line.
+const NoteSize = 504
 
-// Note is what a member leaves for the others. It is aligned to 16 bytes.
+// Note is what a member leaves for the others. It is aligned to 8 bytes.
 type Note [NoteSize]byte
 
-// Flags is one member's shared memory. It starts zeroed, aligned to 128 bytes.
+// Flags is one member's shared memory. It starts zeroed, aligned to 128 bytes,
+// since processors fetch cache lines in pairs.
 type Flags struct {
 	first [2]struct {
-		flag
+		flag uint64
 		note Note
 	}
 	later [2][maxRounds - 1]struct {
-		flag
-		_ [112]byte // processors fetch cache lines in pairs
+		flag uint64
+		_    [120]byte
 	}
-	counters [2]flag // member 0's serve the group
-	_        [96]byte
-}
+	counters [2]uint64 // member 0's serve the group
+	_        [112]byte
 
-type flag struct {
-	word uint64
+	// The gate is for sleepers on any of the above. Beside a flag, a look at it
+	// would fetch back the line that a reader has just taken.
 	gate sleep.Gate
+	_    [120]byte
 }
 
-func (f *flag) load() uint64 { return atomic.LoadUint64(&f.word) }
+// raise sets one of f's flags.
+func (f *Flags) raise(flag *uint64, word uint64) {
+	inline.Inner(func() {
+		fence.Store(flag, word)
+		fence.Full() // between the store and the look at the bell: see sleep.Bell
+		f.gate.Bell().Ring()
+	})
+}
 
-// await blocks until the masked word equals want, and returns the whole word.
-func (f *flag) await(mask, want uint64, describe func() string) (word uint64) {
-	ready := func() bool {
-		word = f.load()
-		return word&mask == want
-	}
-	if !sleep.Spin(ready) {
-		_ = sleep.Until(context.Background(), f.gate.Bell(), ready, describe) // never cancelled
-	}
-	return word
+// await blocks until the masked bits of one of f's flags are those of want, and
+// reports whether all are. The caller has spun already.
+func (f *Flags) await(flag *uint64, mask, want uint64, describe func() string) (equal bool) {
+	_ = sleep.Until(context.Background(), f.gate.Bell(), func() bool { // never cancelled
+		different := atomic.LoadUint64(flag) ^ want
+		equal = different == 0
+		return different&mask == 0
+	}, describe)
+	return equal
 }
 
 // Group is one member's view of a group. One goroutine at a time may use it.
 type Group struct {
 	algorithm Algorithm
-	size      int
 	own       *Flags
-	flags     func(member int) *Flags
+	members   []*Flags
 	meeting   uint32 // how many this member has arrived at
-	tag       uint32
 
-	partners [][]*Flags // dissemination: whom to wait for, by round
-	counters *[2]flag   // central
-	expected [2]uint64  // central: each counter's value once all have arrived
+	partners [2][]partner // dissemination: whom to wait for, in even and odd meetings
+	stamp    uint64       // dissemination: what flags show in this meeting
+	expected [2]uint64    // central: each counter's value once all have arrived
 }
 
 // New returns member rank's view of a group whose memory flags locates.
 func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Group {
-	g := &Group{algorithm: algorithm, size: size, own: flags(rank), flags: flags}
-	if algorithm == Central {
-		g.counters = &flags(0).counters
-	} else {
-		g.partners = partners(rank, size, flags)
+	g := &Group{algorithm: algorithm, own: flags(rank), members: make([]*Flags, size)}
+	for member := range g.members {
+		g.members[member] = flags(member)
 	}
+	g.partners = [2][]partner{g.partnersOf(rank, 0), g.partnersOf(rank, 1)}
 	return g
 }
 
@@ -107,39 +112,38 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Gr
 func (g *Group) Draft() *Note { return &g.own.first[(g.meeting+1)%2].note }
 
 // Note returns a member's note from the last meeting.
-func (g *Group) Note(member int) *Note { return &g.flags(member).first[g.meeting%2].note }
+func (g *Group) Note(member int) *Note { return &g.members[member].first[g.meeting%2].note }
 
 // Meetings counts the meetings so far, modulo 2³².
 func (g *Group) Meetings() uint32 { return g.meeting }
 
 // Arrive announces the caller, without blocking. It is a full fence.
 func (g *Group) Arrive(tag uint32) {
-	race.Release()
-	g.meeting++
-	g.tag = tag
-	if g.algorithm == Central {
-		g.count()
-	} else {
-		g.post(&g.own.first[g.meeting%2].flag)
-	}
+	inline.Middle(func() {
+		race.Release()
+		meeting := g.meeting + 1
+		if g.algorithm == Central {
+			g.count(meeting%2, tag)
+		} else {
+			stamp := uint64(tag)<<32 | uint64(meeting)
+			g.own.raise(&g.own.first[meeting%2].flag, stamp)
+			g.stamp = stamp
+		}
+		g.meeting = meeting
+	})
 }
 
 // Wait blocks until all have arrived, and reports whether their tags agree. What
 // members wrote before arriving is then visible. After a disagreement the group
 // is useless, and some members may never return.
 func (g *Group) Wait(describe func() string) (agreed bool) {
-	if g.algorithm == Central {
-		agreed = g.awaitCount(describe)
-	} else {
-		agreed = g.disseminate(describe)
-	}
-	race.Acquire()
+	inline.Middle(func() {
+		if g.algorithm == Central {
+			agreed = g.awaitCount(describe)
+		} else {
+			agreed = g.disseminate(describe)
+		}
+		race.Acquire()
+	})
 	return agreed
-}
-
-// post raises one of the caller's flags.
-func (g *Group) post(f *flag) {
-	fence.Store(&f.word, g.stamp())
-	fence.Full() // between the store and the look at the bell: see sleep.Bell
-	f.gate.Bell().Ring()
 }

@@ -44,8 +44,13 @@ func maySpin() bool { return !crowded && !coreBusy.Load() }
 // follow it with Until.
 func Spin(ready func() bool) (ok bool) {
 	inline.Outer(func() {
-		for polls := 0; ; polls++ {
-			if ok = ready(); ok || polls == spinPolls || !maySpin() {
+		polls := 1
+		if maySpin() {
+			polls = spinPolls
+		}
+		for ; polls > 0; polls-- {
+			if ready() {
+				ok = true
 				return
 			}
 		}

@@ -24,7 +24,7 @@ func AllToAll[T any](t *pgas.Team, dst, src []T) {
 	}
 	dst = fitted(call, dst, src)
 	mustBeDisjoint(call, dst, src)
-	core.Begin(team.Call{Kind: allToAllKind, Type: team.TypeOf[T](core, call), Args: [3]int{len(src)}, Bytes: len(raw.Bytes(src))})
+	core.Begin(allToAllKind, team.TypeOf[T](core, call), team.Args{A: len(src)}, len(raw.Bytes(src)))
 	transpose(core, raw.Bytes(dst), raw.Bytes(src))
 	core.End()
 }
@@ -51,7 +51,7 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 	mustHaveSize[T](call)
 	mustFit(call, counts, core.Size(), len(src))
 	x := exchange{t: core, src: raw.Bytes(src), lanes: core.Size()}
-	core.Begin(team.Call{Kind: allToAllVKind, Type: team.TypeOf[T](core, call), Bytes: len(x.src)})
+	core.Begin(allToAllVKind, team.TypeOf[T](core, call), team.Args{}, len(x.src))
 
 	// The table of lanes lies behind the slots, and its location behind the offer.
 	tableSize := (core.Size() + 1) * raw.Size[int]()
@@ -106,7 +106,7 @@ func AllToAllStrided[T any](t *pgas.Team, dst, src []T, dstStride, srcStride, co
 			call, members, count, len(dst), dstStride, len(src), srcStride))
 	}
 	mustBeDisjoint(call, dst, src)
-	core.Begin(team.Call{Kind: allToAllStridedKind, Type: team.TypeOf[T](core, call), Args: [3]int{count}, Bytes: members * count * raw.Size[T]()})
+	core.Begin(allToAllStridedKind, team.TypeOf[T](core, call), team.Args{A: count}, members*count*raw.Size[T]())
 
 	// A bounded part of every block at a time is packed, exchanged and unpacked.
 	most := max(slotSize/max(members*raw.Size[T](), 1), 1)

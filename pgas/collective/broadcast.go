@@ -21,7 +21,7 @@ func Broadcast[T any](t *pgas.Team, buf []T, root int) {
 		panic(fmt.Sprintf("%s: no root %d in a team of %d", broadcastCall, root, core.Size()))
 	}
 	bytes := raw.Bytes(buf)
-	core.Begin(team.Call{Kind: broadcastKind, Type: team.TypeOf[T](core, broadcastCall), Args: [3]int{len(buf), root}, Bytes: len(bytes)})
+	core.Begin(broadcastKind, team.TypeOf[T](core, broadcastCall), team.Args{A: len(buf), B: root}, len(bytes))
 	broadcast(core, bytes, root)
 	core.End()
 }

@@ -24,7 +24,7 @@ const (
 )
 
 func scratch[T any](t *team.Team, use, n int) []T {
-	return raw.Slice[T](t.Scratch(use, n*max(raw.Size[T](), 1)))[:n]
+	return raw.Prefix[T](t.Scratch(use, n*raw.Size[T]()), n)
 }
 
 // value returns x as a buffer. A variable of the caller's would move to the heap.
@@ -47,7 +47,7 @@ func fitted[T any](call string, dst, src []T) []T {
 }
 
 func mustBeDisjoint[T any](call string, dst, src []T) {
-	if raw.Overlap(raw.Bytes(dst), raw.Bytes(src)) {
+	if raw.Overlap(dst, src) {
 		panic(fmt.Sprintf("%s: dst (%d elements at %#x) overlaps src (%d at %#x)", call, len(dst), raw.Address(dst), len(src), raw.Address(src)))
 	}
 }

@@ -17,7 +17,7 @@ func Collect[T any](t *pgas.Team, dst, src []T) []T {
 	mustBeDisjoint(collectCall, dst, src)
 	mustHaveSize[T](collectCall)
 	x := exchange{t: core, src: raw.Bytes(src), lanes: 1}
-	core.Begin(team.Call{Kind: collectKind, Type: team.TypeOf[T](core, collectCall), Bytes: len(x.src)})
+	core.Begin(collectKind, team.TypeOf[T](core, collectCall), team.Args{}, len(x.src))
 	x.prepare()
 	x.meet()
 	total := 0

@@ -35,8 +35,8 @@ type places struct{ dst, src, stage int }
 // tileSize keeps a partial result in the level-1 cache while operands stream past.
 const tileSize = 8 << 10
 
-func (f *folding[T]) run() {
-	t := f.t
+func fold[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
+	f := folding[T]{t: t, scope: s, op: op, dst: dst, src: src}
 	f.own = places{dst: t.Job().Locate(raw.Bytes(f.dst)), src: t.Job().Locate(raw.Bytes(f.src))}
 	f.slot = max(slotSize/raw.Size[T](), 1)
 	f.chunk = f.slot

@@ -3,6 +3,7 @@ package collective
 import (
 	"reflect"
 
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/kernel"
 	"github.com/goshmem/goshmem/internal/raw"
 )
@@ -84,10 +85,16 @@ func Xor[T Integer](dst, a, b []T) {
 }
 
 // vectorised does as many leading elements as a kernel can, and returns how many.
-func vectorised[T Number](op kernel.Op, dst, a, b []T) int {
-	n := len(dst)
-	if n*raw.Size[T]() < kernel.Stride {
-		return 0
-	}
-	return kernel.Apply(op, reflect.TypeFor[T]().Kind(), raw.Bytes(dst), raw.Bytes(a[:n]), raw.Bytes(b[:n])) / raw.Size[T]()
+func vectorised[T Number](op kernel.Op, dst, a, b []T) (done int) {
+	inline.Outer(func() {
+		if len(dst)*raw.Size[T]() >= kernel.Stride {
+			done = applyKernel(op, dst, a[:len(dst)], b[:len(dst)])
+		}
+	})
+	return done
+}
+
+//go:noinline
+func applyKernel[T Number](op kernel.Op, dst, a, b []T) (done int) {
+	return kernel.Apply(op, reflect.TypeFor[T]().Kind(), raw.Bytes(dst), raw.Bytes(a), raw.Bytes(b)) / raw.Size[T]()
 }

@@ -1,6 +1,7 @@
 package collective
 
 import (
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/raw"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/internal/team"
@@ -55,41 +56,55 @@ func combineValue[T any](t *pgas.Team, s *scope, op Op[T], x T) T {
 
 func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 	t := checked(members, s.call)
-	if op == nil {
-		panic(s.call + ": nil Op")
+	inPlace := raw.Address(dst) == raw.Address(src)
+	if op == nil || len(dst) < len(src) || !inPlace && raw.Overlap(dst[:len(src)], src) {
+		refuse(s.call, dst, src)
 	}
-	if dst = fitted(s.call, dst, src); raw.Address(dst) != raw.Address(src) {
-		mustBeDisjoint(s.call, dst, src)
+	dst, bytes := dst[:len(src):len(src)], len(src)*raw.Size[T]()
+	t.Begin(s.kind, team.TypeOf[T](t, s.call), team.Args{A: len(src)}, bytes)
+	if bytes > team.NoteSize {
+		fold(t, s, op, dst, src)
+		t.End()
+		return
 	}
-	bytes := len(src) * raw.Size[T]()
-	t.Begin(team.Call{Kind: s.kind, Type: team.TypeOf[T](t, s.call), Args: [3]int{len(src)}, Bytes: bytes})
-	switch {
-	case bytes == 0:
-		t.Meet()
-	case bytes <= team.NoteSize:
-		combineNotes(t, s.operands(t), op, dst, src)
+
+	// Small operands come with the flags of one meeting, and each member computes
+	// its whole result.
+	if draft := raw.Prefix[T](t.Draft(), len(src)); len(src) == 1 {
+		draft[0] = src[0]
+	} else {
+		copy(draft, src)
+	}
+	t.Meet()
+	switch operands := s.operands(t); operands {
+	case 0:
+		clear(dst)
+	case 1:
+		copy(dst, noted(t, 0, src, true))
 	default:
-		f := folding[T]{t: t, scope: s, op: op, dst: dst, src: src}
-		f.run()
+		op(dst, noted(t, 0, src, true), noted(t, 1, src, true))
+		for member := 2; member < operands; member++ {
+			op(dst, dst, noted(t, member, src, !inPlace))
+		}
 	}
 	t.End()
 }
 
-// combineNotes sends operands with the flags of one meeting, and has each member
-// compute its whole result.
-func combineNotes[T any](t *team.Team, operands int, op Op[T], dst, src []T) {
-	copy(raw.Slice[T](t.Draft()), src)
-	t.Meet()
-	operand := func(member int) []T { return raw.Slice[T](t.Note(member))[:len(dst):len(dst)] }
-	switch operands {
-	case 0:
-		clear(dst)
-	case 1:
-		copy(dst, operand(0))
-	default:
-		op(dst, operand(0), operand(1))
-		for member := 2; member < operands; member++ {
-			op(dst, dst, operand(member))
+// noted returns a member's operand. The caller's own note may have moved to a
+// reader's cache, so its source serves instead while that is intact.
+func noted[T any](t *team.Team, member int, src []T, intact bool) (operand []T) {
+	inline.Outer(func() {
+		if operand = src[:len(src):len(src)]; member != t.Rank() || !intact {
+			operand = raw.Prefix[T](t.Note(member), len(src))
 		}
+	})
+	return operand
+}
+
+// refuse panics with what is wrong with a reduction's arguments.
+func refuse[T any](call string, dst, src []T) {
+	if dst = fitted(call, dst, src); raw.Address(dst) != raw.Address(src) {
+		mustBeDisjoint(call, dst, src)
 	}
+	panic(call + ": nil Op")
 }

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/fence"
 	"github.com/goshmem/goshmem/internal/raw"
 )
 
@@ -24,8 +25,8 @@ const (
 //
 // The sender fills a cell and then stores its stamp; the receiver loads the stamp
 // and then reads the cell. The receiver hands room back by storing its counters,
-// which the sender loads before it writes there. All four are atomic, and each
-// store is followed by a ring of the other side's bell.
+// which the sender loads before it writes there. Those stores release, those loads
+// acquire, and a full fence and a ring of the other side's bell follow each store.
 type channel struct {
 	sender int
 	older  int64 // the next in the receiver's list of channels, or 0
@@ -43,7 +44,7 @@ type channel struct {
 
 // cell starts on a cache line, and its payload follows at once.
 type cell struct {
-	stamp atomic.Int64 // its position in the stream of bytes, plus 1
+	stamp uint64 // its position in the stream of bytes, plus 1
 	envelope
 	size uint32 // of the payload
 	kind kind
@@ -76,23 +77,23 @@ type ticket struct {
 
 type declaration struct {
 	hash uint64
-	size int
 	name [200]byte
 }
 
 func cellSize(payload int) int { return alloc.RoundUp(raw.Size[cell]()+payload, line) }
 
-func (c *channel) cellAt(position int) *cell { return raw.At[cell](c.ring[position%ringSize:]) }
+func (c *channel) cellAt(position int) *cell { return raw.As[cell](&c.ring[uint(position)%ringSize]) }
 
 func (c *channel) payload(position, size int) []byte {
-	return c.ring[position%ringSize+raw.Size[cell]():][:size]
+	return c.ring[int(uint(position)%ringSize)+raw.Size[cell]():][:size]
 }
 
 // writer is the sender's end of a channel.
 type writer struct {
 	*channel
-	position int
-	limit    int // how far the ring was free at the last look
+	position   int
+	limit      int // how far the ring was free at the last look
+	staleUntil int // from here on, every line starts with an old stamp
 }
 
 // gap returns the bytes to skip so that a cell does not wrap round.
@@ -126,14 +127,20 @@ func (w *writer) write(k kind, typ uint16, e envelope, payload []byte) bool {
 
 func (w *writer) publish(k kind, typ uint16, e envelope, size int) {
 	c, next := w.cellAt(w.position), w.position+cellSize(size)
-	c.envelope, c.size, c.kind, c.typ = e, uint32(size), k, typ
 	// The receiver will look next at what may be an old payload, holding any bits.
-	if stale := &w.cellAt(next).stamp; stale.Load() == int64(next)+1 {
-		stale.Store(0)
+	if next < w.staleUntil && w.cellAt(next).stampedAt(next) {
+		w.cellAt(next).stamp = 0
 	}
-	c.stamp.Store(int64(w.position) + 1)
+	c.envelope, c.size, c.kind, c.typ = e, uint32(size), k, typ
+	fence.Store(&c.stamp, uint64(w.position)+1)
+	fence.Full()
+	if next-w.position > line {
+		w.staleUntil = next + ringSize
+	}
 	w.position = next
 }
+
+func (c *cell) stampedAt(position int) bool { return atomic.LoadUint64(&c.stamp) == uint64(position)+1 }
 
 // reader is the receiver's end of a channel.
 type reader struct {
@@ -142,12 +149,11 @@ type reader struct {
 	reported int // the last value of consumed
 }
 
-// peek returns the next cell and its payload, or nil.
+func (r *reader) ready() bool { return r.cellAt(r.position).stampedAt(r.position) }
+
+// peek returns the next cell, which must be ready, and its payload.
 func (r *reader) peek() (*cell, []byte) {
 	c := r.cellAt(r.position)
-	if c.stamp.Load() != int64(r.position)+1 {
-		return nil, nil
-	}
 	return c, r.payload(r.position, int(c.size))
 }
 

@@ -2,7 +2,6 @@ package msg
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -27,6 +26,7 @@ type endpoint struct {
 	backlog  []*peer // those with cells that wait for room
 	wildcard queue[Request]
 	table    table
+	spare    []*Request // for blocking calls
 	serial   int
 
 	unfinished, finished int  // requests
@@ -128,24 +128,14 @@ func (e *endpoint) unlock() {
 	}
 }
 
-// begin starts a request, and reports whether it is complete already.
-func (e *endpoint) begin(r *Request, willWait bool) bool {
-	e.lock()
-	defer e.unlock()
-	if r.state != inactive {
-		panic(fmt.Sprintf("msg: Start: the request (%s) is still active; wait for it first", r.address()))
-	}
+func (e *endpoint) begin(r *Request) {
 	r.state, r.status, r.err, r.moved = underway, Status{Source: AnySource}, nil, 0
 	e.unfinished++
-	if r.isSend {
+	if r.direction == sending {
 		e.send(r)
 	} else {
 		e.receive(r)
 	}
-	if !willWait || r.state == complete {
-		e.summonHelper()
-	}
-	return r.state == complete
 }
 
 func (e *endpoint) finish(r *Request) {
@@ -183,9 +173,19 @@ func (e *endpoint) test(condition func() bool) bool {
 }
 
 // await polls until the condition, which runs under the lock, holds.
-func (e *endpoint) await(ctx context.Context, condition func() bool, describe func() string) (err error) {
+func (e *endpoint) await(ctx context.Context, condition func() bool, describe func() string) error {
 	e.lock()
+	err := e.awaitLocked(ctx, condition, describe)
+	e.unlock()
+	return err
+}
+
+func (e *endpoint) awaitLocked(ctx context.Context, condition func() bool, describe func() string) (err error) {
 	holds, _ := e.poll(condition)
+	// For an answer that is on its way, taking the lock anew would add a third to the wait.
+	if !holds && e.waiters == 0 && len(e.senders) <= spinSenders && len(e.backlog) == 0 && sleep.Spin(e.anyCell) {
+		holds, _ = e.poll(condition)
+	}
 	e.waiters++
 	for !holds && err == nil {
 		e.unlock()
@@ -201,6 +201,17 @@ func (e *endpoint) await(ctx context.Context, condition func() bool, describe fu
 	}
 	e.waiters--
 	e.summonHelper()
-	e.unlock()
 	return err
+}
+
+// spinSenders keeps a spin under the lock to some microseconds.
+const spinSenders = 4
+
+func (e *endpoint) anyCell() bool {
+	for _, p := range e.senders {
+		if p.in.ready() {
+			return true
+		}
+	}
+	return false
 }

@@ -79,11 +79,8 @@ func (e *endpoint) receive(r *Request) {
 // drain handles the cells that a peer has written, up to a limit, so that a fast
 // sender cannot keep this PE here.
 func (e *endpoint) drain(p *peer) (moved bool) {
-	for range 64 {
+	for n := 0; n < 64 && p.in.ready(); n++ {
 		c, payload := p.in.peek()
-		if c == nil {
-			break
-		}
 		finished := e.finished
 		e.handle(p, c, payload)
 		if moved = true; p.in.advance(c) {

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/goshmem/goshmem/internal/elem"
 	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
 // Request is a send or a receive. It is active from its start until a Wait or a
@@ -37,47 +34,18 @@ const (
 	complete // and nobody has seen so yet
 )
 
-// plan is what a request does.
-type plan struct {
-	endpoint *endpoint
-	team     *team.Team
-	isSend   bool
-	pe, tag  int // the peer's world rank; either may be a wildcard
-	typ      *elem.Type
-	buf      []byte
-	count    int
-}
-
-func (p *plan) address() string {
-	peer, tag := fmt.Sprint("from PE ", p.pe), fmt.Sprint("tag ", p.tag)
-	switch {
-	case p.isSend:
-		peer = fmt.Sprint("to PE ", p.pe)
-	case p.pe == AnySource:
-		peer = "from any PE"
-	}
-	if p.tag == AnyTag {
-		tag = "any tag"
-	}
-	return peer + ", " + tag
-}
-
-func (p *plan) emit(kind string, status Status, start time.Duration) {
-	if start == 0 {
-		return
-	}
-	peer := p.pe
-	if peer == AnySource {
-		peer = p.team.WorldRank(status.Source)
-	}
-	observe.Emit(observe.Event{Kind: kind, Team: p.team.ID(), Peer: peer, Bytes: status.Count * p.typ.Size, Start: start})
-}
-
 // Start starts an inactive request. Starting an active one panics.
 func (r *Request) Start() {
 	const call = "msg: Start"
 	r.check(call).team.Check(call)
-	r.endpoint.begin(r, false)
+	e := r.endpoint
+	e.lock()
+	defer e.unlock()
+	if r.state != inactive {
+		panic(r.describe(call) + ": the request is still active; wait for it first")
+	}
+	e.begin(r)
+	e.summonHelper()
 }
 
 func (r *Request) check(call string) *Request {
@@ -105,8 +73,6 @@ func (r *Request) WaitContext(ctx context.Context) (status Status, err error) {
 	r.emit(kind, status, start)
 	return status, err
 }
-
-func (r *Request) describe(kind string) string { return kind + "(" + r.address() + ")" }
 
 // retire makes a complete request inactive, and reports whether it now is.
 func (r *Request) retire() bool {

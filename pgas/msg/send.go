@@ -3,6 +3,7 @@ package msg
 import (
 	"slices"
 
+	"github.com/goshmem/goshmem/internal/elem"
 	"github.com/goshmem/goshmem/internal/memcopy"
 	"github.com/goshmem/goshmem/internal/raw"
 )
@@ -41,39 +42,59 @@ func (e *endpoint) writeTicket(p *peer, k kind, t ticket) bool {
 // announce writes a message's first cell. Without credit a short message goes the
 // way of a long one, so envelopes always get through and matching never stalls.
 func (e *endpoint) announce(p *peer, r *Request) bool {
-	typ, ok := e.declare(p, r)
-	if !ok {
-		return false
-	}
-	env, cost := envelope{r.team.ID(), r.tag, r.count}, len(r.buf)+creditEach
-	if p.spent+cost > p.refunded+credit {
-		p.refunded = int(p.out.released.Load())
-	}
-	if len(r.buf) <= eagerLimit && p.spent+cost <= p.refunded+credit {
-		if ok = e.write(p, eagerCell, typ, env, r.buf); ok {
-			p.spent += cost
+	if p.affords(r.buf) {
+		sent := e.sendEagerly(p, &r.plan)
+		if sent {
 			e.finish(r)
 		}
-		return ok
+		return sent
+	}
+	typ, ok := e.declare(p, r.typ)
+	if !ok || !p.out.hasRoom(raw.Size[ticket]()) {
+		return false
 	}
 	t := ticket{send: e.table.add(r), location: e.job.Locate(r.buf)}
-	if ok = e.write(p, offerCell, typ, env, raw.Bytes(raw.One(&t))); !ok {
-		e.table.take(t.send)
+	return e.write(p, offerCell, typ, r.envelope(), raw.Bytes(raw.One(&t)))
+}
+
+// affords reports whether a message may go eagerly.
+func (p *peer) affords(buf []byte) bool {
+	if len(buf) > eagerLimit {
+		return false
 	}
-	return ok
+	owed := p.spent + len(buf) + creditEach - credit
+	if owed > p.refunded {
+		p.refunded = int(p.out.released.Load())
+	}
+	return owed <= p.refunded
+}
+
+func (e *endpoint) sendEagerly(p *peer, m *plan) bool {
+	typ, ok := e.declare(p, m.typ)
+	if !ok || !e.write(p, eagerCell, typ, m.envelope(), m.buf) {
+		return false
+	}
+	p.spent += len(m.buf) + creditEach
+	return true
 }
 
 // declare tells a peer of an element type, once, and returns its number.
-func (e *endpoint) declare(p *peer, r *Request) (typ uint16, ok bool) {
-	if i := slices.Index(p.declared, r.typ); i >= 0 {
+func (e *endpoint) declare(p *peer, typ *elem.Type) (number uint16, ok bool) {
+	if i := slices.Index(p.declared, typ); i >= 0 {
 		return uint16(i), true
 	}
-	d := declaration{hash: r.typ.Hash, size: r.typ.Size}
-	raw.SetText(d.name[:], r.typ.Name)
-	if ok = e.write(p, typeCell, 0, envelope{}, raw.Bytes(raw.One(&d))); ok {
-		p.declared = append(p.declared, r.typ)
+	number = uint16(len(p.declared))
+	return number, e.declareNew(p, typ)
+}
+
+func (e *endpoint) declareNew(p *peer, typ *elem.Type) bool {
+	d := declaration{hash: typ.Hash}
+	raw.SetText(d.name[:], typ.Name)
+	if !e.write(p, typeCell, 0, envelope{}, raw.Bytes(raw.One(&d))) {
+		return false
 	}
-	return uint16(len(p.declared) - 1), ok
+	p.declared = append(p.declared, typ)
+	return true
 }
 
 // answer sends a ticket now or later. Unlike messages, replies need no order.

@@ -13,7 +13,11 @@ func (c coverage) mark(from, n int) {
 	for n > 0 {
 		word, bit := &c[uint(from)/64], uint(from)%64
 		count := min(n, 64-int(bit))
-		atomic.OrUint64(word, ^uint64(0)>>(64-uint(count))<<bit)
+		if count == 64 {
+			*word = ^uint64(0) // what others set here, we set too
+		} else {
+			atomic.OrUint64(word, (1<<uint(count)-1)<<bit)
+		}
 		from, n = from+count, n-count
 	}
 }

@@ -92,7 +92,8 @@ func open[T any](t *pgas.Team, name string, flag int, perm fs.FileMode) (*File[T
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
 		return nil, fmt.Errorf("pario: files are little-endian and this machine is not: %w", errors.ErrUnsupported)
 	}
-	parent.Begin(team.Call{Kind: openKind, Type: f.typ, Args: [3]int{flag, int(team.MixText(0, name))}, Detail: quoted(name)})
+	parent.Begin(openKind, f.typ, team.Args{A: flag, B: int(team.MixText(0, name))}, 0)
+	parent.Detail(quoted(name))
 	defer parent.End()
 	err := f.openTogether(parent, flag, perm)
 	if err == nil {
@@ -172,7 +173,7 @@ func (f *file) release() (err error) {
 
 // Sync is a collective call that puts all members' completed writes on disk.
 func (f *File[T]) Sync() error {
-	return f.inTurn("sync", team.Call{Kind: syncKind}, func() (err error) {
+	return f.inTurn("sync", syncKind, team.Args{}, func() (err error) {
 		f.team.Meet()
 		if f.team.Rank() == 0 {
 			err = f.os.Sync()
@@ -219,7 +220,7 @@ func (f *file) finish(op string, kind *team.Kind, last func() error) error {
 	}
 	f.accesses.Wait()
 
-	f.team.Check("pario: Close").Begin(team.Call{Kind: kind})
+	f.team.Check("pario: Close").Begin(kind, nil, team.Args{}, 0)
 	defer f.team.Free()
 	defer f.team.End()
 	f.team.Meet()

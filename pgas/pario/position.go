@@ -64,7 +64,7 @@ func (f *File[T]) SeekShared(offset int64, whence int) (position int64, err erro
 	f.mu.Lock()
 	view := f.view
 	f.mu.Unlock()
-	err = f.inTurn("seek", team.Call{Kind: seekKind, Args: [3]int{int(offset), whence}}, func() (err error) {
+	err = f.inTurn("seek", seekKind, team.Args{A: int(offset), B: whence}, func() (err error) {
 		f.team.Meet()
 		if f.team.Rank() == 0 {
 			var target int

@@ -30,25 +30,25 @@ func (f *file) enter(op string, together bool) (t turn, err error) {
 }
 
 // take runs a collective call when its turn has come.
-func (f *file) take(t turn, call team.Call, body func() error) error {
+func (f *file) take(t turn, kind *team.Kind, args team.Args, bytes int, body func() error) error {
 	defer f.accesses.Done()
 	if t.after != nil {
 		<-t.after
 	}
 	defer close(t.done)
-	f.team.Begin(call)
+	f.team.Begin(kind, nil, args, bytes)
 	defer f.team.End()
 	return body()
 }
 
-func (f *file) inTurn(op string, call team.Call, body func() error) error {
+func (f *file) inTurn(op string, kind *team.Kind, args team.Args, body func() error) error {
 	f.mu.Lock()
 	t, err := f.enter(op, true)
 	f.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	return f.take(t, call, body)
+	return f.take(t, kind, args, 0, body)
 }
 
 func (f *file) closedError(op string) error {

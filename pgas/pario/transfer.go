@@ -15,16 +15,20 @@ import (
 
 // direction is reading or writing.
 type direction struct {
-	op       string
-	move     func(*os.File, [][]byte, int) (int, error)
-	alone    string // the kind of event
-	together *team.Kind
+	op                string
+	move              func(*os.File, [][]byte, int) (int, error)
+	alone             string // the kind of event
+	together, inOrder *team.Kind
 }
 
 var (
-	reading = &direction{"read", fileio.ReadAt, "pario.Read", team.NewKind("pario.Read together", "cycle size")}
-	writing = &direction{"write", fileio.WriteAt, "pario.Write", team.NewKind("pario.Write together", "cycle size")}
+	reading = newDirection("read", "pario.Read", fileio.ReadAt)
+	writing = newDirection("write", "pario.Write", fileio.WriteAt)
 )
+
+func newDirection(op, name string, move func(*os.File, [][]byte, int) (int, error)) *direction {
+	return &direction{op, move, name, team.NewKind(name+" together", "cycle size"), team.NewKind(name+" in order", "cycle size")}
+}
 
 // transfer is one access. Its indices count its own bytes, from 0 to length.
 type transfer struct {
@@ -81,11 +85,11 @@ func (x *transfer) run() (n int, err error) {
 	if x.turn.done == nil {
 		return x.runAlone()
 	}
-	call := team.Call{Kind: x.together, Args: [3]int{x.cycleSize}, Bytes: x.wanted * f.typ.Size}
+	kind := x.together
 	if x.position == ordered {
-		call.Args[1], call.Detail = 1, quoted("ordered")
+		kind = x.inOrder
 	}
-	err = f.take(x.turn, call, func() (err error) {
+	err = f.take(x.turn, kind, team.Args{A: x.cycleSize}, x.wanted*f.typ.Size, func() (err error) {
 		if x.position == ordered {
 			x.place(f.reserveOrdered(x.wanted, x.limit))
 		}

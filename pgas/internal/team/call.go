@@ -8,6 +8,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/clock"
 	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/observe"
 	"github.com/goshmem/goshmem/internal/raw"
 	"github.com/goshmem/goshmem/internal/rendezvous"
@@ -26,13 +27,21 @@ func NewKind(name string, args ...string) *Kind {
 	return &Kind{name, args, MixText(0, name)}
 }
 
-// Call is a collective call. Members must agree on all but Detail and Bytes.
-type Call struct {
-	Kind   *Kind
-	Type   *elem.Type // or nil
-	Args   [3]int     // as the Kind names them
-	Detail fmt.Stringer
-	Bytes  int
+// Args holds the arguments that a Kind names, and then any that it does not show.
+type Args struct{ A, B, C int }
+
+// call is the collective call that a team is in, or was last.
+type call struct {
+	kind   *Kind
+	typ    *elem.Type
+	args   Args
+	bytes  int
+	detail fmt.Stringer
+
+	active    bool
+	tag       uint32
+	started   time.Duration // or 0 if nobody observes
+	straggler int           // the PE that entered last, if anybody observes
 }
 
 // Mix adds a word to a hash.
@@ -50,45 +59,62 @@ func MixText(hash uint64, text string) uint64 {
 }
 
 // Begin starts a collective call, which consists of meetings and ends with End.
-func (t *Team) Begin(c Call) {
-	if t.inCall {
-		panic(fmt.Sprintf("pgas: %s: the team is still in %s; one goroutine at a time may run a team's collectives", c.Kind.name, t.call.Kind.name))
-	}
-	// The products are independent, so they cost one multiplication's time.
-	hash := c.Kind.hash + uint64(c.Args[0])*0xbf58476d1ce4e5b9 + uint64(c.Args[1])*0x94d049bb133111eb + uint64(c.Args[2])*0xd6e8feb86659fd93
-	if c.Type != nil {
-		hash += c.Type.Hash
-	}
-	t.call, t.tag, t.inCall = c, uint32(hash>>32^hash), true
-	t.started = observe.Start()
+// Members must agree on the kind, the type (which may be nil) and the arguments.
+func (t *Team) Begin(kind *Kind, typ *elem.Type, args Args, bytes int) {
+	inline.Outer(func() {
+		c := &t.call
+		if c.active {
+			panic(t.stillBusy(kind))
+		}
+		// The products are independent, so they take one multiplication's time.
+		hash := kind.hash + uint64(args.A)*0xbf58476d1ce4e5b9 + uint64(args.B)*0x94d049bb133111eb + uint64(args.C)*0xd6e8feb86659fd93
+		if typ != nil {
+			hash += typ.Hash
+		}
+		if c.kind != kind || c.typ != typ {
+			c.kind, c.typ, c.detail = kind, typ, nil
+		}
+		c.args, c.bytes, c.active, c.tag, c.started = args, bytes, true, uint32(hash>>32^hash), observe.Start()
+	})
 }
+
+//go:noinline
+func (t *Team) stillBusy(kind *Kind) string {
+	return fmt.Sprintf("pgas: %s: the team is still in %s; one goroutine at a time may run a team's collectives", kind.name, t.call.kind.name)
+}
+
+// Detail adds to how reports show the call that has begun.
+func (t *Team) Detail(detail fmt.Stringer) { t.call.detail = detail }
 
 // Meet blocks until all members have arrived in the same call. Their notes can
 // then be read until the next Meet. If they are in different calls, the job ends.
 func (t *Team) Meet() {
-	if t.started != 0 {
-		*arrival(t.group.Draft()) = clock.Now()
-	}
-	t.group.Arrive(t.tag)
-	if !t.group.Wait(t.describe) {
-		t.job.FailMismatch(t.members, t.describe)
-	}
-	if t.started != 0 && t.straggler == observe.None {
-		t.straggler = t.lastToArrive()
-	}
+	inline.Outer(func() {
+		observed := t.call.started != 0
+		if observed {
+			t.noteArrival()
+		}
+		t.group.Arrive(t.call.tag)
+		if !t.group.Wait(t.describe) {
+			t.job.FailMismatch(t.members, t.describe)
+		}
+		if observed {
+			t.findStraggler()
+		}
+	})
 }
 
 // End ends the call.
 func (t *Team) End() {
-	t.inCall = false
-	if t.started != 0 {
+	if t.call.active = false; t.call.started != 0 {
 		t.emit()
 	}
 }
 
 func (t *Team) emit() {
-	event := observe.Event{Kind: t.call.Kind.name, Team: t.id, Peer: t.straggler, Bytes: t.call.Bytes, Start: t.started}
-	t.straggler = observe.None
+	c := &t.call
+	event := observe.Event{Kind: c.kind.name, Team: t.id, Peer: c.straggler, Bytes: c.bytes, Start: c.started}
+	c.straggler = observe.None
 	observe.Emit(event)
 }
 
@@ -97,14 +123,20 @@ const NoteSize = rendezvous.NoteSize - 8
 
 func arrival(note *rendezvous.Note) *time.Duration { return raw.At[time.Duration](note[NoteSize:]) }
 
-func (t *Team) lastToArrive() (pe int) {
-	last, latest := t.rank, time.Duration(0)
+//go:noinline
+func (t *Team) noteArrival() { *arrival(t.group.Draft()) = clock.Now() }
+
+// findStraggler goes by a call's first meeting.
+func (t *Team) findStraggler() {
+	if t.call.straggler != observe.None {
+		return
+	}
+	latest := time.Duration(0)
 	for member := range t.size {
 		if at := *arrival(t.group.Note(member)); at > latest {
-			last, latest = member, at
+			t.call.straggler, latest = t.WorldRank(member), at
 		}
 	}
-	return t.WorldRank(last)
 }
 
 // Draft returns the caller's note for the next Meet. It holds old bytes.
@@ -127,16 +159,16 @@ func Shared[T any](t *Team, member int) *T { return raw.At[T](t.Note(member)) }
 
 func (t *Team) describeCall() string {
 	c := t.call
-	text := c.Kind.name
-	if c.Type != nil {
-		text += "[" + c.Type.Name + "]"
+	text := c.kind.name
+	if c.typ != nil {
+		text += "[" + c.typ.Name + "]"
 	}
 	var args []string
-	for i, name := range c.Kind.args {
-		args = append(args, fmt.Sprint(name, " ", c.Args[i]))
+	for i, name := range c.kind.args {
+		args = append(args, fmt.Sprint(name, " ", []int{c.args.A, c.args.B, c.args.C}[i]))
 	}
-	if c.Detail != nil {
-		args = append(args, c.Detail.String())
+	if c.detail != nil {
+		args = append(args, c.detail.String())
 	}
 	if args != nil {
 		text += "(" + strings.Join(args, ", ") + ")"

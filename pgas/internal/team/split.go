@@ -103,7 +103,7 @@ func (t *Team) Free() {
 }
 
 func (t *Team) end() {
-	t.freed, t.scratch = true, [4][]uint64{}
+	t.usable, t.scratch = false, [4][]uint64{}
 	live.Delete(t.id)
 }
 

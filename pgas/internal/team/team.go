@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/raw"
 	"github.com/goshmem/goshmem/internal/rendezvous"
 )
 
@@ -25,15 +26,11 @@ type Team struct {
 	states     []*state    // by rank; nil for the world
 	state      alloc.Block // the caller's own
 	group      *rendezvous.Group
-	freed      bool
+	usable     bool
 
-	call      Call
-	tag       uint32
-	inCall    bool
-	started   time.Duration
-	straggler int // the PE that entered the call last, if the call is observed
-	lastType  *elem.Type
-	describe  func() string
+	call     call
+	lastType *elem.Type
+	describe func() string
 
 	stage   alloc.Block
 	scratch [4][]uint64
@@ -57,7 +54,7 @@ func NewWorld(j *job.Job) *Team {
 }
 
 func register(t *Team) *Team {
-	t.describe, t.straggler = t.describeCall, observe.None
+	t.usable, t.describe, t.call.straggler = true, t.describeCall, observe.None
 	live.Store(t.id, t)
 	return t
 }
@@ -71,12 +68,15 @@ func ByID(id int) *Team {
 
 // Check returns t, or panics in the name of call if it cannot be used.
 func (t *Team) Check(call string) *Team {
-	if t == nil || t.freed || t.job == nil {
-		panic(t.unusable(call))
-	}
+	inline.Inner(func() {
+		if t == nil || !t.usable {
+			panic(t.unusable(call))
+		}
+	})
 	return t
 }
 
+//go:noinline
 func (t *Team) unusable(call string) string {
 	if t == nil || t.job == nil {
 		return call + ": nil or zero team, which is what a split gives a PE that is no member"
@@ -120,9 +120,11 @@ func (t *Team) RankOf(pe int) int {
 
 // TypeOf is elem.Of, quick for the type of the team's last collective.
 func TypeOf[T any](t *Team, call string) *elem.Type {
-	if !elem.Is[T](t.lastType) {
-		t.lastType = elem.Of[T](call)
-	}
+	inline.Inner(func() {
+		if !elem.Is[T](t.lastType) {
+			t.lastType = elem.Of[T](call)
+		}
+	})
 	return t.lastType
 }
 
@@ -140,8 +142,8 @@ func (t *Team) Stage(size int) (memory []byte, location int) {
 }
 
 // Scratch returns one of four private buffers, of at least size bytes, with old contents.
-func (t *Team) Scratch(which, size int) []uint64 {
+func (t *Team) Scratch(which, size int) []byte {
 	words := size/8 + 1
 	t.scratch[which] = slices.Grow(t.scratch[which][:0], words)[:words]
-	return t.scratch[which]
+	return raw.Bytes(t.scratch[which])
 }

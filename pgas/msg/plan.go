@@ -1,0 +1,111 @@
+package msg
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+// plan is a send or a receive whose arguments have been checked.
+type plan struct {
+	endpoint  *endpoint
+	team      *team.Team
+	direction direction
+	pe, tag   int // the peer's world rank; in a receive, either may be a wildcard
+	typ       *elem.Type
+	buf       []byte
+	count     int
+}
+
+type direction bool
+
+const sending, receiving direction = true, false
+
+var lastType atomic.Pointer[elem.Type]
+
+// draw fills in a plan, or panics in the name of call.
+func draw[T any](p *plan, call string, t *pgas.Team, buf []T, d direction, rank, tag int) {
+	core := (*team.Team)(t).Check(call)
+	pe := core.WorldRank(rank)
+	if d == receiving && rank == AnySource {
+		pe = AnySource
+	} else if pe < 0 {
+		panic(fmt.Sprintf("%s: no rank %d in a team of %d", call, rank, core.Size()))
+	}
+	if tag < 0 && (d == sending || tag != AnyTag) {
+		panic(fmt.Sprintf("%s: tag %d is negative", call, tag))
+	}
+	typ := lastType.Load()
+	if !elem.Is[T](typ) {
+		typ = elem.Of[T](call)
+		lastType.Store(typ)
+	}
+	p.endpoint, p.team, p.direction, p.pe, p.tag = endpointOf(core.Job()), core, d, pe, tag
+	p.typ, p.buf, p.count = typ, raw.Bytes(buf), len(buf)
+}
+
+func (p *plan) envelope() envelope { return envelope{p.team.ID(), p.tag, p.count} }
+
+// transfer carries the plan out, and blocks until it is complete.
+func (p *plan) transfer(kind string) (status Status, err error) {
+	start, e := observe.Start(), p.endpoint
+	e.lock()
+	if p.direction == sending && e.sendAtOnce(p) {
+		status.Count = p.count
+	} else {
+		r := e.spareRequest()
+		r.plan = *p
+		e.begin(r)
+		_ = e.awaitLocked(context.Background(), r.retire, func() string { return r.describe(kind) }) // never cancelled
+		status, err = r.status, r.err
+		r.buf, e.spare = nil, append(e.spare, r)
+	}
+	e.unlock()
+	if start != 0 {
+		p.emit(kind, status, start)
+	}
+	return status, err
+}
+
+func (e *endpoint) sendAtOnce(m *plan) bool {
+	p := e.peer(m.pe)
+	return p.unsent.first == nil && p.affords(m.buf) && e.sendEagerly(p, m)
+}
+
+func (e *endpoint) spareRequest() (r *Request) {
+	last := len(e.spare) - 1
+	if last < 0 {
+		return new(Request)
+	}
+	r, e.spare = e.spare[last], e.spare[:last]
+	return r
+}
+
+func (p *plan) describe(call string) string {
+	peer, tag := fmt.Sprint("from PE ", p.pe), fmt.Sprint("tag ", p.tag)
+	switch {
+	case p.direction == sending:
+		peer = fmt.Sprint("to PE ", p.pe)
+	case p.pe == AnySource:
+		peer = "from any PE"
+	}
+	if p.tag == AnyTag {
+		tag = "any tag"
+	}
+	return fmt.Sprintf("%s(%s, %s)", call, peer, tag)
+}
+
+func (p *plan) emit(kind string, status Status, start time.Duration) {
+	peer := p.pe
+	if peer == AnySource {
+		peer = p.team.WorldRank(status.Source)
+	}
+	observe.Emit(observe.Event{Kind: kind, Team: p.team.ID(), Peer: peer, Bytes: status.Count * p.typ.Size, Start: start})
+}
