@@ -28,7 +28,7 @@ var launcher, launcherErr = func() (connector, error) {
 }()
 
 var identityVars = []string{
-	TicketVar, "PMI_FD", "PMI_PORT", "PMI_RANK", "PMI_SIZE",
+	TicketVar, RankVar, "PMI_FD", "PMI_PORT", "PMI_RANK", "PMI_SIZE",
 	"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "SLURM_STEP_NUM_TASKS",
 }
 

@@ -14,6 +14,9 @@ import (
 // TicketVar is the variable in which our own supervisor hands a PE its Ticket.
 const TicketVar = "PGAS_TICKET"
 
+// RankVar tells a wrapper script which PE it is starting.
+const RankVar = "PGAS_RANK"
+
 // Ticket admits a process to a supervised job.
 type Ticket struct {
 	Rank       int

@@ -45,7 +45,7 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 	}
 	s.env = append(slices.DeleteFunc(os.Environ(), func(own string) bool {
 		name, _, _ := strings.Cut(own, "=")
-		return slices.ContainsFunc(added, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+		return name == join.RankVar || slices.ContainsFunc(added, func(other string) bool { return strings.HasPrefix(other, name+"=") })
 	}), added...)
 	return s, nil
 }
@@ -94,7 +94,7 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 	path, args := s.Path, s.Args
 	attr := &os.ProcAttr{
 		Dir: s.Dir,
-		Env: append(slices.Clip(s.env), join.TicketVar+"="+s.ticket.String()),
+		Env: append(slices.Clip(s.env), join.TicketVar+"="+s.ticket.String(), fmt.Sprint(join.RankVar, "=", rank)),
 		Sys: &syscall.SysProcAttr{},
 	}
 	dieWithParent(attr.Sys)

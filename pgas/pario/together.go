@@ -16,17 +16,13 @@ import (
 type turn struct{ after, done chan struct{} }
 
 // enter counts an access in, with f.mu held, and gives a collective one its turn.
-func (f *file) enter(op string, together bool) (t turn, err error) {
-	if f.closed {
-		return t, f.closedError(op)
-	}
-	f.team.Check("pario: " + op)
+func (f *file) enter(together bool) (t turn) {
 	f.accesses.Add(1)
 	if together {
 		t = turn{f.lastTurn, make(chan struct{})}
 		f.lastTurn = t.done
 	}
-	return t, nil
+	return t
 }
 
 // take runs a collective call when its turn has come.
@@ -36,18 +32,19 @@ func (f *file) take(t turn, kind *team.Kind, args team.Args, bytes int, body fun
 		<-t.after
 	}
 	defer close(t.done)
-	f.team.Begin(kind, nil, args, bytes)
+	f.team.Check("pario").Begin(kind, nil, args, bytes)
 	defer f.team.End()
 	return body()
 }
 
 func (f *file) inTurn(op string, kind *team.Kind, args team.Args, body func() error) error {
 	f.mu.Lock()
-	t, err := f.enter(op, true)
-	f.mu.Unlock()
-	if err != nil {
-		return err
+	if f.closed {
+		f.mu.Unlock()
+		return f.closedError(op)
 	}
+	t := f.enter(true)
+	f.mu.Unlock()
 	return f.take(t, kind, args, 0, body)
 }
 

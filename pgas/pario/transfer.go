@@ -54,10 +54,15 @@ func (x *transfer) prepare(offset int, together bool) {
 	x.wanted, x.limit = x.memory.before(len(x.buf))/f.typ.Size, math.MaxInt
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.closed {
+		x.refused = f.closedError(x.op)
+		return
+	}
+	f.team.Check("pario")
 	if x.view, x.cycleSize = f.view, f.cycleSize; x.view.isEmpty() && x.wanted > 0 {
 		panic(fmt.Sprintf("pario: cannot %s %d elements through an empty view", x.op, x.wanted))
 	}
-	if x.direction == reading && !f.closed {
+	if x.direction == reading {
 		x.limit, x.err = f.length(x.view)
 	}
 	switch x.position {
@@ -66,10 +71,10 @@ func (x *transfer) prepare(offset int, together bool) {
 	case ownPointer:
 		x.place(f.own)
 		f.own += x.length / f.typ.Size
-	}
-	if x.turn, x.refused = f.enter(x.op, together); x.refused == nil && x.position == sharedPointer {
+	case sharedPointer:
 		x.place(f.reserveShared(x.wanted, x.limit))
 	}
+	x.turn = f.enter(together)
 }
 
 func (x *transfer) place(at int) {

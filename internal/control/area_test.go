@@ -1,0 +1,45 @@
+package control
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/rendezvous"
+	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/sleep"
+)
+
+func TestAttachChecksIdentity(t *testing.T) {
+	area, err := Create(3, settings.Settings{}, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer area.Close()
+	other, err := Attach(area.File)
+	if err != nil || len(other.Members) != 3 {
+		t.Fatal("cannot attach: ", err)
+	}
+	other.region.Unmap()
+	if info, err := area.File.Stat(); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("others may open the file: %v, %v", info, err)
+	}
+
+	area.version++
+	if _, err := Attach(area.File); err == nil || !strings.Contains(err.Error(), "same version") {
+		t.Errorf("another layout gives %v", err)
+	}
+	area.magic[0]++
+	if _, err := Attach(area.File); err == nil || !strings.Contains(err.Error(), "not a job's") {
+		t.Errorf("another magic gives %v", err)
+	}
+}
+
+func TestPEsShareNoCacheLine(t *testing.T) {
+	for _, size := range []int{raw.Size[Member](), raw.Size[sleep.Panel](), raw.Size[rendezvous.Flags]()} {
+		if size%alloc.Granule != 0 {
+			t.Errorf("a structure of %d bytes", size)
+		}
+	}
+}

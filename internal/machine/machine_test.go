@@ -1,0 +1,50 @@
+package machine
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+)
+
+func files(pairs ...string) Memory {
+	root := fstest.MapFS{"proc/meminfo": {Data: []byte("MemTotal: 9000 kB\nMemAvailable: 1000 kB\nSwapFree: 24 kB\n")}}
+	for pair := range slices.Chunk(pairs, 2) {
+		root[pair[0]] = &fstest.MapFile{Data: []byte(pair[1])}
+	}
+	return Memory{root}
+}
+
+func TestAvailable(t *testing.T) {
+	for name, c := range map[string]struct {
+		memory Memory
+		bytes  int
+		limit  string
+	}{
+		"no /proc": {Memory{fstest.MapFS{}}, Unlimited, "machine"},
+		"no limit": {files("proc/self/cgroup", "0::/\n", "sys/fs/cgroup/memory.max", "max\n"), 1 << 20, "machine"},
+		"version 2, limit on an ancestor": {files("proc/self/cgroup", "0::/a/b\n",
+			"sys/fs/cgroup/a/b/memory.max", "max\n", "sys/fs/cgroup/a/memory.max", "5000\n", "sys/fs/cgroup/a/memory.current", "3000\n",
+			"sys/fs/cgroup/a/memory.stat", "anon 1\nactive_file 100\ninactive_file 200\n"), 2300, "cgroup"},
+		"version 1, in a container": {files("proc/self/cgroup", "3:cpu:/x\n4:memory:/docker/x\n",
+			"sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n", "sys/fs/cgroup/memory/memory.usage_in_bytes", "6000\n"), 0, "cgroup"},
+	} {
+		if bytes, limit := c.memory.Available(); bytes != c.bytes || !strings.Contains(limit, c.limit) {
+			t.Errorf("%s: %d bytes, by %s", name, bytes, limit)
+		}
+	}
+}
+
+func TestLargestCache(t *testing.T) {
+	const dir = "sys/devices/system/cpu/cpu0/cache/"
+	if got := files(dir+"index0/size", "32K\n", dir+"index3/size", "32768K\n").LargestCache(); got != 32<<20 {
+		t.Errorf("got %d", got)
+	}
+}
+
+func TestShare(t *testing.T) {
+	cores := []int{1, 3, 4, 6, 7}
+	if a, b, c := Share(cores, 0, 2), Share(cores, 1, 2), Share(cores, 6, 9); !slices.Equal(slices.Concat(a, b, c), []int{1, 3, 4, 6, 7, 3}) {
+		t.Errorf("got %v, %v and %v", a, b, c)
+	}
+}

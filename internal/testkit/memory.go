@@ -1,0 +1,6 @@
+package testkit
+
+import "github.com/goshmem/goshmem/internal/job"
+
+// SharedMemory returns how many bytes of the job's shared file take up memory.
+func SharedMemory() int { return job.Current.Area.File.Resident() }

@@ -1,0 +1,127 @@
+// Package testkit holds what the project's own tests share.
+package testkit
+
+import (
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/race"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/collective"
+	"github.com/goshmem/goshmem/pgas/pgastest"
+)
+
+// Sizes runs body on jobs of each size; by default 1, 2, 3 and 8.
+func Sizes(t *testing.T, body func(*testing.T, *pgas.PE), sizes ...int) {
+	t.Helper()
+	if sizes == nil {
+		sizes = []int{1, 2, 3, 8}
+	}
+	for _, n := range sizes {
+		t.Run(fmt.Sprint(n, "PEs"), func(t *testing.T) { pgastest.Run(t, n, body) })
+	}
+}
+
+// Neighbours returns the PEs before and after the caller in a ring.
+func Neighbours(pe *pgas.PE) (previous, next int) {
+	return (pe.Rank() + pe.Size() - 1) % pe.Size(), (pe.Rank() + 1) % pe.Size()
+}
+
+// Equal stops the test unless got and want are deeply equal.
+func Equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("%s: got %.400s, want %.400s", what, fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
+// Must stops the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Contains stops the test unless text has all the parts.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("want %q in:\n%.4000s", part, text)
+		}
+	}
+}
+
+// Panics stops the test unless f panics with a message that has all the parts.
+func Panics(t testing.TB, f func(), parts ...string) {
+	t.Helper()
+	message := func() (message string) {
+		defer func() {
+			if r := recover(); r != nil {
+				message = fmt.Sprint(r)
+			}
+		}()
+		f()
+		return ""
+	}()
+	if message == "" {
+		t.Fatalf("no panic; want one with %q", parts)
+	}
+	Contains(t, message, parts...)
+}
+
+// NoAllocs stops the test if f allocates. It calls f a fixed number of times, so f
+// may be collective. The race detector allocates by itself, so there it only runs f.
+func NoAllocs(t testing.TB, what string, f func()) {
+	t.Helper()
+	if n := testing.AllocsPerRun(200, f); n != 0 && !race.Enabled {
+		t.Fatalf("%s allocates %v times a call", what, n)
+	}
+}
+
+// Rounds scales a count down where the race detector slows each round.
+func Rounds(n int) int {
+	if race.Enabled {
+		return max(n/10, 1)
+	}
+	return n
+}
+
+// Idles stops the test if this process uses 2% of a core while f waits.
+func Idles(t testing.TB, f func()) {
+	t.Helper()
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		Must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	start, before := time.Now(), cpu()
+	f()
+	if used, waited := cpu()-before, time.Since(start); used > waited/50 && !race.Enabled {
+		t.Fatalf("waiting for %v used %v of CPU", waited, used)
+	}
+}
+
+// Watchdog ends this process, and so the job, if it has not been stopped in a minute.
+func Watchdog(what string) (stop func() bool) {
+	return time.AfterFunc(time.Minute, func() { panic(what) }).Stop
+}
+
+// SharedDir returns a temporary folder whose name is the same on all PEs.
+func SharedDir(t testing.TB, pe *pgas.PE) string {
+	var name [1024]byte
+	if pe.Rank() == 0 {
+		dir, err := os.MkdirTemp("", "shared") // pgastest removes it with the rest
+		Must(t, err)
+		raw.SetText(name[:], dir)
+	}
+	collective.Broadcast(pe.World(), name[:], 0)
+	return raw.Text(name[:])
+}
