@@ -88,7 +88,7 @@ func CheckPEs(pes int) error {
 
 // Create makes the shared file of a new job.
 func Create(pes int, s settings.Settings, interactive bool) (*Area, error) {
-	if err := errors.Join(CheckPEs(pes), checkTraceFile(s.Trace)); err != nil {
+	if err := errors.Join(CheckPEs(pes), startTrace(s.Trace)); err != nil {
 		return nil, err
 	}
 	file, err := mapping.Create()

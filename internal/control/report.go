@@ -95,16 +95,13 @@ func (a *Area) Publish(s settings.Settings, say func(string)) error {
 	return traceError(errors.Join(err, file.Close()))
 }
 
-// checkTraceFile fails before the job, not after it, if the trace cannot be written.
-func checkTraceFile(name string) error {
+// startTrace writes a trace with no events. So a bad name fails before the job and
+// not after it, and the file is valid even if nobody lives to fill it.
+func startTrace(name string) error {
 	if name == "" {
 		return nil
 	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err == nil {
-		err = file.Close()
-	}
-	return traceError(err)
+	return traceError(os.WriteFile(name, []byte(`{"traceEvents":[]}`+"\n"), 0o666))
 }
 
 func traceError(err error) error {

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/machine"
-	"github.com/goshmem/goshmem/internal/pmi"
 	"github.com/goshmem/goshmem/internal/settings"
 )
 
@@ -22,8 +20,6 @@ type Link struct {
 	Area       *control.Area
 	Settings   settings.Settings
 	Supervised bool // if not, the PEs watch each other and print their own reports
-
-	pmi atomic.Pointer[pmi.Client] // nil once finalized
 }
 
 // Connect attaches the process to its job, or makes it a job of one.
@@ -52,15 +48,13 @@ func (l *Link) create(pes int) (err error) {
 	return err
 }
 
-// Finish tells the launcher that the process may exit from now on.
-func (l *Link) Finish() (err error) {
-	if !l.Supervised && l.Rank == 0 {
-		err = l.Area.Publish(l.Settings, control.Say)
+// Finish follows the last Finalize. Where no supervisor will, PE 0 writes the
+// trace and the profile.
+func (l *Link) Finish() error {
+	if l.Supervised || l.Rank != 0 {
+		return nil
 	}
-	if client := l.pmi.Swap(nil); client != nil && err == nil {
-		err = client.Finalize()
-	}
-	return err
+	return l.Area.Publish(l.Settings, control.Say)
 }
 
 // firstCauseGrace is how long a PE that fails second holds still. Its exit would
@@ -72,17 +66,16 @@ func (l *Link) End(status int, report string) {
 	if !l.Area.Verdict.Claim(status, report) {
 		time.Sleep(firstCauseGrace)
 	}
-	l.exit()
+	os.Exit(l.conclude()) // the supervisor or the peers see the process go
 }
 
-// exit carries out the verdict. The supervisor or the peers see the process go.
-func (l *Link) exit() {
+// conclude returns the verdict's status, and reports it if that falls to this PE.
+func (l *Link) conclude() int {
 	status, report, ok := l.Area.Verdict.Read()
 	if !ok {
-		status = 1 // its author died writing it
+		return 1 // its author is still writing it, and will report it
 	}
-	announces := !l.Supervised && l.Area.Verdict.Announce()
-	if announces {
+	if !l.Supervised && l.Area.Verdict.Announce() {
 		if report != "" {
 			control.Say(report)
 		}
@@ -90,24 +83,23 @@ func (l *Link) exit() {
 			control.Say(err.Error())
 		}
 	}
-	if client := l.pmi.Swap(nil); client != nil && status == 0 {
-		_ = client.Finalize() // the launcher would take a bare exit for a failure
-	} else if client != nil {
-		client.Abort(status)
-	}
-	os.Exit(status)
+	return status
 }
+
+// launcherGrace lets the launcher hear first of the PE that died, whose true
+// status only it can know.
+const launcherGrace = 30 * time.Millisecond
 
 // watch ends this process when the peer at the other end of conn ends early.
 // All PEs watch PE 0 and it watches them all, so one death reaches everyone.
 func (l *Link) watch(conn *os.File, peer int) {
 	awaitClose(conn)
 	for {
-		if _, _, ended := l.Area.Verdict.Read(); ended {
-			l.exit()
-		}
-		if l.Area.LeftEarly(peer) {
-			l.End(1, fmt.Sprintf("PE %d died or exited before the job was over", peer))
+		if _, _, ended := l.Area.Verdict.Read(); ended || l.Area.LeftEarly(peer) {
+			l.Area.Verdict.Claim(1, fmt.Sprintf("PE %d died or exited before the job was over", peer))
+			status := l.conclude()
+			time.Sleep(launcherGrace)
+			os.Exit(status)
 		}
 		time.Sleep(100 * time.Millisecond) // it finalized, but we might Init again
 	}

@@ -18,13 +18,17 @@ import (
 const meetWithin = time.Minute
 
 // meetByPMI has PE 0 publish its host and a fresh key, and meets by that key.
+//
+// It takes leave of the launcher as soon as the PEs watch each other. Were the
+// connection open when a PE ended early, MPICH would kill the rest before they
+// could report it or send an abort, and might then exit with 0.
 func (l *Link) meetByPMI(s seat, fd int) error {
-	defer l.nag(func() string { return "the launcher's other processes to call Init" })()
+	stopNagging := l.nag(func() string { return "the launcher's other processes to call Init" })
+	defer stopNagging()
 	client, err := pmi.Open(os.NewFile(uintptr(fd), "PMI"))
 	if err != nil {
 		return err
 	}
-	l.pmi.Store(client)
 	host, _ := os.Hostname() // without one, a stranger is found out when the meeting fails
 	if s.rank == 0 {
 		err = client.Put("goshmem", rand.Text()+" "+host)
@@ -40,7 +44,11 @@ func (l *Link) meetByPMI(s seat, fd int) error {
 	if firstHost != host {
 		return spansMachines(fmt.Sprintf("PE 0 is on %s and PE %d on %s", firstHost, s.rank, host))
 	}
-	return l.meet(s, key)
+	stopNagging()
+	if err := l.meet(s, key); err != nil {
+		return err
+	}
+	return client.Finalize()
 }
 
 // nag says whom start-up waits for, if that takes as long as a stall.
@@ -61,9 +69,7 @@ func (l *Link) meet(s seat, key string) error {
 	if s.rank == 0 {
 		return l.host(place, s.size, deadline)
 	}
-	if l.pmi.Load() == nil {
-		defer l.nag(func() string { return "PE 0 to call Init" })()
-	}
+	defer l.nag(func() string { return "PE 0 to call Init" })()
 	conn, file, err := place.visit(s.rank, deadline)
 	if err != nil {
 		return fmt.Errorf("PE %d cannot reach PE 0, which must call Init on the same machine as the same user: %w", s.rank, err)

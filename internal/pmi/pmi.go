@@ -8,14 +8,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 )
 
 const maxLine = 1024
 
-// Client is a connection to the launcher.
+// Client is a connection to the launcher. It has one request under way at a time.
 type Client struct {
-	mu      sync.Mutex // requests are never pipelined
 	conn    io.Writer
 	replies *bufio.Reader
 	store   string
@@ -67,18 +65,10 @@ func (c *Client) Finalize() error {
 	return err
 }
 
-// Abort asks the launcher to end the job. No answer comes, so it need not wait
-// for one that another request is owed.
-func (c *Client) Abort(status int) {
-	_, _ = fmt.Fprintf(c.conn, "cmd=abort exitcode=%d\n", status) // the caller exits either way
-}
-
 func (c *Client) call(want, request string) (map[string]string, error) {
 	if len(request)+1 >= maxLine {
 		return nil, fmt.Errorf("PMI: request of %d bytes is too long", len(request))
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	var line []byte
 	_, err := io.WriteString(c.conn, request+"\n")
 	if err == nil {

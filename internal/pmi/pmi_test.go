@@ -33,9 +33,8 @@ func TestConversation(t *testing.T) {
 	if c.Put("k", strings.Repeat("x", 600)) == nil || c.Finalize() != nil || c.Barrier() == nil {
 		t.Error("want a long line refused, Finalize answered, and then silence")
 	}
-	c.Abort(3)
 	want := "cmd=init pmi_version=1 pmi_subversion=1\ncmd=get_maxes\ncmd=get_my_kvsname\ncmd=put kvsname=kvs key=k value=612062\n" +
-		"cmd=barrier_in\ncmd=get kvsname=kvs key=k\ncmd=get kvsname=kvs key=absent\ncmd=finalize\ncmd=barrier_in\ncmd=abort exitcode=3\n"
+		"cmd=barrier_in\ncmd=get kvsname=kvs key=k\ncmd=get kvsname=kvs key=absent\ncmd=finalize\ncmd=barrier_in\n"
 	if launcher.String() != want {
 		t.Errorf("sent:\n%s", launcher)
 	}

@@ -1,0 +1,245 @@
+// Package test tries the programs as a user would: built, and run as real jobs.
+package test
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/testkit"
+)
+
+var bin, pgasrun, subject, ring, checkpoint, bench string
+
+func TestMain(m *testing.M) {
+	var err error
+	if bin, err = os.MkdirTemp("", "bin"); err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = os.RemoveAll(bin) }()
+	pgasrun, subject, ring, checkpoint, bench = bin+"/pgasrun", bin+"/subject", bin+"/ring", bin+"/checkpoint", bin+"/bench"
+	m.Run()
+}
+
+func buildTags(more string) string {
+	if !testkit.Tuned {
+		more += ",pgasportable"
+	}
+	return "-tags=" + more
+}
+
+var build = sync.OnceValue(func() error {
+	// Looking at the sources tells the cache of `go test` that results depend on them.
+	for name := range sources {
+		_, _ = os.Stat("../" + name)
+	}
+	output, err := exec.Command("go", "build", buildTags(""), "-o", bin+"/",
+		"../cmd/pgasrun", "./subject", "../examples/ring", "../examples/checkpoint", "../bench").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	return nil
+})
+
+// sources yields the project's Go and assembly files, relative to its root.
+func sources(yield func(string) bool) {
+	_ = fs.WalkDir(os.DirFS(".."), ".", func(name string, _ fs.DirEntry, err error) error {
+		if name == ".git" {
+			return fs.SkipDir
+		}
+		if ext := filepath.Ext(name); (ext == ".go" || ext == ".s") && !yield(name) {
+			return fs.SkipAll
+		}
+		return err
+	})
+}
+
+// patience bounds every wait. It is far longer than anything should take.
+const patience = 45 * time.Second
+
+// job is a command, and all the processes that descend from it.
+type job struct {
+	*exec.Cmd
+	t              *testing.T
+	mark, temp     string
+	stdout, stderr output
+	status         int
+}
+
+// output can be read while it is written.
+type output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// command prepares a job. Leading NAME=value words go into its environment.
+func command(t *testing.T, words ...string) *job {
+	t.Helper()
+	testkit.Must(t, build())
+	j := &job{t: t, mark: "TEST_JOB=" + rand.Text(), temp: t.TempDir()}
+	env := append(os.Environ(), j.mark, "TMPDIR="+j.temp, "GOMAXPROCS=")
+	for ; strings.Contains(words[0], "="); words = words[1:] {
+		env = append(env, words[0])
+	}
+	j.Cmd = exec.Command(words[0], words[1:]...)
+	j.Env, j.Stdout, j.Stderr, j.WaitDelay = env, &j.stdout, &j.stderr, patience
+	j.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the terminal of whoever runs the tests
+	t.Cleanup(j.killAll)
+	return j
+}
+
+func run(t *testing.T, words ...string) *job {
+	t.Helper()
+	return command(t, words...).start().finish()
+}
+
+func (j *job) start() *job {
+	j.t.Helper()
+	testkit.Must(j.t, j.Start())
+	return j
+}
+
+func (j *job) input() io.WriteCloser {
+	pipe, err := j.StdinPipe()
+	testkit.Must(j.t, err)
+	return pipe
+}
+
+// wait waits for the command alone.
+func (j *job) wait() *job {
+	j.t.Helper()
+	timer := time.AfterFunc(patience, j.killAll)
+	_ = j.Wait() // the status says it all
+	if !timer.Stop() {
+		j.t.Fatalf("%v hung, having said:\n%s", j.Args, &j.stderr)
+	}
+	j.status = j.ProcessState.ExitCode()
+	return j
+}
+
+// finish also requires that no process and no file remains.
+func (j *job) finish() *job {
+	j.t.Helper()
+	j.wait().eventually("no process remains", func() bool { return len(j.processes()) == 0 })
+	if left, _ := os.ReadDir(j.temp); len(left) > 0 {
+		j.t.Fatalf("%v left %v behind", j.Args, left)
+	}
+	return j
+}
+
+func (j *job) eventually(what string, holds func() bool) {
+	j.t.Helper()
+	for start := time.Now(); !holds(); time.Sleep(time.Millisecond) {
+		if time.Since(start) > patience {
+			j.t.Fatalf("%v: waited in vain until %s; it said:\n%s%s", j.Args, what, &j.stdout, &j.stderr)
+		}
+	}
+}
+
+func (j *job) awaitText(from *output, text string) {
+	j.t.Helper()
+	j.eventually("it says "+text, func() bool { return strings.Contains(from.String(), text) })
+}
+
+// processes finds the job's live processes by the mark in their environment. It
+// finds none where there is no /proc.
+func (j *job) processes() (pids []int) {
+	files, _ := filepath.Glob("/proc/[0-9]*/environ")
+	for _, file := range files {
+		if env, _ := os.ReadFile(file); bytes.Contains(env, []byte(j.mark)) {
+			pid, _ := strconv.Atoi(strings.Split(file, "/")[2])
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func (j *job) killAll() {
+	for _, pid := range j.processes() {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+	if j.Process != nil {
+		_ = j.Process.Kill()
+	}
+}
+
+// ends requires a status, and patterns that standard error matches.
+func (j *job) ends(status int, patterns ...string) *job {
+	j.t.Helper()
+	if j.status != status {
+		j.t.Fatalf("%v: status %d, want %d; it said:\n%s", j.Args, j.status, status, &j.stderr)
+	}
+	matches(j.t, j.stderr.String(), patterns...)
+	return j
+}
+
+// prints requires success, and patterns that standard output matches.
+func (j *job) prints(patterns ...string) *job {
+	j.t.Helper()
+	matches(j.t, j.ends(0).stdout.String(), patterns...)
+	return j
+}
+
+func matches(t *testing.T, text string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(pattern).MatchString(text) {
+			t.Fatalf("no %s in:\n%.3000s", pattern, text)
+		}
+	}
+}
+
+// site returns a pattern for the line of subject/blocking.go that is marked with a name.
+func site(t *testing.T, name string) string {
+	text, err := os.ReadFile("subject/blocking.go")
+	testkit.Must(t, err)
+	for lines, n := bufio.NewScanner(bytes.NewReader(text)), 1; lines.Scan(); n++ {
+		if strings.HasSuffix(lines.Text(), "// site: "+name) {
+			return fmt.Sprintf(` +blocking\.go:%d\n`, n)
+		}
+	}
+	t.Fatal("no site ", name)
+	return ""
+}
+
+func needs(t *testing.T, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		t.Skipf("%s is not installed", program)
+	}
+	return path
+}
+
+func needsProc(t *testing.T) {
+	t.Helper()
+	if _, err := os.Stat("/proc/self/environ"); err != nil {
+		t.Skip("needs Linux's /proc")
+	}
+}

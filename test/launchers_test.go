@@ -1,0 +1,108 @@
+package test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/goshmem/goshmem/internal/testkit"
+)
+
+func TestMPILaunchers(t *testing.T) {
+	for name, options := range map[string][]string{
+		"mpiexec.hydra":  {"-iface", "lo"},
+		"mpirun.openmpi": {"--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "--mca", "odls_base_sigkill_timeout", "0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			launcher := append([]string{needs(t, name)}, options...)
+			launch := func(n string, args ...string) *job {
+				t.Helper()
+				j := command(t, append(append(launcher, "-n", n, subject), args...)...).start().wait()
+				j.eventually("no process remains", func() bool { return len(j.processes()) == 0 })
+				return j
+			}
+			launch("2", "hello").prints("PE 0 of 2: sum 1", "PE 1 of 2: sum 1")
+			launch("4", "again").prints(`^(fresh 0 sum 4 .*\n){4}$`)
+			launch("2", "child").prints(`^(a job of 1\n){2}$`)
+			launch("3", "error").ends(1, "PE 1 failed: out of luck")
+			launch("3", "global-exit7").ends(7)
+			launch("3", "global-exit0").ends(0)
+			launch("3", "barrier-end").ends(1, "mismatched")
+			launch("3", "exit0").ends(1, "PE 1 died or exited")
+			launch("3", "panic").ends(2, "panic: burst")
+			for _, fault := range []string{"exit3", "kill"} { // launchers differ on the status
+				if launch("3", fault).status == 0 {
+					t.Errorf("%s counts as success", fault)
+				}
+			}
+		})
+	}
+}
+
+// srun prepares one task with the environment that Slurm documents.
+func srun(t *testing.T, step, rank, size int, args ...string) *job {
+	return command(t, append([]string{
+		fmt.Sprint("SLURM_JOB_ID=", os.Getpid()), fmt.Sprint("SLURM_STEP_ID=", step), "SLURM_STEP_NUM_NODES=1",
+		fmt.Sprint("SLURM_PROCID=", rank), fmt.Sprint("SLURM_STEP_NUM_TASKS=", size), subject,
+	}, args...)...)
+}
+
+func TestSlurmStepsSideBySide(t *testing.T) {
+	var tasks []*job
+	for rank := 2; rank >= 0; rank-- { // PE 0 comes last
+		tasks = append(tasks, srun(t, 0, rank, 3, "hello").start(), srun(t, 1, rank, 3, "hello").start())
+	}
+	for i, task := range tasks {
+		task.finish().prints(fmt.Sprintf("^PE %d of 3: sum 3", 2-i/2))
+	}
+	run(t, "SLURM_PROCID=0", "SLURM_NTASKS=8", subject, "hello").prints("PE 2 of 3") // a batch script is no launcher
+}
+
+// Slurm may leave survivors running, so they must end by themselves.
+func TestSlurmTasksFailTogether(t *testing.T) {
+	for step, c := range []struct {
+		subject, report string
+		status          int
+	}{{"kill", "PE 1 died", 1}, {"exit0", "PE 1 died or exited", 1}, {"panic", "PE 1 panicked", 2}, {"global-exit7", "PE 1 called Exit", 7}, {"again-alone", "PE 1 died or exited", 1}} {
+		tasks := []*job{srun(t, step, 0, 3, c.subject).start(), srun(t, step, 1, 3, c.subject).start(), srun(t, step, 2, 3, c.subject).start()}
+		tasks[1].finish()
+		said := tasks[0].finish().ends(c.status).stderr.String() + tasks[2].finish().ends(c.status).stderr.String() + tasks[1].stderr.String()
+		testkit.Equal(t, "reports in "+said, strings.Count(said, "pgas: "+c.report), 1)
+	}
+}
+
+func TestMissingTaskIsNamed(t *testing.T) {
+	first := srun(t, 0, 0, 2, "hello")
+	first.Env = append(first.Env, "PGAS_STALL=20ms")
+	first.start().awaitText(&first.stderr, "still waiting for PE 1 to call Init")
+	srun(t, 0, 1, 2, "hello").start().finish().prints("PE 1 of 2")
+	first.finish().prints("PE 0 of 2")
+}
+
+func TestNeverNJobsOfOne(t *testing.T) {
+	for want, env := range map[string][]string{
+		"spans machines.*2 nodes": {"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0", "SLURM_STEP_NUM_NODES=2"},
+		"spans machines.*2 of":    {"OMPI_COMM_WORLD_SIZE=4", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_LOCAL_SIZE=2"},
+		"PMI on a port":           {"PMI_PORT=localhost:1"},
+		"does not know":           {"PMIX_RANK=0"},
+		`PMI_RANK is ""`:          {"PMI_FD=9", "PMI_SIZE=2"},
+		"PGAS_TICKET":             {"PGAS_TICKET=x"},
+	} {
+		run(t, append(env, subject, "hello")...).ends(1, `^pgas: .*`+want+`.*\n$`)
+	}
+}
+
+func TestPMIJobOnTwoMachinesIsRefused(t *testing.T) {
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	testkit.Must(t, err)
+	ours, theirs := os.NewFile(uintptr(fds[0]), "launcher"), os.NewFile(uintptr(fds[1]), "PE")
+	_, err = fmt.Fprintf(ours, "cmd=response_to_init\ncmd=maxes\ncmd=my_kvsname kvsname=k\ncmd=barrier_out\ncmd=get_result value=%x\n", "key elsewhere")
+	testkit.Must(t, err)
+	j := command(t, "PMI_FD=3", "PMI_RANK=1", "PMI_SIZE=2", subject, "hello")
+	j.ExtraFiles = []*os.File{theirs}
+	j.start().finish().ends(1, "spans machines.*PE 0 is on elsewhere")
+	testkit.Must(t, errors.Join(ours.Close(), theirs.Close()))
+}

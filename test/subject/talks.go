@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bufio"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/goshmem/goshmem/atomics"
+	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/collective"
+	"github.com/goshmem/goshmem/pgas/msg"
+)
+
+// talks are jobs that work, and say something.
+var talks = map[string]body{
+	"hello": func(pe *pgas.PE) {
+		dir, _ := os.Getwd()
+		sum := collective.ReduceValue(pe.World(), collective.Sum, pe.Rank())
+		fmt.Printf("PE %d of %d: sum %d, procs %d, cores %d, args %q, in %s\n",
+			pe.Rank(), pe.Size(), sum, runtime.GOMAXPROCS(0), runtime.NumCPU(), flag.Args()[1:], dir)
+	},
+	"long-lines": func(pe *pgas.PE) {
+		for _, out := range []*os.File{os.Stdout, os.Stderr, os.Stdout} {
+			line := strings.Repeat(fmt.Sprint(pe.Rank()), 1<<20) + "\n"
+			for piece := range slices.Chunk([]byte(line), 100000) {
+				_, err := out.Write(piece)
+				must(err)
+			}
+		}
+	},
+	"prompt": func(pe *pgas.PE) {
+		if pe.Rank() == 0 {
+			fmt.Print("name? ")
+		}
+		name, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		pe.Barrier()
+		fmt.Printf("PE %d read %q\n", pe.Rank(), name)
+	},
+	"endless": func(pe *pgas.PE) {
+		for {
+			fmt.Println("PE", pe.Rank())
+		}
+	},
+	"child": func(pe *pgas.PE) {
+		self, err := os.Executable()
+		must(err)
+		child := exec.Command("sh", "-c", `"$0" size; ls -l /proc/self/fd/ | grep goshmem; env | grep -e ^PGAS_ -e ^PMI_FD -e ^GOMAXPROCS=.; :`, self)
+		child.Stdout = os.Stdout
+		must(child.Run())
+	},
+	// The grandchild holds our output open until its input, the test's pipe, closes.
+	"grandchild": func(pe *pgas.PE) {
+		child := exec.Command("cat")
+		child.Stdin, child.Stdout = os.Stdin, os.Stdout
+		must(child.Start())
+		fmt.Print("started")
+	},
+	"inherited": func(*pgas.PE) {
+		_, err := io.Copy(os.Stdout, os.NewFile(3, "inherited"))
+		must(err)
+	},
+	"fill": func(pe *pgas.PE) {
+		a, err := pgas.Alloc[byte](pe, 256<<20/pe.Size())
+		if err != nil {
+			fmt.Println(err)
+			a = pgas.Make[byte](pe, 1<<20)
+		}
+		for i := range a.Local() {
+			a.Local()[i] = 1
+		}
+		fmt.Println("filled", a.Len())
+	},
+	"lost-message": func(pe *pgas.PE) {
+		if pe.Rank() == 1 {
+			msg.Send(pe.World(), []int32{1, 2}, 0, 5)
+			msg.Isend(pe.World(), make([]int, 9999), 0, 6)
+		}
+	},
+	"many-events": func(pe *pgas.PE) {
+		for range 70000 {
+			pe.Barrier()
+		}
+	},
+	"traffic": func(pe *pgas.PE) {
+		a := pgas.Make[int](pe, 100).On((pe.Rank() + 1) % pe.Size())
+		a.Put(make([]int, 100))
+		a.At(0).Put(atomics.FetchAdd(a.At(1), a.At(2).Get()))
+	},
+}
