@@ -1,0 +1,95 @@
+// Compare runs the reference workloads on goshmem and on the C implementations
+// that are installed, in turns, and prints the ratios. From the repository's root:
+//
+//	go run ./bench/compare -n 2 -ompi5 PREFIX
+//
+// It looks for Open MPI and MPICH under Debian's names (packages openmpi-bin,
+// libopenmpi-dev, mpich and libmpich-dev), and for a second Open MPI under PREFIX.
+// The ring is also run on goroutines with channels, and on Unix sockets.
+//
+// Each side is scored by its best round, since a virtual machine's cores move
+// apart and together from second to second. With -busy it is scored by its worst,
+// since the question there is whether it can collapse.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"runtime"
+)
+
+type config struct {
+	pes, rounds int
+	only        string
+	busy        bool
+	ompi5       string
+	dir         string // for what is built
+}
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("compare: ")
+	var c config
+	flag.IntVar(&c.pes, "n", 2, "number of PEs")
+	flag.IntVar(&c.rounds, "rounds", 9, "how often to run each side")
+	flag.StringVar(&c.only, "only", "", "run only these workloads: `names` with commas between")
+	flag.BoolVar(&c.busy, "busy", false, "keep every core busy meanwhile, as a parallel build would")
+	flag.StringVar(&c.ompi5, "ompi5", "", "the `prefix` under which Open MPI 5 is installed")
+	jsonFile := flag.String("json", "", "also write the table to this `file`")
+	flag.Parse()
+	if os.Getenv(relayVar) != "" {
+		relay()
+		return
+	}
+	if c.pes < 1 || c.rounds < 1 {
+		log.Fatal("-n and -rounds must be at least 1")
+	}
+
+	t, err := c.run()
+	if err == nil {
+		err = t.print(os.Stdout)
+	}
+	if err == nil && *jsonFile != "" {
+		text, _ := json.MarshalIndent(t, "", "  ") // numbers and strings alone
+		err = os.WriteFile(*jsonFile, text, 0o666)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (c config) run() (t *table, err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	if c.dir, err = os.MkdirTemp("", "compare"); err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(c.dir) }() // at worst it stays
+	sides, err := c.sides(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.busy {
+		if err := occupyCores(ctx); err != nil {
+			return nil, err
+		}
+	}
+	t = &table{PEs: c.pes, Cores: runtime.NumCPU()}
+	for round := range c.rounds {
+		fmt.Fprintf(os.Stderr, "round %d/%d\n", round+1, c.rounds)
+		for _, s := range sides {
+			times, err := s.measure()
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", s.name, err)
+			}
+			t.add(s.name, times, c.busy)
+		}
+	}
+	t.finish()
+	return t, nil
+}

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+//go:embed peers
+var sources embed.FS
+
+// side is something that gives times for workloads, in nanoseconds.
+type side struct {
+	name    string
+	measure func() ([]timing, error)
+}
+
+type timing struct {
+	workload    string
+	nanoseconds float64
+}
+
+// peer is a C implementation.
+type peer struct {
+	name, compiler string
+	launcher       []string
+	programs       []string
+}
+
+func (c config) crowded() bool { return c.pes > runtime.NumCPU() }
+
+// wants reports whether -only leaves any workload that starts with prefix.
+func (c config) wants(prefix string) bool {
+	return c.only == "" || strings.Contains(","+c.only, ","+prefix)
+}
+
+func (c config) peers() []peer {
+	openMPI := func(launcher, sharedMemory string) []string {
+		words := []string{launcher, "-n", fmt.Sprint(c.pes), "--mca", "btl", "self," + sharedMemory}
+		if c.crowded() {
+			words = append(words, "--oversubscribe", "--bind-to", "none")
+		}
+		return words
+	}
+	shmem, mpi := []string{"shmem_peer"}, []string{"mpi_peer"}
+	if c.wants("start_to_exit") {
+		shmem = append(shmem, "shmem_empty")
+	}
+	if c.wants("write_") {
+		mpi = append(mpi, "mpi_file_peer")
+	}
+	peers := []peer{
+		{"oshmem4", "oshcc", openMPI("oshrun", "vader"), shmem},
+		{"ompi4", "mpicc.openmpi", openMPI("mpirun.openmpi", "vader"), mpi},
+	}
+	if bin := c.ompi5 + "/bin/"; c.ompi5 != "" {
+		peers = append(peers, peer{"oshmem5", bin + "oshcc", openMPI(bin+"oshrun", "sm"), shmem}, peer{"ompi5", bin + "mpicc", openMPI(bin+"mpirun", "sm"), mpi})
+	}
+	if !c.crowded() { // MPICH only spins, so each crowded step would cost it a time slice
+		peers = append(peers, peer{"mpich", "mpicc.mpich", []string{"mpiexec.hydra", "-iface", "lo", "-bind-to", "core", "-n", fmt.Sprint(c.pes)}, mpi})
+	}
+	if c.pes == 2 && !c.crowded() && !c.busy {
+		peers = append(peers, peer{limit, "gcc", nil, []string{"limit"}})
+	}
+	return peers
+}
+
+func (c config) sides(ctx context.Context) (sides []side, err error) {
+	if err := os.CopyFS(c.dir, sources); err != nil {
+		return nil, err
+	}
+	for _, p := range c.peers() {
+		if _, err := exec.LookPath(p.compiler); err != nil {
+			log.Printf("leaving out %s: %s is not installed", p.name, p.compiler)
+			continue
+		}
+		for _, program := range p.programs {
+			s, err := c.build(ctx, p, program)
+			if err != nil {
+				return nil, err
+			}
+			sides = append(sides, s)
+		}
+	}
+	if c.wants("ring_hop") {
+		sides = append(sides, side{channels, func() ([]timing, error) { return channelRing(c.pes), nil }},
+			side{sockets, func() ([]timing, error) { return socketRing(c.pes) }})
+	}
+	bench := filepath.Join(c.dir, "bench")
+	if output, err := c.command(ctx, "go", "build", "-o", bench, "github.com/goshmem/goshmem/bench").CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("build the benchmark, which needs the repository as working folder: %w: %s", err, output)
+	}
+	return append(sides, side{ours, func() ([]timing, error) {
+		command := c.command(ctx, bench, "-n", fmt.Sprint(c.pes), "-only", c.only)
+		command.Stderr = os.Stderr
+		output, err := command.Output()
+		return parse(output), err
+	}}), nil
+}
+
+func (c config) build(ctx context.Context, p peer, program string) (side, error) {
+	binary := filepath.Join(c.dir, p.name+"-"+program)
+	if output, err := c.command(ctx, p.compiler, "-O2", filepath.Join(c.dir, "peers", program+".c"), "-o", binary).CombinedOutput(); err != nil {
+		return side{}, fmt.Errorf("build %s for %s: %w: %s", program, p.name, err, output)
+	}
+	words := append(slices.Clone(p.launcher), binary)
+	if c.crowded() || c.busy {
+		words = append(words, "100") // shrinks the batches
+	}
+	return side{p.name, func() ([]timing, error) {
+		bounded, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		start := time.Now()
+		// Some peers crash or hang as they finalize. What they printed still counts.
+		output, err := c.command(bounded, words...).Output()
+		times := parse(output)
+		if program == "shmem_empty" && bounded.Err() == nil {
+			times = []timing{{"start_to_exit", float64(time.Since(start))}}
+		}
+		if len(times) == 0 && c.only == "" {
+			return nil, errors.Join(fmt.Errorf("%q printed no result", words), err)
+		}
+		return times, ctx.Err()
+	}}, nil
+}
+
+func (c config) command(ctx context.Context, words ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, words[0], words[1:]...)
+	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) } // so that a launcher ends its ranks
+	command.WaitDelay = 5 * time.Second
+	command.Env = append(os.Environ(), "ONLY="+c.only, "BENCH_FILE="+filepath.Join(c.dir, "file"),
+		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_CC=gcc", "OSHMEM_CC=gcc",
+		"UCX_TLS=sm,self", "OMPI_MCA_oob_tcp_if_include=lo")
+	return command
+}
+
+func parse(output []byte) (times []timing) {
+	for line := range strings.Lines(string(output)) {
+		if words := strings.Fields(line); len(words) == 2 {
+			if nanoseconds, err := strconv.ParseFloat(words[1], 64); err == nil {
+				times = append(times, timing{words[0], nanoseconds})
+			}
+		}
+	}
+	return times
+}
+
+// occupyCores starts a process on each core that spins while this one lives.
+func occupyCores(ctx context.Context) error {
+	for core := range runtime.NumCPU() {
+		if err := exec.CommandContext(ctx, "taskset", "-c", fmt.Sprint(core), "sh", "-c", "while kill -0 $PPID; do :; done").Start(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
+
+// The sides that are no C implementation.
+const (
+	ours     = "ours"
+	limit    = "limit" // two bare processes on one mapping
+	channels = "channels"
+	sockets  = "sockets"
+)
+
+type table struct {
+	PEs   int      `json:"pes"`
+	Cores int      `json:"cores"`
+	Sides []string `json:"sides"`
+	Rows  []*row   `json:"rows"`
+}
+
+type row struct {
+	Workload    string             `json:"workload"`
+	Nanoseconds map[string]float64 `json:"nanoseconds"`
+	Speedup     float64            `json:"speedup,omitempty"` // the best C implementation's time over ours
+}
+
+func (t *table) row(workload string) *row {
+	i := slices.IndexFunc(t.Rows, func(r *row) bool { return r.Workload == workload })
+	if i < 0 {
+		i, t.Rows = len(t.Rows), append(t.Rows, &row{Workload: workload, Nanoseconds: map[string]float64{}})
+	}
+	return t.Rows[i]
+}
+
+func (t *table) add(side string, times []timing, keepWorst bool) {
+	if !slices.Contains(t.Sides, side) {
+		t.Sides = append(t.Sides, side)
+	}
+	for _, time := range times {
+		cells := t.row(time.workload).Nanoseconds
+		if old, ok := cells[side]; !ok || time.nanoseconds > old == keepWorst {
+			cells[side] = time.nanoseconds
+		}
+	}
+}
+
+// counterpart names the C row that one of ours without a twin is held against,
+// and what the names of the sides to take from it contain.
+func counterpart(workload string) (name, sides string) {
+	switch base, variant, _ := strings.Cut(workload, "/"); {
+	case variant == "private": // MPI's buffers are always private
+		return base, "mpi"
+	case variant == "reaimed":
+		return base, "shmem"
+	case workload == "pingpong":
+		return "ring_hop", "mpi"
+	}
+	return workload, ""
+}
+
+func (t *table) finish() {
+	for _, r := range t.Rows {
+		name, sides := counterpart(r.Workload)
+		for side, nanoseconds := range t.row(name).Nanoseconds {
+			if strings.Contains(side, sides) {
+				r.Nanoseconds[side] = nanoseconds
+			}
+		}
+		for side, nanoseconds := range r.Nanoseconds {
+			if own, ok := r.Nanoseconds[ours]; ok && !slices.Contains([]string{ours, limit, channels, sockets}, side) &&
+				(r.Speedup == 0 || nanoseconds/own < r.Speedup) {
+				r.Speedup = nanoseconds / own
+			}
+		}
+	}
+	t.Rows = slices.DeleteFunc(t.Rows, func(r *row) bool { return r.Nanoseconds[ours] == 0 })
+}
+
+func (t *table) print(w io.Writer) error {
+	cell := func(format string, value float64) string {
+		if value == 0 {
+			return "-\t"
+		}
+		return fmt.Sprintf(format+"\t", value)
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "ns/op, %d PEs\t%s\tbest/ours\tours/limit\t\n", t.PEs, strings.Join(t.Sides, "\t"))
+	for _, r := range t.Rows {
+		text.WriteString(r.Workload + "\t")
+		for _, side := range t.Sides {
+			text.WriteString(cell("%.1f", r.Nanoseconds[side]))
+		}
+		overLimit := 0.0
+		if bare, ok := r.Nanoseconds[limit]; ok {
+			overLimit = r.Nanoseconds[ours] / bare
+		}
+		text.WriteString(cell("%.2f", r.Speedup) + cell("%.2f", overLimit) + "\n")
+	}
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+	_, _ = io.WriteString(columns, text.String()) // buffered until Flush
+	return columns.Flush()
+}
