@@ -52,6 +52,7 @@ type Header struct {
 type Member struct {
 	// A PE counts up Joins at its first Init and Leaves at its last Finalize.
 	Joins, Leaves atomic.Uint32
+	Started       atomic.Bool // it has passed the start-up barrier
 	Wrapped       atomic.Bool // it is no child of the supervisor, and holds its Mark
 	Inbox         Inbox
 	_             [96]byte

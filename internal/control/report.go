@@ -15,10 +15,12 @@ import (
 // Table says what some PEs are doing; nil means all.
 func (a *Area) Table(pes []int) string {
 	return stall.Table(a.Boards, a.orAll(pes), func(pe int) string {
-		switch m := &a.Members[pe]; m.Joins.Load() {
-		case 0:
+		switch m := &a.Members[pe]; {
+		case m.Joins.Load() == 0:
 			return "not yet in Init"
-		case m.Leaves.Load():
+		case !m.Started.Load():
+			return "Init"
+		case m.Joins.Load() == m.Leaves.Load():
 			return "finalized"
 		default:
 			return "running"

@@ -58,7 +58,8 @@ func Join(s settings.Settings, heapSize int) (*Job, error) {
 	}
 	start := rendezvous.New(rendezvous.Central, j.Rank, j.Size, func(int) *rendezvous.Flags { return area.Start })
 	start.Arrive(0)
-	start.Wait(func() string { return "Init" })
+	start.Wait(nil) // posting would wake each of a large job's PEs once more
+	area.Members[j.Rank].Started.Store(true)
 	if j.Rank != 0 {
 		if err := j.mapSegments(); err != nil {
 			return nil, err

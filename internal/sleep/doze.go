@@ -81,6 +81,6 @@ func timeout(bell Bell, waited time.Duration, reported bool) time.Duration {
 	case waited < postAfter:
 		return postAfter
 	default: // only to keep the notice fresh
-		return min(4*waited, 40*longest)
+		return 20 * longest
 	}
 }

@@ -3,6 +3,7 @@ package collective
 import (
 	"fmt"
 
+	"github.com/goshmem/goshmem/internal/memcopy"
 	"github.com/goshmem/goshmem/internal/raw"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/internal/team"
@@ -31,14 +32,33 @@ func AllToAll[T any](t *pgas.Team, dst, src []T) {
 
 func transpose(t *team.Team, dst, src []byte) {
 	x := exchange{t: t, src: src, lanes: t.Size()}
-	block := x.prepare().longest
+	own := x.prepare()
+	block, small := own.longest, own.carriage == inNote // the same on all
+	if !small {
+		*annex(t.Draft()) = t.Job().Locate(dst)
+	}
 	x.meet()
+	push := !small
 	for member := range x.routes {
 		r := &x.routes[member]
 		r.from, r.to, r.bytes = t.Rank()*block, member*block, block
+		push = push && *annex(t.Note(member)) != private
 	}
-	x.pull(dst)
+	if !push {
+		x.pull(dst)
+		return
+	}
+	// With every destination symmetric, even a private source takes one copy, and
+	// no source leaves its owner's cache.
+	for i := range t.Size() {
+		member := (t.Rank() + i) % t.Size()
+		memcopy.Copy(t.Job().Bytes(*annex(t.Note(member))+t.Rank()*block, block), x.lane(member))
+	}
+	t.Meet()
 }
+
+// annex is a location that follows an offer whose source is not in the note.
+func annex(note []byte) *int { return raw.At[int](note[raw.Size[offer]():]) }
 
 // AllToAllV is AllToAll for blocks of any lengths: the first counts[0] elements of
 // src go to rank 0, the next counts[1] to rank 1, and so on. It returns what came,
@@ -53,7 +73,7 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 	x := exchange{t: core, src: raw.Bytes(src), lanes: core.Size()}
 	core.Begin(allToAllVKind, team.TypeOf[T](core, call), team.Args{}, len(x.src))
 
-	// The table of lanes lies behind the slots, and its location behind the offer.
+	// The table of lanes lies behind the slots, and its location in the annex.
 	tableSize := (core.Size() + 1) * raw.Size[int]()
 	stage, location := core.Stage(x.stageSize() + tableSize)
 	x.starts = raw.Slice[int](stage[x.stageSize():])
@@ -61,14 +81,13 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 	for rank, count := range counts {
 		x.starts[rank+1] = x.starts[rank] + count*size
 	}
-	table := func(note []byte) *int { return raw.At[int](note[raw.Size[offer]():]) }
 	x.prepare()
-	*table(core.Draft()) = location + x.stageSize()
+	*annex(core.Draft()) = location + x.stageSize()
 	x.meet()
 
 	total, received := 0, make([]int, core.Size())
 	for member := range x.routes {
-		starts := raw.Slice[int](core.Job().Bytes(*table(core.Note(member)), tableSize))[core.Rank():]
+		starts := raw.Slice[int](core.Job().Bytes(*annex(core.Note(member)), tableSize))[core.Rank():]
 		r := &x.routes[member]
 		r.from, r.to, r.bytes = starts[0], total, starts[1]-starts[0]
 		total, received[member] = total+r.bytes, r.bytes/size

@@ -182,10 +182,6 @@ func (e *endpoint) await(ctx context.Context, condition func() bool, describe fu
 
 func (e *endpoint) awaitLocked(ctx context.Context, condition func() bool, describe func() string) (err error) {
 	holds, _ := e.poll(condition)
-	// For an answer that is on its way, taking the lock anew would add a third to the wait.
-	if !holds && e.waiters == 0 && len(e.senders) <= spinSenders && len(e.backlog) == 0 && sleep.Spin(e.anyCell) {
-		holds, _ = e.poll(condition)
-	}
 	e.waiters++
 	for !holds && err == nil {
 		e.unlock()
@@ -202,16 +198,4 @@ func (e *endpoint) awaitLocked(ctx context.Context, condition func() bool, descr
 	e.waiters--
 	e.summonHelper()
 	return err
-}
-
-// spinSenders keeps a spin under the lock to some microseconds.
-const spinSenders = 4
-
-func (e *endpoint) anyCell() bool {
-	for _, p := range e.senders {
-		if p.in.ready() {
-			return true
-		}
-	}
-	return false
 }

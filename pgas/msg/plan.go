@@ -9,6 +9,7 @@ import (
 	"github.com/goshmem/goshmem/internal/elem"
 	"github.com/goshmem/goshmem/internal/observe"
 	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/sleep"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/internal/team"
 )
@@ -57,9 +58,8 @@ func (p *plan) envelope() envelope { return envelope{p.team.ID(), p.tag, p.count
 func (p *plan) transfer(kind string) (status Status, err error) {
 	start, e := observe.Start(), p.endpoint
 	e.lock()
-	if p.direction == sending && e.sendAtOnce(p) {
-		status.Count = p.count
-	} else {
+	status, done := e.atOnce(p)
+	if !done {
 		r := e.spareRequest()
 		r.plan = *p
 		e.begin(r)
@@ -74,9 +74,31 @@ func (p *plan) transfer(kind string) (status Status, err error) {
 	return status, err
 }
 
-func (e *endpoint) sendAtOnce(m *plan) bool {
+// atOnce handles the common short message with no request, where nothing is
+// queued that it could overtake.
+func (e *endpoint) atOnce(m *plan) (status Status, done bool) {
+	if m.pe == AnySource {
+		return status, false
+	}
 	p := e.peer(m.pe)
-	return p.unsent.first == nil && p.affords(m.buf) && e.sendEagerly(p, m)
+	if m.direction == sending {
+		return Status{Count: m.count}, p.unsent.first == nil && p.affords(m.buf) && e.sendEagerly(p, m)
+	}
+	if e.busy() || p.arrivals.first != nil || p.in.channel == nil {
+		return status, false
+	}
+	// The spin holds the lock, but only for a microsecond or two.
+	c, position := p.in.cellAt(p.in.position), p.in.position
+	if !sleep.Spin(func() bool { return c.stampedAt(position) }) || c.kind != eagerCell || !m.matches(&c.envelope) ||
+		p.types[c.typ].hash != m.typ.Hash || c.count > m.count {
+		return status, false
+	}
+	status = Status{m.team.RankOf(p.pe), c.tag, c.count}
+	_, payload := p.in.peek()
+	copy(m.buf, payload)
+	p.refund(payload)
+	p.advance(c)
+	return status, true
 }
 
 func (e *endpoint) spareRequest() (r *Request) {

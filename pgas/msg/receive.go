@@ -83,15 +83,23 @@ func (e *endpoint) drain(p *peer) (moved bool) {
 		c, payload := p.in.peek()
 		finished := e.finished
 		e.handle(p, c, payload)
-		if moved = true; p.in.advance(c) {
-			p.bell.Ring()
-		}
+		p.advance(c)
+		moved = true
 		if e.finished != finished && e.unfinished == 0 {
 			break // a look at the next cell would cost a cache miss, for nothing
 		}
 	}
 	return moved
 }
+
+func (p *peer) advance(c *cell) {
+	if p.in.advance(c) {
+		p.bell.Ring()
+	}
+}
+
+// refund gives the sender back the credit for an eager message. Nobody waits for credit.
+func (p *peer) refund(payload []byte) { p.in.released.Add(int64(len(payload) + creditEach)) }
 
 func (e *endpoint) handle(p *peer, c *cell, payload []byte) {
 	switch c.kind {
@@ -136,7 +144,7 @@ func (e *endpoint) deliver(r *Request, m *message) {
 		if r.err == nil {
 			copy(r.buf, m.payload)
 		}
-		p.in.released.Add(int64(len(m.payload) + creditEach))
+		p.refund(m.payload)
 		e.finish(r)
 		return
 	}
