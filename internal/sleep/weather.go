@@ -18,7 +18,7 @@ const (
 	slowYield     = 500 * time.Microsecond
 	slowYieldEach = 4 * time.Microsecond // for each PE that may take its turn meanwhile
 	shortestBan   = time.Millisecond
-	longestBan    = time.Second
+	longestBan    = 250 * time.Millisecond
 	relapseWithin = 10 * time.Millisecond
 )
 
@@ -37,7 +37,7 @@ func (w *Weather) noteYield(now, took time.Duration) {
 	}
 	ban := shortestBan
 	if began-lastBanEnded < relapseWithin {
-		ban = min(8*max(time.Duration(w.spell.Load()), shortestBan), longestBan)
+		ban = min(4*max(time.Duration(w.spell.Load()), shortestBan), longestBan)
 	}
 	w.spell.Store(int64(ban))
 	w.badUntil.Store(int64(now + ban))
