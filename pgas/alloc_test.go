@@ -178,12 +178,12 @@ func TestRealloc(t *testing.T) {
 
 func TestAllocationMisuse(t *testing.T) {
 	type named struct {
-		id   int
-		tags [2]string
+		ID   int
+		Tags [2]string
 	}
 	pgastest.Run(t, 1, func(t *testing.T, pe *pgas.PE) {
 		a, v := pgas.Make[[1]int](pe, 1), pgas.New[[1]int](pe)
-		testkit.Panics(t, func() { pgas.New[named](pe) }, "pgas: New", "tags[i] is of kind string")
+		testkit.Panics(t, func() { pgas.New[named](pe) }, "pgas: New", "Tags[i] is of kind string")
 		testkit.Panics(t, func() { pgas.Make[*int](pe, 1) }, "pgas: Make", "pointer")
 		testkit.Panics(t, func() { pgas.Make[int](pe, -1) }, "negative length -1")
 		for _, align := range []int{0, 3, 16 << 20} {

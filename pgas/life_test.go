@@ -46,8 +46,8 @@ func TestObserverHearsBlockingCalls(t *testing.T) {
 		collective.ReduceValue(world, collective.Sum, int32(1))
 		wait.Until(v, wait.EQ, 1)
 		lock.Lock()
-		lock.Unlock()
 		msg.Send(world, []int{1, 2}, other, 0)
+		lock.Unlock()
 		_, err := msg.Recv(world, make([]int, 3), msg.AnySource, 0)
 		testkit.Must(t, err)
 

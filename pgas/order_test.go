@@ -80,7 +80,7 @@ func TestSynchronisationGuardsGoMemory(t *testing.T) {
 			func(flag pgas.Var[uint64]) { atomics.Store(flag, 1) },
 			func(flag pgas.Var[uint64]) { flags.PutSignal(nil, flag, 1) },
 			func(flag pgas.Var[uint64]) { pe.Fence(); flag.Put(1) },
-			func(flag pgas.Var[uint64]) { flags.At(4).On(1 - pe.Rank()).Put(1) }, // returns through the other PE
+			func(pgas.Var[uint64]) { flags.At(4).On(1 - pe.Rank()).Put(1) }, // returns through the other PE
 		} {
 			private := 0
 			go func() {

@@ -112,7 +112,8 @@ func TestSetsBlock(t *testing.T) {
 			}
 			done := make([]bool, pe.Size())
 			for left := pe.Size(); left > 0; {
-				set, met := wait.NewSet(flags, wait.GE, round).Skip(done), []int(nil)
+				set := wait.NewSet(flags, wait.GE, round).Skip(done)
+				var met []int
 				switch round {
 				case 1:
 					met = []int{set.Any()}

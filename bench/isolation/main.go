@@ -6,6 +6,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -43,6 +44,7 @@ type node struct {
 	_    [7]int
 }
 
+//go:noinline
 func list(length int) (head *node) {
 	for range length {
 		head = &node{next: head}
@@ -58,8 +60,6 @@ func churn(done func() bool) {
 	}
 }
 
-var answer *node
-
 // work serves a request every 100 µs. Latency counts from when the request was
 // due, so a pause counts for every request that it delays.
 func work(name string, duration time.Duration) {
@@ -70,7 +70,7 @@ func work(name string, duration time.Duration) {
 		due := time.Duration(i) * interval
 		for time.Since(start) < due {
 		}
-		answer = list(16)
+		runtime.KeepAlive(list(16))
 		latencies[i] = time.Since(start) - due
 	}
 	slices.Sort(latencies)

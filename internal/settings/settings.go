@@ -10,9 +10,10 @@ import (
 
 // The library, and the version of OpenSHMEM that it covers.
 const (
-	Name                         = "goshmem"
-	Version                      = "0.1.0"
-	StandardMajor, StandardMinor = 1, 6
+	Name          = "goshmem"
+	Version       = "0.1.0"
+	StandardMajor = 1
+	StandardMinor = 6
 )
 
 // Banner says all that in a line.

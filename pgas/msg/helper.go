@@ -60,11 +60,26 @@ func (e *endpoint) help(ctx context.Context) {
 		case polled:
 			time.Sleep(lookInEvery)
 		default:
-			_ = sleep.Until(ctx, e.inbox.Gate.Bell(), func() bool { // cancelled only once closed
+			step := func() bool {
 				e.mu.Lock()
 				defer e.unlock()
 				return !e.busy() || e.polls != seen || e.progress()
-			}, nil)
+			}
+			if !persist(step) {
+				_ = sleep.Until(ctx, e.inbox.Gate.Bell(), step, nil) // cancelled only once closed
+			}
 		}
 	}
+}
+
+// persist tries for as long as a sleeping peer takes to answer. A polite wait would
+// let a computing goroutine run first, and a stream would move once a time slice.
+func persist(step func() bool) bool {
+	const wakingTakes = 150 * time.Microsecond
+	for start := time.Now(); time.Since(start) < wakingTakes; {
+		if step() {
+			return true
+		}
+	}
+	return false
 }

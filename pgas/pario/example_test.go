@@ -28,6 +28,9 @@ func Example() {
 		log.Fatal(err)
 	}
 	bytes, err := os.ReadFile(name)
-	fmt.Println(bytes, errors.Join(err, os.Remove(name)))
-	// Output: [1 0 2 0 3 0 5 4] <nil>
+	if err = errors.Join(err, os.Remove(name)); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("% x\n", bytes)
+	// Output: 01 00 02 00 03 00 05 04
 }

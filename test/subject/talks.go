@@ -47,7 +47,7 @@ var talks = map[string]body{
 			fmt.Println("PE", pe.Rank())
 		}
 	},
-	"child": func(pe *pgas.PE) {
+	"child": func(*pgas.PE) {
 		self, err := os.Executable()
 		must(err)
 		child := exec.Command("sh", "-c", `"$0" size; ls -l /proc/self/fd/ | grep goshmem; env | grep -e ^PGAS_ -e ^PMI_FD -e ^GOMAXPROCS=.; :`, self)
@@ -55,7 +55,7 @@ var talks = map[string]body{
 		must(child.Run())
 	},
 	// The grandchild holds our output open until its input, the test's pipe, closes.
-	"grandchild": func(pe *pgas.PE) {
+	"grandchild": func(*pgas.PE) {
 		child := exec.Command("cat")
 		child.Stdin, child.Stdout = os.Stdin, os.Stdout
 		must(child.Start())

@@ -66,16 +66,21 @@ func (t *Team) Begin(kind *Kind, typ *elem.Type, args Args, bytes int) {
 		if c.active {
 			panic(t.stillBusy(kind))
 		}
-		// The products are independent, so they take one multiplication's time.
-		hash := kind.hash + uint64(args.A)*0xbf58476d1ce4e5b9 + uint64(args.B)*0x94d049bb133111eb + uint64(args.C)*0xd6e8feb86659fd93
-		if typ != nil {
-			hash += typ.Hash
+		// Loops repeat a call, and comparing costs less than storing.
+		if c.kind != kind || c.typ != typ || c.args != args || c.bytes != bytes {
+			c.change(kind, typ, args, bytes)
 		}
-		if c.kind != kind || c.typ != typ {
-			c.kind, c.typ, c.detail = kind, typ, nil
-		}
-		c.args, c.bytes, c.active, c.tag, c.started = args, bytes, true, uint32(hash>>32^hash), observe.Start()
+		c.active, c.started = true, observe.Start()
 	})
+}
+
+func (c *call) change(kind *Kind, typ *elem.Type, args Args, bytes int) {
+	// The products are independent, so they take one multiplication's time.
+	hash := kind.hash + uint64(args.A)*0xbf58476d1ce4e5b9 + uint64(args.B)*0x94d049bb133111eb + uint64(args.C)*0xd6e8feb86659fd93
+	if typ != nil {
+		hash += typ.Hash
+	}
+	c.kind, c.typ, c.args, c.bytes, c.detail, c.tag = kind, typ, args, bytes, nil, uint32(hash>>32^hash)
 }
 
 //go:noinline
