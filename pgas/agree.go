@@ -135,7 +135,8 @@ func digest(objects []*handle.Object) (sum uint64) {
 func (pe *PE) meetAndReclaim() {
 	freed := pe.heap.Freed()
 	own := team.Mix(digest(freed), uint64(pe.world.Meetings()))
-	team.Share(pe.world, own)
+	*raw.At[uint64](pe.world.Draft()) = own
+	pe.world.Pass()
 	for rank := range pe.Size() {
 		if *team.Shared[uint64](pe.world, rank) != own {
 			return

@@ -44,10 +44,10 @@ func (t *Team) Translate(rank int, to *Team) int {
 func (t *Team) Barrier() {
 	core := t.checked("pgas: Barrier")
 	core.Begin(barrierKind, nil, team.Args{}, 0)
-	if pe := current.Load(); core.ID() == team.WorldID && pe.heap.AnyFreed() {
+	if pe := current.Load(); pe.heap.AnyFreed() && core.ID() == team.WorldID {
 		pe.meetAndReclaim()
 	} else {
-		core.Meet() // a full fence, and so the Quiet
+		core.Pass() // a full fence, and so the Quiet
 	}
 	core.End()
 }
@@ -57,7 +57,7 @@ func (t *Team) Barrier() {
 func (t *Team) Sync() {
 	core := t.checked("pgas: Sync")
 	core.Begin(syncKind, nil, team.Args{}, 0)
-	core.Meet()
+	core.Pass()
 	core.End()
 }
 

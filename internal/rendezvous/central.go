@@ -3,6 +3,7 @@ package rendezvous
 import (
 	"sync/atomic"
 
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/sleep"
 )
 
@@ -15,18 +16,22 @@ const (
 	countMask = 1<<countBits - 1
 )
 
-func (g *Group) count(turn, tag uint32) {
-	share := uint64(tag)<<countBits | 1
-	g.expected[turn] += share * uint64(len(g.members))
-	host := g.members[0]
-	if atomic.AddUint64(&host.counters[turn], share)&countMask == g.expected[turn]&countMask {
-		host.gate.Bell().Ring()
-	}
+// count reports whether the caller was the last to arrive, and all tags agreed.
+func (g *Group) count(turn, tag uint32) (passed bool) {
+	inline.Inner(func() {
+		host, share := g.members[0], uint64(tag)<<countBits|1
+		expected := g.expected[turn] + share*uint64(len(g.members))
+		sum := atomic.AddUint64(&host.counters[turn], share)
+		if g.expected[turn], passed = expected, sum == expected; (sum^expected)&countMask == 0 {
+			host.gate.Bell().Ring()
+		}
+	})
+	return passed
 }
 
 func (g *Group) awaitCount(describe func() string) (agreed bool) {
 	host := g.members[0]
 	counter, expected := &host.counters[g.meeting%2], g.expected[g.meeting%2]
 	return sleep.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) ||
-		host.await(counter, countMask, expected, describe)
+		g.await(host, counter, countMask, expected, describe)
 }

@@ -20,7 +20,7 @@ const (
 	radix     = 8
 	maxRounds = 4 // radix^maxRounds >= MaxMembers
 
-	meetingMask = 1<<32 - 1
+	usesMask = 1<<32 - 1
 )
 
 // partner is a flag to wait for, and one of the caller's to raise first if that
@@ -53,12 +53,12 @@ func (f *Flags) of(turn, round int) *uint64 {
 }
 
 func (g *Group) disseminate(describe func() string) (agreed bool) {
-	stamp := g.stamp
-	for _, p := range g.partners[stamp%2] {
+	stamp := g.stamps[g.meeting%2]
+	for _, p := range g.partners[g.meeting%2] {
 		if p.raiseFirst != nil {
 			g.own.raise(p.raiseFirst, stamp)
 		}
-		if !sleep.Spin(func() bool { return atomic.LoadUint64(p.flag) == stamp }) && !p.owner.await(p.flag, meetingMask, stamp, describe) {
+		if !sleep.Spin(func() bool { return atomic.LoadUint64(p.flag) == stamp }) && !g.await(p.owner, p.flag, usesMask, stamp, describe) {
 			return false
 		}
 	}

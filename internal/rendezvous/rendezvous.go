@@ -75,13 +75,13 @@ func (f *Flags) raise(flag *uint64, word uint64) {
 	})
 }
 
-// await blocks until the masked bits of one of f's flags are those of want, and
-// reports whether all are. The caller has spun already.
-func (f *Flags) await(flag *uint64, mask, want uint64, describe func() string) (equal bool) {
-	_ = sleep.Until(context.Background(), f.gate.Bell(), func() bool { // never cancelled
+// await blocks until the masked bits of one of owner's flags are those of want,
+// and reports whether all are. The caller has spun already.
+func (g *Group) await(owner *Flags, flag *uint64, mask, want uint64, describe func() string) (equal bool) {
+	_ = sleep.Until(context.Background(), owner.gate.Bell(), func() bool { // never cancelled
 		different := atomic.LoadUint64(flag) ^ want
 		equal = different == 0
-		return different&mask == 0
+		return different&mask == 0 || g.isPair && g.wentAstray(flag)
 	}, describe)
 	return equal
 }
@@ -91,16 +91,18 @@ type Group struct {
 	algorithm Algorithm
 	own       *Flags
 	members   []*Flags
+	isPair    bool   // of two that disseminate: see Pass
 	meeting   uint32 // how many this member has arrived at
 
 	partners [2][]partner // dissemination: whom to wait for, in even and odd meetings
-	stamp    uint64       // dissemination: what flags show in this meeting
+	stamps   [2]uint64    // dissemination: what flags show in the latest of each
 	expected [2]uint64    // central: each counter's value once all have arrived
 }
 
 // New returns member rank's view of a group whose memory flags locates.
 func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Group {
 	g := &Group{algorithm: algorithm, own: flags(rank), members: make([]*Flags, size)}
+	g.isPair = algorithm == Dissemination && size == 2
 	for member := range g.members {
 		g.members[member] = flags(member)
 	}
@@ -125,9 +127,10 @@ func (g *Group) Arrive(tag uint32) {
 		if g.algorithm == Central {
 			g.count(meeting%2, tag)
 		} else {
-			stamp := uint64(tag)<<32 | uint64(meeting)
+			// The low half counts this flag's own uses, so an old stamp is never the new one.
+			stamp := uint64(tag)<<32 | (g.stamps[meeting%2]+1)&usesMask
 			g.own.raise(&g.own.first[meeting%2].flag, stamp)
-			g.stamp = stamp
+			g.stamps[meeting%2] = stamp
 		}
 		g.meeting = meeting
 	})

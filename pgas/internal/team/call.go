@@ -94,13 +94,23 @@ func (t *Team) Detail(detail fmt.Stringer) { t.call.detail = detail }
 // Meet blocks until all members have arrived in the same call. Their notes can
 // then be read until the next Meet. If they are in different calls, the job ends.
 func (t *Team) Meet() {
+	t.meet(func() bool {
+		t.group.Arrive(t.call.tag)
+		return t.group.Wait(t.describe)
+	})
+}
+
+// Pass is Meet for a call that seldom has notes. A Kind's first meeting must always
+// be the one or always the other.
+func (t *Team) Pass() { t.meet(func() bool { return t.group.Pass(t.call.tag, t.describe) }) }
+
+func (t *Team) meet(agree func() bool) {
 	inline.Outer(func() {
 		observed := t.call.started != 0
 		if observed {
 			t.noteArrival()
 		}
-		t.group.Arrive(t.call.tag)
-		if !t.group.Wait(t.describe) {
+		if !agree() {
 			t.job.FailMismatch(t.members, t.describe)
 		}
 		if observed {
