@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
@@ -34,20 +35,33 @@ func script(conversation, from, to int) []letter {
 	return letters
 }
 
+// post sends all letters. In one conversation it dawdles, so that receives come first.
+func post(team *pgas.Team, conversation int, texts [2][]byte) error {
+	random := rand.New(rand.NewPCG(uint64(conversation), uint64(team.Rank())))
+	var sends []*msg.Request
+	for rank := range team.Size() {
+		for _, l := range script(conversation, team.Rank(), rank) {
+			if conversation == 0 && random.IntN(4) == 0 {
+				time.Sleep(100 * time.Microsecond)
+			}
+			sends = append(sends, msg.Isend(team, texts[random.IntN(2)][l.offset:][:l.size], rank, l.tag))
+		}
+	}
+	return msg.WaitAll(sends...)
+}
+
 // converse sends all its letters, and receives with random patterns, a few at a
 // time. The model is each source's list: a receive must get the first letter left
 // there that it matches, taking receives in the order they were posted.
 func converse(t *testing.T, team *pgas.Team, conversation int, texts [2][]byte, symmetric []byte) {
 	random := rand.New(rand.NewPCG(uint64(conversation), uint64(team.Rank())))
-	var sends []*msg.Request
 	left, total := make([][]letter, team.Size()), 0
 	for rank := range left {
 		left[rank] = script(conversation, rank, team.Rank())
 		total += len(left[rank])
-		for _, l := range script(conversation, team.Rank(), rank) {
-			sends = append(sends, msg.Isend(team, texts[random.IntN(2)][l.offset:][:l.size], rank, l.tag))
-		}
 	}
+	sent := make(chan error)
+	go func() { sent <- post(team, conversation, texts) }()
 	matching := func(from, tag int) (n int) {
 		for rank, letters := range left {
 			for _, l := range letters {
@@ -89,7 +103,7 @@ func converse(t *testing.T, team *pgas.Team, conversation int, texts [2][]byte, 
 			left[status.Source], total = slices.Delete(letters, i, i+1), total-1
 		}
 	}
-	if err := msg.WaitAll(sends...); err != nil {
+	if err := <-sent; err != nil {
 		t.Error(err)
 	}
 }

@@ -87,6 +87,13 @@ func TestSharedPointerNeverOverlaps(t *testing.T) {
 		ids = slices.Sorted(slices.Values(collective.Collect(pe.World(), nil, ids)))
 		end, _ := file.SeekShared(0, io.SeekCurrent)
 		testkit.Equal(t, "each read once", []int{len(ids), len(slices.Compact(ids)), int(end) / 3}, []int{4 * records, 4 * records, 4 * records})
+
+		const moves = 500000
+		for range moves {
+			file.ReserveShared(1)
+		}
+		further, _ := file.SeekShared(0, io.SeekCurrent)
+		testkit.Equal(t, "moves of the pointer", further-end, 4*moves)
 	})
 }
 
