@@ -24,7 +24,7 @@ const (
 )
 
 func scratch[T any](t *team.Team, use, n int) []T {
-	return raw.Prefix[T](t.Scratch(use, n*raw.Size[T]()), n)
+	return raw.Prefix[T](t.Scratch(use, max(n, 1)*raw.Size[T]()), n)
 }
 
 // value returns x as a buffer. A variable of the caller's would move to the heap.
