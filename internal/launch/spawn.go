@@ -32,6 +32,9 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 		return nil, fmt.Errorf("%d PEs need %d open files, and `ulimit -n` allows %d: raise it", j.PEs, need, allowed)
 	}
 	s := &spawner{Job: j, output: out, cores: machine.Cores()}
+	if here, _ := os.Getwd(); here == s.Dir {
+		s.Dir = "" // it can be inherited even where its path cannot be followed
+	}
 	lifeline, err := s.open()
 	if err != nil {
 		s.close()

@@ -100,7 +100,8 @@ func TestSharedPointerNeverOverlaps(t *testing.T) {
 func TestOrdered(t *testing.T) {
 	withFile(t, 3, func(t *testing.T, pe *pgas.PE, file *pario.File[int64]) {
 		own := slices.Repeat([]int64{int64(pe.Rank())}, pe.Rank())
-		request := file.Ordered().StartWrite(own)
+		request, early := file.Ordered().StartWrite(own), file.At(0).Together().StartRead(make([]int64, 3))
+		moved(t, 3, nil)(early.Wait()) // it comes after the write
 		moved(t, 1, nil)(file.Ordered().Write([]int64{int64(7 + pe.Rank())}))
 		moved(t, len(own), nil)(request.Wait())
 		_, err := file.SeekShared(0, io.SeekStart)

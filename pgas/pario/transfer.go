@@ -62,9 +62,6 @@ func (x *transfer) prepare(offset int, together bool) {
 	if x.view, x.cycleSize = f.view, f.cycleSize; x.view.isEmpty() && x.wanted > 0 {
 		panic(fmt.Sprintf("pario: cannot %s %d elements through an empty view", x.op, x.wanted))
 	}
-	if x.direction == reading {
-		x.limit, x.err = f.length(x.view)
-	}
 	switch x.position {
 	case explicit:
 		x.place(offset)
@@ -72,9 +69,18 @@ func (x *transfer) prepare(offset int, together bool) {
 		x.place(f.own)
 		f.own += x.length / f.typ.Size
 	case sharedPointer:
+		x.findLimit()
 		x.place(f.reserveShared(x.wanted, x.limit))
 	}
 	x.turn = f.enter(together)
+}
+
+// findLimit keeps a read within the file. One that is alone and moves no shared
+// pointer need not look, since the system stops it there.
+func (x *transfer) findLimit() {
+	if x.direction == reading {
+		x.limit, x.err = x.file.length(x.view)
+	}
 }
 
 func (x *transfer) place(at int) {
@@ -95,6 +101,11 @@ func (x *transfer) run() (n int, err error) {
 		kind = x.inOrder
 	}
 	err = f.take(x.turn, kind, team.Args{A: x.cycleSize}, x.wanted*f.typ.Size, func() (err error) {
+		if x.direction == reading {
+			f.team.Meet() // now all that members wrote before is there
+			x.findLimit()
+			x.length = min(x.length, within(x.first/f.typ.Size, x.wanted, x.limit)*f.typ.Size)
+		}
 		if x.position == ordered {
 			x.place(f.reserveOrdered(x.wanted, x.limit))
 		}
@@ -123,12 +134,16 @@ func (x *transfer) conclude(moved int, err error) (int, error) {
 	if err == nil && x.length < x.wanted*f.typ.Size {
 		err = io.EOF
 	}
+	n, start := moved/f.typ.Size, x.first/f.typ.Size
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if x.direction == writing {
-		f.mu.Lock()
-		defer f.mu.Unlock()
 		f.writeErr = cmp.Or(f.writeErr, err)
 	}
-	return moved / f.typ.Size, err
+	if x.position == ownPointer && f.view == x.view && f.own == start+x.wanted {
+		f.own = start + n // unless a later access has moved it, it passes only what was moved
+	}
+	return n, err
 }
 
 // pieces yields the file offset and the memory of each stretch between two indices
