@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/race"
+	"github.com/goshmem/goshmem/internal/sleep"
 )
 
 // Pass is Arrive and Wait, for a meeting whose notes are seldom read. Two members
@@ -15,8 +16,12 @@ func (g *Group) Pass(tag uint32, describe func() string) (agreed bool) {
 		return g.Wait(describe)
 	}
 	race.Release()
-	g.meeting++
-	agreed = g.count(g.meeting%2, tag) || g.awaitCount(describe)
+	turn := (g.meeting + 1) % 2
+	agreed = g.count(turn, tag)
+	if g.meeting++; !agreed { // spinning here spares a call
+		counter, expected := &g.members[0].counters[turn], g.expected[turn]
+		agreed = sleep.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) || g.awaitCount(describe)
+	}
 	race.Acquire()
 	return agreed
 }
