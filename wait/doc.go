@@ -9,5 +9,5 @@
 // outnumber cores, and sleeps when the wait is long, and it never holds up other
 // goroutines or the garbage collector. A plain store wakes no sleeper, so it is
 // noticed later: after at most a quarter of the time waited so far, between 1 ms
-// and about 50 ms.
+// and about 50 ms, or more in a job of hundreds of PEs.
 package wait

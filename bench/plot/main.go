@@ -15,6 +15,7 @@ import (
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 )
 
@@ -35,6 +36,7 @@ func main() {
 
 func drawAll(out, compare, size, pes string) error {
 	plot.DefaultFont = font.Font{Typeface: "Liberation", Variant: "Sans"}
+	plotter.DefaultFont = plot.DefaultFont
 	return errors.Join(
 		draw(compare, filepath.Join(out, "speedup.svg"), 6.5, speedups),
 		draw(size, filepath.Join(out, "latency.svg"), 4, latency.plot),

@@ -49,7 +49,7 @@ func (s sweep) plot(results []result) (*plot.Plot, error) {
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = s.title, s.x, s.y
 	p.X.Scale, p.Y.Scale = plot.LogScale{}, plot.LogScale{}
 	p.X.Tick.Marker, p.Y.Tick.Marker = powers(s.xStep, 1024, "Ki", "Mi", "Gi"), powers(10, 1000, "k", "M", "G")
-	p.Legend.Top, p.Legend.Left = true, true
+	p.Legend.Top, p.Legend.Left, p.Legend.Padding = true, true, 3
 	p.Add(plotter.NewGrid())
 	lines := 0
 	for _, name := range s.workloads {

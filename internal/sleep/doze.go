@@ -14,12 +14,6 @@ const (
 	postAfter = 20 * time.Millisecond // a wait this long goes on the stall board
 	forever   = time.Hour
 
-	// Bounds on the timer that backs an unreliable bell. The upper one grows with
-	// the job, so that a thousand idle PEs do not fill a core.
-	shortestTimer    = time.Millisecond
-	longestTimer     = 50 * time.Millisecond
-	longestTimerEach = 200 * time.Microsecond
-
 	longestNap = 10 * time.Millisecond
 )
 
@@ -70,12 +64,13 @@ func doze(ctx context.Context, start time.Duration, bell Bell, ready func() bool
 }
 
 func timeout(bell Bell, waited time.Duration, reported bool) time.Duration {
-	longest := longestTimer + time.Duration(jobPEs)*longestTimerEach
+	// The bounds grow with the job, so that a thousand idle PEs do not fill a core.
+	shortest, longest := time.Millisecond+perPE(50*time.Microsecond), 50*time.Millisecond+perPE(200*time.Microsecond)
 	switch {
 	case !SafetyTimers:
 		return forever
 	case bell.unreliable:
-		return min(max(waited/4, shortestTimer), longest)
+		return min(max(waited/4, shortest), longest)
 	case !reported:
 		return forever
 	case waited < postAfter:

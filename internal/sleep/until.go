@@ -16,10 +16,9 @@ import (
 )
 
 const (
-	spinPolls = 2000                   // a few cache-line transfers, even between distant cores
-	spinFor   = 25 * time.Microsecond  // then a system call is a small part of the wait
-	yieldFor  = 500 * time.Microsecond // then so is a wake-up
-	turnEvery = 4 * time.Microsecond   // how often a spinner lets other goroutines run
+	spinPolls = 2000                  // a few cache-line transfers, even between distant cores
+	spinFor   = 25 * time.Microsecond // then a system call is a small part of the wait
+	turnEvery = 4 * time.Microsecond  // how often a spinner lets other goroutines run
 
 	// A yield that takes this long ran another thread, which spinning would delay.
 	switchTakes = 2 * time.Microsecond
@@ -36,6 +35,13 @@ var (
 func Configure(pes int, isCrowded bool, shared *Weather) {
 	jobPEs, crowded, weather = pes, isCrowded, shared
 }
+
+// yieldFor is how long a wait yields before it sleeps, by when a wake-up is a small
+// part of it. A single yield that takes longer counts as slow. It allows for every
+// PE waking and taking a turn, or else sleeping would make yields look slow.
+func yieldFor() time.Duration { return 500*time.Microsecond + perPE(25*time.Microsecond) }
+
+func perPE(d time.Duration) time.Duration { return time.Duration(jobPEs) * d }
 
 func maySpin() bool { return !crowded && !coreBusy.Load() }
 
@@ -89,7 +95,7 @@ func yield(start time.Duration, ready func() bool) bool {
 		return false
 	}
 	now := clock.Now()
-	for yields := 1; now-start < yieldFor && weather.yieldingPays(now); yields++ {
+	for yields := 1; now-start < yieldFor() && weather.yieldingPays(now); yields++ {
 		if yields%4 == 0 {
 			runtime.Gosched()
 			now = clock.Now()

@@ -15,8 +15,6 @@ type Weather struct {
 }
 
 const (
-	slowYield     = 500 * time.Microsecond
-	slowYieldEach = 4 * time.Microsecond // for each PE that may take its turn meanwhile
 	shortestBan   = time.Millisecond
 	longestBan    = 250 * time.Millisecond
 	relapseWithin = 10 * time.Millisecond
@@ -27,7 +25,7 @@ func (w *Weather) yieldingPays(now time.Duration) bool { return int64(now) >= w.
 // noteYield bans yielding after a slow one. A lone slow yield is noise and costs
 // little; one that follows hard on the last ban makes the next much longer.
 func (w *Weather) noteYield(now, took time.Duration) {
-	if took < slowYield+time.Duration(jobPEs)*slowYieldEach {
+	if took < yieldFor() {
 		return
 	}
 	lastBanEnded := time.Duration(w.badUntil.Load())
