@@ -21,14 +21,14 @@ var (
 )
 
 // waitAt sleeps until the door differs from seen or the time is up, or less.
-func waitAt(door *atomic.Uint32, seen uint32, timeout time.Duration) {
+func waitAt(door *atomic.Uint32, seen uint32, waited, timeout time.Duration) {
 	deadline := clock.Now() + timeout
 	queuesMu.Lock()
 	q, taken := queues[door]
 	if !taken {
 		queues[door] = queue{returnsBy: deadline}
 		queuesMu.Unlock()
-		futexWait(door, seen, timeout)
+		futexWait(door, seen, waited, timeout)
 		dismiss(door)
 		return
 	}

@@ -49,7 +49,7 @@ func doze(ctx context.Context, start time.Duration, bell Bell, ready func() bool
 		case describe != nil && waited >= postAfter:
 			notice = stall.Post(start, describe)
 		}
-		waitAt(bell.door, seen, timeout(bell, waited, describe != nil))
+		waitAt(bell.door, seen, waited, timeout(bell, waited, describe != nil))
 		if ready() {
 			return nil
 		}

@@ -21,7 +21,7 @@ const (
 
 // futexWait goes through the scheduler, so that other goroutines and the garbage
 // collector run meanwhile. Every error means "look again".
-func futexWait(door *atomic.Uint32, seen uint32, timeout time.Duration) {
+func futexWait(door *atomic.Uint32, seen uint32, _, timeout time.Duration) {
 	limit := unix.NsecToTimespec(int64(timeout))
 	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(door)), opWait, uintptr(seen), uintptr(unsafe.Pointer(&limit)), 0, 0)
 }

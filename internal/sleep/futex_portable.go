@@ -9,12 +9,12 @@ import (
 
 const canYield = false
 
-// futexWait polls the door, ever more slowly.
-func futexWait(door *atomic.Uint32, seen uint32, timeout time.Duration) {
-	const shortest, longest = 10 * time.Microsecond, 8 * time.Millisecond
+// futexWait polls the door, the more slowly the longer the caller has waited.
+func futexWait(door *atomic.Uint32, seen uint32, waited, timeout time.Duration) {
+	const shortest, longest = 10 * time.Microsecond, 25 * time.Millisecond
 	start := time.Now()
-	for waited := time.Duration(0); door.Load() == seen && waited < timeout; waited = time.Since(start) {
-		nap(min(max(waited/4, shortest), longest))
+	for slept := time.Duration(0); door.Load() == seen && slept < timeout; slept = time.Since(start) {
+		nap(min(max((waited+slept)/4, shortest), longest))
 	}
 }
 

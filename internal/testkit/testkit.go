@@ -104,8 +104,10 @@ func Idles(t testing.TB, f func()) {
 	}
 	start, before := time.Now(), cpu()
 	f()
-	if used, waited := cpu()-before, time.Since(start); used > waited/50 && !race.Enabled {
-		t.Fatalf("waiting for %v used %v of CPU", waited, used)
+	used, waited := cpu()-before, time.Since(start)
+	t.Logf("waiting for %v used %v of CPU", waited, used)
+	if used > waited/50 && !race.Enabled {
+		t.Fatal("that is over 2% of a core")
 	}
 }
 
