@@ -111,7 +111,7 @@ func (j *Job) Fail(cause string) { j.End(1, fmt.Sprintf("PE %d failed: %s", j.Ra
 // collective call. None of them can pass it, so it waits a moment for each to
 // post what it called.
 func (j *Job) FailMismatch(pes []int, describe func() string) {
-	const patience = 100 * time.Millisecond
+	const patience = 500 * time.Millisecond // for a member that is still computing
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	stall.Post(clock.Now(), describe)
