@@ -76,6 +76,7 @@ type schedule struct {
 	mostRuns int
 	batch    time.Duration // a batch grows until it takes this long
 	total    time.Duration // or, if slow, there are fewer batches
+	warmUp   time.Duration
 }
 
 func (w workload) schedule(quick bool) schedule {
@@ -83,7 +84,11 @@ func (w workload) schedule(quick bool) schedule {
 	case quick:
 		return schedule{batches: 1, mostRuns: 2, batch: time.Millisecond}
 	case w.sweep != "": // many short batches, so that there is a tail to see
-		return schedule{batches: 201, mostRuns: 1 << 20, batch: 50 * time.Microsecond, total: 200 * time.Millisecond}
+		s := schedule{batches: 201, mostRuns: 1 << 20, batch: 50 * time.Microsecond, total: 200 * time.Millisecond}
+		if w.sweep == "pes" { // a new job's PEs are not yet spread over the cores
+			s.warmUp = 200 * time.Millisecond
+		}
+		return s
 	}
 	return schedule{batches: 9, mostRuns: w.runs, batch: 20 * time.Millisecond, total: time.Minute}
 }
@@ -103,6 +108,8 @@ func measure(pe *pgas.PE, w workload, quick bool, r *result) error {
 	took := batch(runs)
 	for ; runs < s.mostRuns && took < s.batch; took = batch(runs) {
 		runs = min(2*runs, s.mostRuns)
+	}
+	for warmed := took; warmed < s.warmUp; warmed += batch(runs) {
 	}
 	for range min(s.batches, max(int(s.total/max(took, 1)), 9)) {
 		r.samples = append(r.samples, float64(batch(runs))/float64(runs*max(l.ops, 1)))

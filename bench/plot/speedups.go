@@ -58,6 +58,6 @@ func speedups(c comparison) (*plot.Plot, error) {
 	labels.Offset = vg.Point{X: 4, Y: -3}
 	p.Add(labels)
 	p.NominalY(names...)
-	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = min(p.X.Min, 0.5), 2.5*p.X.Max, -0.6, float64(len(names))-0.4
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = min(p.X.Min, 0.5), 2*p.X.Max, -0.6, float64(len(names))-0.4
 	return p, nil
 }
