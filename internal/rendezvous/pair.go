@@ -19,8 +19,10 @@ func (g *Group) Pass(tag uint32, describe func() string) (agreed bool) {
 	turn := (g.meeting + 1) % 2
 	agreed = g.count(turn, tag)
 	if g.meeting++; !agreed { // spinning here spares a call
-		counter, expected := &g.members[0].counters[turn], g.expected[turn]
-		agreed = sleep.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) || g.awaitCount(describe)
+		host := g.members[0]
+		counter, expected := &host.counters[turn], g.expected[turn]
+		agreed = sleep.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) ||
+			g.await(host, counter, countMask, expected, describe)
 	}
 	race.Acquire()
 	return agreed

@@ -106,7 +106,9 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Gr
 	for member := range g.members {
 		g.members[member] = flags(member)
 	}
-	g.partners = [2][]partner{g.partnersOf(rank, 0), g.partnersOf(rank, 1)}
+	if algorithm == Dissemination {
+		g.partners = [2][]partner{g.partnersOf(rank, 0), g.partnersOf(rank, 1)}
+	}
 	return g
 }
 
