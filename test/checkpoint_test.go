@@ -17,7 +17,6 @@ func TestCheckpointOnAFullDisk(t *testing.T) {
 		"$1" -n 3 -rows 100 -cols 100 -read grid`, checkpoint).prints("\ngrid\nverified\n$").ends(0, "no space left on device: free some space")
 }
 
-// On ext4, long runs go through a mapping, where a full disk could be a SIGBUS.
 func TestCheckpointOnAFullExt4(t *testing.T) {
 	image := t.TempDir() + "/image"
 	run(t, needs(t, "mkfs.ext4"), "-q", "-b", "4096", image, "40m").ends(0)

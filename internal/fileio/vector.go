@@ -22,12 +22,6 @@ func WriteAt(f *os.File, buffers [][]byte, offset int) (int, error) {
 	return transfer(pwritev, int(f.Fd()), buffers, offset, io.ErrShortWrite)
 }
 
-// WriteBesideAt is WriteAt for a file that other processes write meanwhile. Where
-// it can, it does not wait for them, so bytes that two write may come from either.
-func WriteBesideAt(f *os.File, buffers [][]byte, offset int) (int, error) {
-	return transfer(pwritevMapped, int(f.Fd()), buffers, offset, io.ErrShortWrite)
-}
-
 type vectorCall func(fd int, buffers [][]byte, offset int64) (int, error)
 
 func transfer(call vectorCall, fd int, buffers [][]byte, offset int, stuck error) (done int, err error) {

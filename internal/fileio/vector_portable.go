@@ -14,7 +14,5 @@ func pwritev(fd int, buffers [][]byte, offset int64) (int, error) {
 	return unix.Pwrite(fd, first(buffers), offset)
 }
 
-var pwritevMapped vectorCall = pwritev
-
 // first stays under the 2 GiB that macOS takes in one call.
 func first(buffers [][]byte) []byte { return buffers[0][:min(len(buffers[0]), 1<<30)] }

@@ -17,19 +17,12 @@
 // memory, and the file gets long contiguous runs. Bytes outside the views are
 // never written.
 //
-// Together also lets members write long runs, from about 10 MiB each, at the same
-// time, where the file system would make them take turns. They copy into the page
-// cache through a mapping. That takes a recent Linux with ext4 or XFS, and a file
-// that is open for reading too, without os.O_SYNC. Such writes update the file's
-// modification time, but inotify may report only the Close.
-//
 // # Errors
 //
 // Counts are the elements really moved. A collective call that fails on any member
 // returns the same error on all, which errors.Is sees through. A read that meets
 // the end of the file returns io.EOF if it is alone, and if together an error that
-// is io.ErrUnexpectedEOF. After a write that failed, the file may be longer than
-// the counts say, with zeros in the rest. Misuse panics.
+// is io.ErrUnexpectedEOF. Misuse panics.
 //
 // # Order
 //

@@ -1,6 +1,7 @@
 package pario_test
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -277,5 +278,27 @@ func TestMisuse(t *testing.T) {
 		testkit.Panics(t, func() { _ = file.Commit() }, "Replace")
 		file.SetView(0, pario.Block([]int{4}, []int{2}, []int{0}))
 		testkit.Panics(t, func() { _, _ = file.Write([]int64{1}) }, "empty view")
+	})
+}
+
+// The old end of the file lies inside a page that the rewrite covers.
+func TestRewritingATruncatedFileLonger(t *testing.T) {
+	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
+		const oldHalf, newHalf = 16 << 20, 24 << 20
+		name := testkit.SharedDir(t, pe) + "/file"
+		fill := func(flag, half int, value byte) {
+			file, err := pario.OpenFile[byte](pe.World(), name, flag, 0o600)
+			testkit.Must(t, err)
+			moved(t, half, nil)(file.At(int64(pe.Rank() * half)).Together().Write(bytes.Repeat([]byte{value}, half)))
+			testkit.Must(t, file.Close())
+		}
+		fill(os.O_RDWR|os.O_CREATE, oldHalf, 1)
+		if pe.Rank() == 0 {
+			testkit.Must(t, os.Truncate(name, 2*oldHalf-100))
+		}
+		fill(os.O_RDWR, newHalf, 2)
+		data, err := os.ReadFile(name)
+		testkit.Must(t, err)
+		testkit.Equal(t, "bytes of the second write", bytes.Count(data, []byte{2}), 2*newHalf)
 	})
 }

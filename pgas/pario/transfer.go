@@ -19,18 +19,18 @@ type mover func(file *os.File, buffers [][]byte, offset int) (int, error)
 // direction is reading or writing.
 type direction struct {
 	op                string
-	move, moveBeside  mover  // the second for when other members are busy with the file too
+	move              mover
 	alone             string // the kind of event
 	together, inOrder *team.Kind
 }
 
 var (
-	reading = newDirection("read", "pario.Read", fileio.ReadAt, fileio.ReadAt)
-	writing = newDirection("write", "pario.Write", fileio.WriteAt, fileio.WriteBesideAt)
+	reading = newDirection("read", "pario.Read", fileio.ReadAt)
+	writing = newDirection("write", "pario.Write", fileio.WriteAt)
 )
 
-func newDirection(op, name string, move, moveBeside mover) *direction {
-	return &direction{op, move, moveBeside, name, team.NewKind(name+" together", "cycle size"), team.NewKind(name+" in order", "cycle size")}
+func newDirection(op, name string, move mover) *direction {
+	return &direction{op, move, name, team.NewKind(name+" together", "cycle size"), team.NewKind(name+" in order", "cycle size")}
 }
 
 // transfer is one access. Its indices count its own bytes, from 0 to length.
@@ -122,7 +122,7 @@ func (x *transfer) runAlone() (int, error) {
 	f := x.file
 	defer f.accesses.Done()
 	start := observe.Start()
-	n, err := x.conclude(x.moveOwn(x.move))
+	n, err := x.conclude(x.moveOwn())
 	observe.Emit(observe.Event{Kind: x.alone, Team: observe.None, Peer: observe.None, Bytes: n * f.typ.Size, Start: start})
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = f.failure(x.op, f.team.Job().Rank, err)
@@ -168,12 +168,12 @@ func (x *transfer) pieces(from, to int, yield func(offset int, memory []byte) bo
 }
 
 // moveOwn moves the caller's pieces, in one call those that are neighbours in the file.
-func (x *transfer) moveOwn(move mover) (moved int, err error) {
+func (x *transfer) moveOwn() (moved int, err error) {
 	var vector [][]byte
 	start, end := 0, 0
 	flush := func() bool {
 		var n int
-		n, err = move(x.file.os, vector, start)
+		n, err = x.move(x.file.os, vector, start)
 		moved, vector = moved+n, vector[:0]
 		return err == nil
 	}

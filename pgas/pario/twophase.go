@@ -45,19 +45,13 @@ func (x *transfer) moveTogether() (moved int, err error) {
 		own.fragmented = own.end-own.first > x.length && x.view.run < longRun
 	}
 	team.Share(t, own)
-	all, busy := own, 0
+	all := own
 	for member := range t.Size() {
 		other := team.Shared[span](t, member)
-		if other.first != none {
-			busy++
-		}
 		all = span{min(all.first, other.first), max(all.end, other.end), all.fragmented || other.fragmented}
 	}
 	if !all.fragmented {
-		if busy > 1 {
-			return x.moveOwn(x.moveBeside)
-		}
-		return x.moveOwn(x.move)
+		return x.moveOwn()
 	}
 	c := cycles{transfer: x, t: t, end: all.end, domain: min(x.cycleSize, (all.end-all.first-1)/t.Size()+1)}
 	c.shareBuffers()
