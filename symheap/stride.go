@@ -15,6 +15,7 @@ import (
 //	dst[b*Dst+j] = src[b*Src+j]   for b < Count, j < Block
 //
 // A Block of 0 means 1, and a distance of 0 means Block. Gaps are left untouched.
+// As with the built-in copy, dst and src may overlap: dst gets what src held before.
 type Stride struct{ Dst, Src, Block, Count int }
 
 // PutStrided writes blocks of src to the array.
@@ -67,6 +68,10 @@ func (s Stride) checked(call string, dstLen, srcLen int) Stride {
 }
 
 func copyStrided[T any](dst, src []T, s Stride) {
+	if raw.Overlap(dst, src) {
+		moveStrided(dst, src, s)
+		return
+	}
 	if s.Block == 1 {
 		for b := range s.Count {
 			dst[b*s.Dst] = src[b*s.Src]
@@ -75,5 +80,21 @@ func copyStrided[T any](dst, src []T, s Stride) {
 	}
 	for b := range s.Count {
 		copy(dst[b*s.Dst:][:s.Block], src[b*s.Src:])
+	}
+}
+
+// moveStrided is copyStrided for slices that overlap. Blocks are in the same order on
+// both sides, so one that moves down can overwrite only the source of an earlier one
+// that also moves down, and one that moves up only that of a later one that moves up.
+func moveStrided[T any](dst, src []T, s Stride) {
+	for b := range s.Count {
+		if to, from := dst[b*s.Dst:], src[b*s.Src:]; raw.Address(to) < raw.Address(from) {
+			copy(to[:s.Block], from)
+		}
+	}
+	for b := s.Count - 1; b >= 0; b-- {
+		if to, from := dst[b*s.Dst:], src[b*s.Src:]; raw.Address(to) > raw.Address(from) {
+			copy(to[:s.Block], from)
+		}
 	}
 }
