@@ -7,7 +7,8 @@
 // it names [AnySource] or [AnyTag]. Tags are from 0 up. Two messages from one PE
 // that match the same receive arrive in the order they were sent, and two receives
 // that match the same message are served in the order they were posted. A PE may
-// send to itself, and a message may be empty.
+// send to itself, and a message may be empty. The time to match a message does not
+// depend on how many messages or receives are waiting, or on their order.
 //
 // A message that is longer than the buffer, or of another element type, is dropped,
 // and the receive fails with [ErrTooLong] or [ErrType]. Later ones are unharmed.

@@ -18,16 +18,16 @@ type endpoint struct {
 	job   *job.Job
 	inbox *control.Inbox
 
-	mu       sync.Mutex
-	closed   bool
-	peers    []*peer // by PE; nil until there is traffic
-	senders  []*peer // those with a channel to us
-	newest   int64   // the latest channel in our inbox that we know
-	backlog  []*peer // those with cells that wait for room
-	wildcard queue[Request]
-	table    table
-	spare    []*Request // for blocking calls
-	serial   int
+	mu         sync.Mutex
+	closed     bool
+	peers      []*peer // by PE; nil until there is traffic
+	senders    []*peer // those with a channel to us
+	newest     int64   // the latest channel in our inbox that we know
+	backlog    []*peer // those with cells that wait for room
+	posted     postedQueue
+	unexpected unexpectedQueue
+	table      table
+	spare      []*Request // for blocking calls
 
 	unfinished, finished int  // requests
 	news                 bool // for other goroutines that wait
@@ -50,10 +50,9 @@ type peer struct {
 	streams    queue[Request] // sends that go in chunks, one after another
 	backlogged bool
 
-	in       reader
-	types    []declaration
-	posted   queue[Request] // receives that name this PE
-	arrivals queue[arrival] // its messages that no receive has matched
+	in         reader
+	types      []declaration
+	unexpected queue[unexpected] // its part of the unexpected queue
 }
 
 var (

@@ -39,9 +39,9 @@ func closeEndpoint(j *job.Job) {
 }
 
 func (e *endpoint) reportLeftovers(p *peer) {
-	if first := p.arrivals.first; first != nil {
-		a := first.item
-		reportLost(p.arrivals.len(), p.pe, e.job.Rank, a.count, raw.Text(p.types[a.typ].name[:]), a.tag)
+	if first := p.unexpected.first; first != nil {
+		u := first.item
+		reportLost(p.unexpected.len(), p.pe, e.job.Rank, u.count, raw.Text(p.types[u.typ].name[:]), u.tag)
 	}
 	if first := p.unsent.first; first != nil {
 		r := first.item

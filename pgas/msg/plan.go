@@ -84,7 +84,7 @@ func (e *endpoint) atOnce(m *plan) (status Status, done bool) {
 	if m.direction == sending {
 		return Status{Count: m.count}, p.unsent.first == nil && p.affords(m.buf) && e.sendEagerly(p, m)
 	}
-	if e.busy() || p.arrivals.first != nil || p.in.channel == nil {
+	if e.busy() || p.unexpected.first != nil || p.in.channel == nil {
 		return status, false
 	}
 	// The spin holds the lock, but only for a microsecond or two.

@@ -7,6 +7,7 @@ type queue[T any] struct{ first, last *link[T] }
 type link[T any] struct {
 	item       *T
 	prev, next *link[T]
+	hashed     bool // for keyedQueue
 }
 
 func (q *queue[T]) push(l *link[T], item *T) {
@@ -38,16 +39,6 @@ func (q *queue[T]) len() (n int) {
 		n++
 	}
 	return n
-}
-
-// find returns the first item that matches, or nil.
-func (q *queue[T]) find(matches func(*T) bool) *T {
-	for l := q.first; l != nil; l = l.next {
-		if matches(l.item) {
-			return l.item
-		}
-	}
-	return nil
 }
 
 // table gives requests small numbers, by which a peer can name them.

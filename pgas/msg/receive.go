@@ -18,45 +18,19 @@ type message struct {
 	payload []byte
 }
 
-// arrival is a message that came before its receive.
-type arrival struct {
-	message
-	serial int
-	link   link[arrival]
-}
+func (m *message) pattern() pattern { return pattern{m.team, m.from.pe, m.tag} }
 
-var spareArrivals = sync.Pool{New: func() any { return new(arrival) }}
+var spareUnexpected = sync.Pool{New: func() any { return new(unexpected) }}
+
+func (p *plan) pattern() pattern { return pattern{p.team.ID(), p.pe, p.tag} }
 
 func (p *plan) matches(e *envelope) bool {
 	return e.team == p.team.ID() && (e.tag == p.tag || p.tag == AnyTag)
 }
 
-// postedFrom returns the queue of a source. With a queue for each, matching in
-// order finds its partner at the head, however many requests are outstanding.
-func (e *endpoint) postedFrom(pe int) *queue[Request] {
-	if pe == AnySource {
-		return &e.wildcard
-	}
-	return &e.peer(pe).posted
-}
-
-// oldestArrival returns the message that a receive would match, or nil.
-func (p *plan) oldestArrival() (oldest *arrival) {
-	matches := func(a *arrival) bool { return p.matches(&a.envelope) }
-	if p.pe != AnySource {
-		return p.endpoint.peer(p.pe).arrivals.find(matches)
-	}
-	for _, from := range p.endpoint.senders {
-		if a := from.arrivals.find(matches); a != nil && (oldest == nil || a.serial < oldest.serial) {
-			oldest = a
-		}
-	}
-	return oldest
-}
-
 func (p *plan) peek() (Status, bool) {
-	if a := p.oldestArrival(); a != nil {
-		return p.statusOf(&a.message), true
+	if u := p.endpoint.unexpected.oldest(p.pattern()); u != nil {
+		return p.statusOf(&u.message), true
 	}
 	return Status{}, false
 }
@@ -64,16 +38,15 @@ func (p *plan) peek() (Status, bool) {
 func (p *plan) statusOf(m *message) Status { return Status{p.team.RankOf(m.from.pe), m.tag, m.count} }
 
 func (e *endpoint) receive(r *Request) {
-	a := r.oldestArrival()
-	if a == nil {
-		e.serial++
-		r.state, r.serial = posted, e.serial
-		e.postedFrom(r.pe).push(&r.link, r)
+	u := e.unexpected.oldest(r.pattern())
+	if u == nil {
+		r.state = posted
+		e.posted.push(r)
 		return
 	}
-	a.from.arrivals.remove(&a.link)
-	e.deliver(r, &a.message)
-	spareArrivals.Put(a)
+	e.unexpected.remove(u)
+	e.deliver(r, &u.message)
+	spareUnexpected.Put(u)
 }
 
 // drain handles the cells that a peer has written, up to a limit, so that a fast
@@ -119,21 +92,14 @@ func (e *endpoint) handle(p *peer, c *cell, payload []byte) {
 
 // match gives a new message to the oldest receive that wants it, or keeps it.
 func (e *endpoint) match(m *message) {
-	wants := func(r *Request) bool { return r.matches(&m.envelope) }
-	r := m.from.posted.find(wants)
-	if other := e.wildcard.find(wants); other != nil && (r == nil || other.serial < r.serial) {
-		r = other
-	}
-	if r != nil {
-		e.postedFrom(r.pe).remove(&r.link)
+	if r := e.posted.oldest(m.pattern()); r != nil {
+		e.posted.remove(r)
 		e.deliver(r, m)
 		return
 	}
-	a := spareArrivals.Get().(*arrival)
-	kept := append(a.payload[:0], m.payload...)
-	e.serial++
-	a.message, a.serial = message{m.envelope, m.from, m.typ, m.isEager, kept}, e.serial
-	m.from.arrivals.push(&a.link, a)
+	u := spareUnexpected.Get().(*unexpected)
+	u.message = message{m.envelope, m.from, m.typ, m.isEager, append(u.payload[:0], m.payload...)}
+	e.unexpected.push(u)
 	e.news = true // for Probe
 }
 

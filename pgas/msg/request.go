@@ -96,7 +96,7 @@ func (r *Request) Cancel() bool {
 	if r.state != posted {
 		return false
 	}
-	e.postedFrom(r.pe).remove(&r.link)
+	e.posted.remove(r)
 	r.err = ErrCanceled
 	e.finish(r)
 	return true
@@ -125,7 +125,8 @@ func WaitAll(requests ...*Request) error {
 }
 
 // WaitAny waits for one of the active requests, and returns its index and result.
-// If none is active, it returns -1. Nil requests are passed over.
+// If none is active, it returns -1. Nil requests are passed over. Each call
+// looks through the list, so use WaitAll to finish a long one.
 func WaitAny(requests ...*Request) (index int, status Status, err error) {
 	const kind = "msg.WaitAny"
 	first := slices.IndexFunc(requests, func(r *Request) bool { return r != nil })
