@@ -99,13 +99,16 @@ func Create(pes int, s settings.Settings, interactive bool) (*Area, error) {
 	id := Identity{[8]byte([]byte(magic)), layoutVersion, pes, s.Trace != "" || s.Profile, interactive}
 	area := &Area{File: file}
 	if err = file.Grow(area.lay(id, nil)); err == nil {
+		// Attach uses pread, which on OpenBSD does not see stores to a mapping.
+		_, err = file.WriteAt(raw.Bytes(raw.One(&id)), 0)
+	}
+	if err == nil {
 		err = area.open(id)
 	}
 	if err != nil {
-		_ = file.Close() // nothing was written
+		_ = file.Close() // nothing in it is kept
 		return nil, err
 	}
-	area.Identity = id
 	return area, nil
 }
 
