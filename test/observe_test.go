@@ -12,7 +12,7 @@ import (
 type trace struct {
 	TraceEvents []struct {
 		Name, Ph string
-		Pid      int
+		Pid, Tid int
 		Ts, Dur  float64
 		Args     struct{ Site string }
 	}
@@ -23,6 +23,11 @@ func readTrace(t *testing.T, name string) (tr trace) {
 	text, err := os.ReadFile(name)
 	testkit.Must(t, err)
 	testkit.Must(t, json.Unmarshal(text, &tr))
+	for _, e := range tr.TraceEvents {
+		if e.Pid < 1 || e.Tid < 1 {
+			t.Fatalf("Perfetto treats an id of 0 specially: %+v", e)
+		}
+	}
 	return tr
 }
 
@@ -33,7 +38,7 @@ func TestTraceIsOnOneClock(t *testing.T) {
 	for _, e := range readTrace(t, name).TraceEvents {
 		if e.Name == "Barrier" && e.Ph == "X" {
 			matches(t, " "+e.Args.Site+"\n", site(t, "barrier"))
-			starts[e.Pid], ends[e.Pid] = e.Ts, e.Ts+e.Dur
+			starts[e.Pid-1], ends[e.Pid-1] = e.Ts, e.Ts+e.Dur
 		}
 	}
 	// PE 1 comes 400 ms late, and the others' barriers last until then.
@@ -52,7 +57,7 @@ func TestTraceIsBoundedAndSurvivesFailure(t *testing.T) {
 	run(t, "PGAS_TRACE="+name, subject, "kill").ends(137)
 	seen := map[int]bool{}
 	for _, e := range readTrace(t, name).TraceEvents {
-		seen[e.Pid] = seen[e.Pid] || e.Name == "Lock"
+		seen[e.Pid-1] = seen[e.Pid-1] || e.Name == "Lock"
 	}
 	testkit.Equal(t, "PEs that took the lock", seen, map[int]bool{0: false, 1: true, 2: false})
 

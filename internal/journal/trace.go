@@ -13,6 +13,9 @@ import (
 	"github.com/goshmem/goshmem/internal/raw"
 )
 
+// firstID is the lowest pid and tid. Perfetto takes 0 for the kernel's idle task.
+const firstID = 1
+
 // traceEvent is an entry of Chrome's trace format. Times are in microseconds.
 type traceEvent struct {
 	Name     string    `json:"name"`
@@ -51,14 +54,14 @@ func WriteTrace(w io.Writer, journals []Journal) (dropped int, err error) {
 		if lost > 0 {
 			name += fmt.Sprintf(" (first %d events dropped)", lost)
 		}
-		write(traceEvent{Name: "process_name", Phase: "M", Process: pe, Args: traceArgs{Name: name}})
+		write(traceEvent{Name: "process_name", Phase: "M", Process: pe + firstID, Thread: firstID, Args: traceArgs{Name: name}})
 
 		slices.SortStableFunc(records, func(a, b record) int { return cmp.Compare(a.start, b.start) })
 		var tracks tracks
 		for _, r := range records {
 			site := &j.sites[r.site]
 			write(traceEvent{
-				Name: raw.Text(site.kind[:]), Phase: "X", Process: pe, Thread: tracks.place(r),
+				Name: raw.Text(site.kind[:]), Phase: "X", Process: pe + firstID, Thread: tracks.place(r) + firstID,
 				Start: microseconds(r.start - origin), Duration: microseconds(r.end - r.start),
 				Args: traceArgs{Site: raw.Text(site.where[:]), Team: optional(r.team), Peer: optional(int(r.peer)), Bytes: r.bytes},
 			})
