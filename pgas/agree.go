@@ -76,8 +76,7 @@ func (pe *PE) allocate(call string, wanted order) (*handle.Object, error) {
 		remedy = "in one piece of the heap's reservation: free something, or raise `ulimit -v` and `ulimit -f`"
 	}
 	if o != nil && wanted.replaces != nil {
-		copy(o.Own, wanted.replaces.Own)
-		pe.heap.Remove(wanted.replaces) // all PEs have stopped using it
+		pe.heap.Move(o, wanted.replaces) // all PEs have stopped using it
 	}
 	if len(freed) > 0 || wanted.replaces != nil {
 		world.Meet() // no put may land before its target has zeroed and copied

@@ -61,9 +61,9 @@ func (a *Allocator) find(size, align int) (Block, bool) {
 	return hole, ok
 }
 
-// Free gives back a block from Alloc.
-func (a *Allocator) Free(block Block) {
-	hole := block
+// Free gives back a block from Alloc, and returns the hole that it is now part of.
+func (a *Allocator) Free(block Block) (hole Block) {
+	hole = block
 	if before, ok := a.byEnd[block.Offset]; ok {
 		a.remove(before)
 		hole = Block{before.Offset, before.Size + hole.Size}
@@ -73,6 +73,7 @@ func (a *Allocator) Free(block Block) {
 		hole.Size += after.Size
 	}
 	a.add(hole)
+	return hole
 }
 
 // Largest returns the size of the largest hole. It visits them all.

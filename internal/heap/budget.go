@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/mapping"
 	"github.com/goshmem/goshmem/internal/settings"
 )
 
@@ -58,12 +59,26 @@ func (h *Heap) Admit(shape handle.Shape, freed []*handle.Object, replaced *handl
 		return 0, ""
 	}
 	h.unchecked = 0
-	file := h.job.Area.File
-	room, limit := file.Room()
+	room, limit := h.job.Area.File.Room()
 	room = min(room, math.MaxInt/2)
 	// Earlier objects have a claim on memory even where they have not touched it.
-	if free := (room-room/64-headroom+file.Resident())/h.job.Size - after.reserved; size > free {
+	free = (room-room/64-headroom)/h.job.Size - after.reserved
+	if size > free {
+		free += h.touched() / h.job.Size // which room has counted already; dearer to learn
+	}
+	if size > free {
 		return max(free, 0), "within " + limit + ": free something, ask for less, or use fewer PEs or more memory"
 	}
 	return 0, ""
+}
+
+// touched returns the memory that all PEs' objects take up now. Without hole
+// punching it includes the pages of freed objects, which later ones reuse.
+func (h *Heap) touched() int {
+	bytes := h.job.ResidentInHeaps()
+	if mapping.CanPunch {
+		// The rest is gaps between objects on one page, of no use to a large one.
+		return min(bytes, h.reserved*h.job.Size)
+	}
+	return bytes
 }

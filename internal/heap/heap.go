@@ -13,6 +13,7 @@ import (
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/mapping"
 	"github.com/goshmem/goshmem/internal/sleep"
 )
 
@@ -50,7 +51,7 @@ func (h *Heap) Place(shape handle.Shape) (o *handle.Object, largest int) {
 	serial++
 	o = handle.NewObject(shape, handle.Place{
 		PEs: h.job.Size, Stride: h.job.Stride, Bells: sleep.NewRow(h.job.Area.Panels, serial),
-		OwnPE: h.job.Rank, Own: h.job.Bytes(h.location(block), block.Size)[:size],
+		OwnPE: h.job.Rank, Own: h.job.Bytes(h.globalOffset(block.Offset), block.Size)[:size],
 		Block: block, Serial: serial,
 	})
 	h.charge(o, +1)
@@ -60,7 +61,7 @@ func (h *Heap) Place(shape handle.Shape) (o *handle.Object, largest int) {
 	return o, 0
 }
 
-func (h *Heap) location(block alloc.Block) int { return h.job.Rank*h.job.Stride + block.Offset }
+func (h *Heap) globalOffset(offset int) int { return h.job.Rank*h.job.Stride + offset }
 
 func key(o *handle.Object) alloc.Key { return alloc.Key{Major: o.Block.End() - 1} }
 
@@ -106,12 +107,23 @@ func (h *Heap) Reclaim(freed []*handle.Object) {
 // Remove zeroes and forgets an object that no PE uses any more.
 func (h *Heap) Remove(o *handle.Object) {
 	o.End()
-	h.job.Segments.Zero(alloc.Block{Offset: h.location(o.Block), Size: o.Block.Size})
-	h.space.Free(o.Block)
+	hole := h.space.Free(o.Block)
+	// Take in the free space on the object's first and last pages, so that a page
+	// goes back to the system with the last object on it.
+	from := max(o.Block.Offset&^(mapping.PageSize-1), hole.Offset)
+	to := min(alloc.RoundUp(o.Block.End(), mapping.PageSize), hole.End())
+	h.job.Segments.Zero(alloc.Block{Offset: h.globalOffset(from), Size: to - from})
 	h.charge(o, -1)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.objects.Delete(key(o))
+}
+
+// Move copies as much of old as fits to a new object, and removes old. Untouched
+// pages stay untouched in both.
+func (h *Heap) Move(o, old *handle.Object) {
+	h.job.Segments.CopyTo(o.Own, alloc.Block{Offset: h.globalOffset(old.Block.Offset), Size: min(len(o.Own), len(old.Own))})
+	h.Remove(old)
 }
 
 // Clear removes every object.

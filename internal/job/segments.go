@@ -3,8 +3,10 @@ package job
 import (
 	"errors"
 	"fmt"
+	"os"
 	"syscall"
 
+	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/machine"
 	"github.com/goshmem/goshmem/internal/mapping"
 	"github.com/goshmem/goshmem/internal/settings"
@@ -29,20 +31,44 @@ func (j *Job) reserve(heapSize int) error {
 	space := machine.AddressSpace()
 	space = max(space/2, min(space-space/8, (needed+needed/4+2*mapping.Align)*j.Size))
 	budget := min(space, machine.FileSize()-j.Area.End(), addressSpace)
-	for ; ; budget /= 2 {
-		segment := budget / j.Size
-		j.Area.ArenaSize = max(roundDown(min(segment/8, arenaSize)), mapping.Align)
-		j.Area.HeapSize = roundDown(min(segment-j.Area.ArenaSize, wanted))
-		if j.Area.HeapSize < needed {
-			return fmt.Errorf("%d PEs with heaps of %s do not fit in the %s that can be mapped: raise `ulimit -v` and `ulimit -f`, or use fewer PEs or a smaller %s",
-				j.Size, settings.FormatSize(needed), settings.FormatSize(max(budget, 0)), settings.HeapSizeVar)
-		}
-		err := j.mapSegments()
-		if err == nil {
-			return j.Area.File.Grow(j.Area.End() + j.Size*j.Stride)
-		}
-		if !errors.Is(err, syscall.ENOMEM) { // or else the kernel's address space is smaller
+	return shrinkToFit(j.Size, budget, wanted, needed, func(heap, arena int) error {
+		j.Area.HeapSize, j.Area.ArenaSize = heap, arena
+		if err := j.Area.File.Grow(j.Area.End() + j.Size*(heap+arena)); err != nil {
 			return err
+		}
+		return j.mapSegments()
+	})
+}
+
+// shrinkToFit divides a budget into segments and halves it until try accepts them.
+// The kernel's address space may be smaller (ENOMEM), as may the file system's
+// largest file (EFBIG), and tmpfs on NetBSD and DragonFly charges a sparse file in
+// full (ENOSPC).
+func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena int) error) error {
+	unmappable := func() error {
+		return fmt.Errorf("%d PEs with heaps of %s do not fit in the %s that can be mapped: raise `ulimit -v` and `ulimit -f`, or use fewer PEs or a smaller %s",
+			pes, settings.FormatSize(needed), settings.FormatSize(max(budget, 0)), settings.HeapSizeVar)
+	}
+	least := (needed + needed/7 + 2*mapping.Align) * pes
+	for ; ; budget = max(budget/2, least) {
+		segment := budget / pes
+		arena := max(roundDown(min(segment/8, arenaSize)), mapping.Align)
+		heap := roundDown(min(segment-arena, wanted))
+		if heap < needed {
+			return unmappable()
+		}
+		err := try(heap, arena)
+		fileTooLarge := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EFBIG)
+		switch {
+		case !fileTooLarge && !errors.Is(err, syscall.ENOMEM):
+			return err
+		case budget > least:
+			continue
+		case fileTooLarge:
+			return fmt.Errorf("%d PEs with heaps of %s do not fit in %s: set TMPDIR to a larger file system, or use fewer PEs or a smaller %s: %w",
+				pes, settings.FormatSize(needed), os.TempDir(), settings.HeapSizeVar, err)
+		default:
+			return unmappable()
 		}
 	}
 }
@@ -53,4 +79,15 @@ func (j *Job) mapSegments() (err error) {
 	j.Stride = j.Area.HeapSize + j.Area.ArenaSize
 	j.Segments, err = j.Area.File.Map(j.Area.End(), j.Size*j.Stride)
 	return err
+}
+
+// ResidentInHeaps returns how many bytes of all PEs' heaps take up memory. It
+// subtracts the rest of the file from the whole, since the rest is quicker to scan.
+func (j *Job) ResidentInHeaps() int {
+	file, start := j.Area.File, j.Area.End()
+	bytes := file.Resident() - file.ResidentIn(alloc.Block{Size: start})
+	for pe := range j.Size {
+		bytes -= file.ResidentIn(alloc.Block{Offset: start + pe*j.Stride + j.Area.HeapSize, Size: j.Area.ArenaSize})
+	}
+	return max(bytes, 0)
 }

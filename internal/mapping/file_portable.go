@@ -2,7 +2,11 @@
 
 package mapping
 
-import "os"
+import (
+	"os"
+
+	"github.com/goshmem/goshmem/internal/alloc"
+)
 
 func create() (*os.File, error) {
 	file, err := os.CreateTemp("", "goshmem")
@@ -12,6 +16,12 @@ func create() (*os.File, error) {
 	return file, os.Remove(file.Name())
 }
 
+// CanPunch reports whether the file can give pages back to the system.
+const CanPunch = false
+
 func punch(*os.File, int, int) bool { return false }
+
+// ResidentIn returns how many bytes of a part of the file are known to take up memory.
+func (File) ResidentIn(alloc.Block) int { return 0 }
 
 func excludeFromDumps([]byte) {}

@@ -72,34 +72,6 @@ func (f File) Map(offset, size int) (*Region, error) {
 // Unmap ends the mapping. Nothing may point into it any more.
 func (r *Region) Unmap() { _ = r.mapped.Unmap() } // fails only for a slice that is no mapping
 
-// returnFrom is the size from which a system call and later page faults cost
-// less than the memory is worth.
-const returnFrom = 64 << 10
-
-// Zero clears a part of the region. If it is large, its memory goes back to the system.
-func (r *Region) Zero(part alloc.Block) {
-	page := os.Getpagesize()
-	from, to := alloc.RoundUp(part.Offset, page), part.End()&^(page-1)
-	if to-from < returnFrom || !punch(r.file.File, r.offset+from, to-from) {
-		clearUsed(r.Bytes[part.Offset:part.End()], page)
-		return
-	}
-	clear(r.Bytes[part.Offset:from])
-	clear(r.Bytes[to:part.End()])
-}
-
-// clearUsed writes only to pages that need it, so a file's holes stay holes.
-func clearUsed(memory []byte, page int) {
-	zeros := make([]byte, min(page, len(memory)))
-	for len(memory) > 0 {
-		n := min(page, len(memory))
-		if string(memory[:n]) != string(zeros[:n]) {
-			clear(memory[:n])
-		}
-		memory = memory[n:]
-	}
-}
-
 // Resident returns how many bytes of the file take up memory.
 func (f File) Resident() int {
 	var stat unix.Stat_t
