@@ -1,7 +1,6 @@
 package test
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,26 +34,42 @@ func TestUlimits(t *testing.T) {
 	limited("-f 1", subject, "hello").ends(1, "`ulimit -f` allows")
 }
 
-// inCgroup runs a command in a new memory cgroup below this process's own.
-func inCgroup(t *testing.T, bytes int, args ...string) *job {
+// cgroupLimit is a setting of a controller, as {file, value} in each version of cgroups.
+type cgroupLimit struct {
+	controller string
+	v1, v2     [2]string
+}
+
+// inCgroup runs a command in a new cgroup below this process's own.
+func inCgroup(t *testing.T, limit cgroupLimit, args ...string) *job {
 	t.Helper()
 	own, _ := os.ReadFile("/proc/self/cgroup")
-	root, limit, path := "/sys/fs/cgroup/memory", "memory.limit_in_bytes", regexp.MustCompile(`:memory:(.*)`).FindSubmatch(own)
+	root, setting := "/sys/fs/cgroup/"+limit.controller, limit.v1
+	path := regexp.MustCompile(`[:,]` + limit.controller + `(?:,\w+)*:(.*)`).FindSubmatch(own)
 	if path == nil {
-		root, limit, path = "/sys/fs/cgroup", "memory.max", regexp.MustCompile(`0::(.*)|$`).FindSubmatch(own)
+		root, setting, path = "/sys/fs/cgroup", limit.v2, regexp.MustCompile(`0::(.*)|$`).FindSubmatch(own)
 	}
 	dir, err := os.MkdirTemp(filepath.Join(root, string(path[1])), "goshmem")
 	if err == nil {
 		defer func() { _ = os.Remove(dir) }()
-		err = os.WriteFile(filepath.Join(dir, limit), fmt.Append(nil, bytes), 0)
+		err = os.WriteFile(filepath.Join(dir, setting[0]), []byte(setting[1]), 0)
 	}
-	if swap, _ := os.ReadFile("/proc/swaps"); err != nil || strings.Count(string(swap), "\n") > 1 {
-		t.Skip("needs the right to make a memory cgroup, and no swap")
+	if err != nil {
+		t.Skipf("needs the right to make a %s cgroup", limit.controller)
 	}
 	return run(t, append([]string{"sh", "-c", `echo $$ >"$0/cgroup.procs" && exec "$@"`, dir}, args...)...)
 }
 
 func TestCgroupLimit(t *testing.T) {
-	inCgroup(t, 128<<20, subject, "-n", "2", "fill").prints(`(?s)(out of symmetric memory.*134217728 bytes.*cgroup.*){2}`, "filled 1048576")
-	inCgroup(t, 128<<20, subject, "hog").ends(137, "PE 1 was killed by SIGKILL.*OOM killer")
+	if swap, _ := os.ReadFile("/proc/swaps"); strings.Count(string(swap), "\n") > 1 {
+		t.Skip("needs a machine with no swap")
+	}
+	limit := cgroupLimit{"memory", [2]string{"memory.limit_in_bytes", "128M"}, [2]string{"memory.max", "128M"}}
+	inCgroup(t, limit, subject, "-n", "2", "fill").prints(`(?s)(out of symmetric memory.*134217728 bytes.*cgroup.*){2}`, "filled 1048576")
+	inCgroup(t, limit, subject, "hog").ends(137, "PE 1 was killed by SIGKILL.*OOM killer")
+}
+
+func TestCgroupQuota(t *testing.T) {
+	half := cgroupLimit{"cpu", [2]string{"cpu.cfs_quota_us", "50000"}, [2]string{"cpu.max", "50000 100000"}}
+	inCgroup(t, half, "env", "SHMEM_DEBUG=1", subject, "-n", "2", "hello").ends(0, "PE 1: waits sleep early.* 0.5 cores")
 }

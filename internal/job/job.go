@@ -79,6 +79,10 @@ func (j *Job) shareCores() {
 	}
 	j.Crowded = j.Size > cores
 	sleep.Configure(j.Size, j.Crowded, &j.Area.Weather)
+	if quota := machine.CPUQuota(); quota < float64(min(j.Size, cores)) {
+		j.Debugf("waits sleep early, since the CPU quota is %g cores", quota)
+		sleep.SpareQuota()
+	}
 
 	share := max(cores/j.Size, 1)
 	if !j.Supervised && os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) == startProcs && share < startProcs {

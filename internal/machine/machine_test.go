@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -26,11 +27,34 @@ func TestAvailable(t *testing.T) {
 		"version 2, limit on an ancestor": {files("proc/self/cgroup", "0::/a/b\n",
 			"sys/fs/cgroup/a/b/memory.max", "max\n", "sys/fs/cgroup/a/memory.max", "5000\n", "sys/fs/cgroup/a/memory.current", "3000\n",
 			"sys/fs/cgroup/a/memory.stat", "anon 1\nactive_file 100\ninactive_file 200\n"), 2300, "cgroup"},
+		"memory.high below memory.max": {files("proc/self/cgroup", "0::/a\n", "sys/fs/cgroup/a/memory.max", "9000\n",
+			"sys/fs/cgroup/a/memory.high", "5000\n", "sys/fs/cgroup/a/memory.current", "3000\n"), 2000, "cgroup"},
+		"memory.high alone": {files("proc/self/cgroup", "0::/a\n", "sys/fs/cgroup/a/memory.max", "max\n",
+			"sys/fs/cgroup/a/memory.high", "5000\n", "sys/fs/cgroup/a/memory.current", "1000\n"), 4000, "cgroup"},
 		"version 1, in a container": {files("proc/self/cgroup", "3:cpu:/x\n4:memory:/docker/x\n",
 			"sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n", "sys/fs/cgroup/memory/memory.usage_in_bytes", "6000\n"), 0, "cgroup"},
 	} {
 		if bytes, limit := c.memory.Available(); bytes != c.bytes || !strings.Contains(limit, c.limit) {
 			t.Errorf("%s: %d bytes, by %s", name, bytes, limit)
+		}
+	}
+}
+
+func TestCPUQuota(t *testing.T) {
+	for name, c := range map[string]struct {
+		memory Memory
+		cores  float64
+	}{
+		"no limit": {files("proc/self/cgroup", "0::/\n", "sys/fs/cgroup/cpu.max", "max 100000\n"), math.Inf(1)},
+		"version 2, least on an ancestor": {files("proc/self/cgroup", "0::/a/b\n",
+			"sys/fs/cgroup/a/b/cpu.max", "400000 100000\n", "sys/fs/cgroup/a/cpu.max", "75000 50000\n"), 1.5},
+		"version 1, no limit": {files("proc/self/cgroup", "1:cpu:/\n",
+			"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n", "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"), math.Inf(1)},
+		"version 1, in a container": {files("proc/self/cgroup", "2:cpu,cpuacct:/docker/x\n",
+			"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n", "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"), 0.5},
+	} {
+		if cores := c.memory.cpuQuota(); cores != c.cores {
+			t.Errorf("%s: %v cores", name, cores)
 		}
 	}
 }

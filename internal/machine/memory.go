@@ -27,17 +27,27 @@ func (m Memory) Available() (bytes int, limit string) {
 		swap, _ := m.field("proc/meminfo", "SwapFree:")
 		bytes = (kib + swap) << 10
 	}
-	for _, group := range m.cgroups() {
-		allowed, limited := m.field(path.Join(group.dir, group.limit), "")
-		used, _ := m.field(path.Join(group.dir, group.usage), "")
-		if !limited || allowed-used >= bytes {
-			continue
+	for _, group := range m.cgroups("memory") {
+		// Past memory.high the kernel reclaims, and with no swap it all but stops the job.
+		limits, usage, statPrefix := []string{"memory.max", "memory.high"}, "memory.current", ""
+		if group.v1 {
+			limits, usage, statPrefix = []string{"memory.limit_in_bytes"}, "memory.usage_in_bytes", "total_"
 		}
-		// The kernel drops cached files before it kills.
-		active, _ := m.field(path.Join(group.dir, "memory.stat"), group.statPrefix+"active_file")
-		inactive, _ := m.field(path.Join(group.dir, "memory.stat"), group.statPrefix+"inactive_file")
-		if free := max(allowed-used+active+inactive, 0); free < bytes {
-			bytes, limit = free, "the cgroup's memory limit"
+		for _, name := range limits {
+			allowed, limited := m.field(path.Join(group.dir, name), "")
+			if !limited {
+				continue
+			}
+			used, _ := m.field(path.Join(group.dir, usage), "")
+			if allowed-used >= bytes {
+				continue
+			}
+			// The kernel drops cached files before it kills.
+			active, _ := m.field(path.Join(group.dir, "memory.stat"), statPrefix+"active_file")
+			inactive, _ := m.field(path.Join(group.dir, "memory.stat"), statPrefix+"inactive_file")
+			if free := max(allowed-used+active+inactive, 0); free < bytes {
+				bytes, limit = free, "the cgroup's memory limit"
+			}
 		}
 	}
 	return bytes, limit
@@ -53,35 +63,6 @@ func (m Memory) OOMKills() int {
 func (m Memory) Mapped() int {
 	kib, _ := m.field("proc/self/status", "VmSize:")
 	return kib << 10
-}
-
-type cgroup struct{ dir, limit, usage, statPrefix string }
-
-// cgroups lists the caller's memory cgroups with their ancestors, since any may
-// hold the limit. In a container only the last, the mount's root, may exist.
-func (m Memory) cgroups() (groups []cgroup) {
-	text, _ := fs.ReadFile(m.root, "proc/self/cgroup")
-	for line := range strings.Lines(string(text)) {
-		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
-		controllers, dir, _ := strings.Cut(rest, ":")
-		var mount cgroup
-		switch {
-		case controllers == "":
-			mount = cgroup{"sys/fs/cgroup", "memory.max", "memory.current", ""}
-		case strings.Contains(controllers, "memory"):
-			mount = cgroup{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"}
-		default:
-			continue
-		}
-		for dir = path.Join("/", dir); ; dir = path.Dir(dir) {
-			group := mount
-			group.dir = path.Join(mount.dir, dir)
-			if groups = append(groups, group); dir == "/" {
-				break
-			}
-		}
-	}
-	return groups
 }
 
 // field returns the number after name in a file; for no name, the file's first.

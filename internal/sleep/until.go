@@ -25,10 +25,11 @@ const (
 )
 
 var (
-	crowded  = true      // PEs outnumber cores, or that is not yet known
-	jobPEs   int         // 0 until Configure
-	weather  *Weather    // nil until Configure: waits go straight to sleep
-	coreBusy atomic.Bool // the last yield found another thread waiting for this core
+	crowded    = true      // PEs outnumber cores, or that is not yet known
+	underQuota bool        // see SpareQuota
+	jobPEs     int         // 0 until Configure
+	weather    *Weather    // nil until Configure: waits go straight to sleep
+	coreBusy   atomic.Bool // the last yield found another thread waiting for this core
 )
 
 // Configure tells waits about the job, before any but the caller's can start.
@@ -40,6 +41,23 @@ func Configure(pes int, isCrowded bool, shared *Weather) {
 // part of it. A single yield that takes longer counts as slow. It allows for every
 // PE waking and taking a turn, or else sleeping would make yields look slow.
 func yieldFor() time.Duration { return 500*time.Microsecond + perPE(25*time.Microsecond) }
+
+// SpareQuota tells waits that a CPU quota cannot keep every PE running. It is
+// called with Configure.
+func SpareQuota() { underQuota = true }
+
+// pollFor is how long a wait may use a core before it sleeps. Under a quota, even
+// polling on an idle core takes time from the PEs that compute, so a wait polls
+// only for about as long as a sleep and a wake-up take.
+func pollFor() time.Duration {
+	switch {
+	case !underQuota:
+		return yieldFor()
+	case crowded:
+		return 2*spinFor + perPE(2*switchTakes) // every PE needs a turn on a core
+	}
+	return 2 * spinFor
+}
 
 func perPE(d time.Duration) time.Duration { return time.Duration(jobPEs) * d }
 
@@ -95,7 +113,7 @@ func yield(start time.Duration, ready func() bool) bool {
 		return false
 	}
 	now := clock.Now()
-	for yields := 1; now-start < yieldFor() && weather.yieldingPays(now); yields++ {
+	for yields := 1; now-start < pollFor() && weather.yieldingPays(now); yields++ {
 		if yields%4 == 0 {
 			runtime.Gosched()
 			now = clock.Now()

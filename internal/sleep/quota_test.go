@@ -1,0 +1,20 @@
+package sleep
+
+import (
+	"testing"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/clock"
+)
+
+func TestWaitsStopPollingEarlyUnderAQuota(t *testing.T) {
+	defer Configure(jobPEs, crowded, weather)
+	defer func() { underQuota = false }()
+	SpareQuota()
+	for _, oversubscribed := range []bool{false, true} {
+		Configure(2, oversubscribed, new(Weather))
+		if yield(clock.Now()-100*time.Microsecond, func() bool { return true }) {
+			t.Errorf("a wait still polls after 100 µs (oversubscribed: %v)", oversubscribed)
+		}
+	}
+}
