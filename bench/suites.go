@@ -36,6 +36,7 @@ func reference() []workload {
 		row("allreduce_1MiB", mib, 100, allReduce(shared, reused)),
 		row("allreduce_1MiB/private", mib, 100, allReduce(private, reused)),
 		row("allreduce_1MiB/rewritten", mib, 100, allReduce(shared, rewritten)),
+		row("allreduce_1MiB/private/rewritten", mib, 100, allReduce(private, rewritten)),
 		row("broadcast_1MiB", mib, 100, broadcast(shared, reused)),
 		row("broadcast_1MiB/private", mib, 100, broadcast(private, reused)),
 		row("broadcast_1MiB/rewritten", mib, 100, broadcast(shared, rewritten)),

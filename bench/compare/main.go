@@ -1,7 +1,11 @@
 // Compare runs the reference workloads on goshmem and on the C implementations
 // that are installed, in turns, and prints the ratios. From the repository's root:
 //
-//	go run ./bench/compare -n 2 -ompi5 PREFIX
+//	go build -o /tmp/compare ./bench/compare
+//	unshare --map-root-user --net sh -c 'ip link set lo up && /tmp/compare -n 2 -ompi5 PREFIX'
+//
+// It refuses to run where there is a network interface other than loopback, which
+// the peers would probe and listen on, and which would add to their start-up.
 //
 // It looks for Open MPI and MPICH under Debian's names (packages openmpi-bin,
 // libopenmpi-dev, mpich and libmpich-dev), and for a second Open MPI under PREFIX.
@@ -18,6 +22,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net"
 	"os"
 	"os/signal"
 	"runtime"
@@ -50,6 +55,10 @@ func main() {
 		log.Fatal("-n and -rounds must be at least 1")
 	}
 
+	if err := requireLoopbackOnly(); err != nil {
+		log.Fatal(err)
+	}
+
 	t, err := c.run()
 	if err == nil {
 		err = t.print(os.Stdout)
@@ -61,6 +70,16 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func requireLoopbackOnly() error {
+	interfaces, err := net.Interfaces()
+	for _, i := range interfaces {
+		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+			return fmt.Errorf("the peers could use the interface %s: run this program as `unshare --map-root-user --net sh -c 'ip link set lo up && PROGRAM'`", i.Name)
+		}
+	}
+	return err
 }
 
 func (c config) run() (t *table, err error) {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -44,6 +43,13 @@ func (c config) wants(prefix string) bool {
 	return c.only == "" || strings.Contains(","+c.only, ","+prefix)
 }
 
+// wantsOtherThan reports whether -only leaves a workload that starts with none of the prefixes.
+func (c config) wantsOtherThan(prefixes ...string) bool {
+	return slices.ContainsFunc(strings.Split(c.only, ","), func(name string) bool {
+		return !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+}
+
 func (c config) peers() []peer {
 	openMPI := func(launcher, sharedMemory string) []string {
 		words := []string{launcher, "-n", fmt.Sprint(c.pes), "--mca", "btl", "self," + sharedMemory}
@@ -52,9 +58,12 @@ func (c config) peers() []peer {
 		}
 		return words
 	}
-	shmem, mpi := []string{"shmem_peer"}, []string{"mpi_peer"}
+	var shmem, mpi []string
+	if c.wantsOtherThan("start_to_exit", "write_") {
+		shmem, mpi = append(shmem, "shmem_peer"), append(mpi, "mpi_peer")
+	}
 	if c.wants("start_to_exit") {
-		shmem = append(shmem, "shmem_empty")
+		shmem, mpi = append(shmem, "shmem_empty"), append(mpi, "mpi_empty")
 	}
 	if c.wants("write_") {
 		mpi = append(mpi, "mpi_file_peer")
@@ -121,24 +130,41 @@ func (c config) build(ctx context.Context, p peer, program string) (side, error)
 		bounded, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		start := time.Now()
-		// Some peers crash or hang as they finalize. What they printed still counts.
 		output, err := c.command(bounded, words...).Output()
-		times := parse(output)
-		if program == "shmem_empty" && bounded.Err() == nil {
-			times = []timing{{"start_to_exit", float64(time.Since(start))}}
+		took := time.Since(start)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
-		if len(times) == 0 && c.only == "" {
-			return nil, errors.Join(fmt.Errorf("%q printed no result", words), err)
+		times := score(program, output, took, err)
+		switch {
+		case err != nil:
+			log.Printf("%s: %s failed (%v); scoring the %d workloads that it had finished", p.name, program, err, len(times))
+		case len(times) == 0 && c.only == "":
+			return nil, fmt.Errorf("%q printed no result", words)
 		}
-		return times, ctx.Err()
+		return times, nil
 	}}, nil
+}
+
+// score returns the times that count from one run of a peer's program. An empty
+// job counts only if it succeeded. The others print each workload once it has
+// finished, so those count even if the peer then crashes, as OSHMEM does in
+// shmem_finalize.
+func score(program string, output []byte, took time.Duration, failure error) []timing {
+	switch {
+	case !strings.HasSuffix(program, "_empty"):
+		return parse(output)
+	case failure != nil:
+		return nil
+	}
+	return []timing{{"start_to_exit", float64(took)}}
 }
 
 func (c config) command(ctx context.Context, words ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) } // so that a launcher ends its ranks
 	command.WaitDelay = 5 * time.Second
-	command.Env = append(os.Environ(), "ONLY="+c.only, "BENCH_FILE="+filepath.Join(c.dir, "file"),
+	command.Env = append(os.Environ(), "ONLY="+withCounterparts(c.only), "BENCH_FILE="+filepath.Join(c.dir, "file"),
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_CC=gcc", "OSHMEM_CC=gcc",
 		"UCX_TLS=sm,self", "OMPI_MCA_oob_tcp_if_include=lo")
 	return command

@@ -55,12 +55,25 @@ func counterpart(workload string) (name, sides string) {
 	switch base, variant, _ := strings.Cut(workload, "/"); {
 	case variant == "private": // MPI's buffers are always private
 		return base, "mpi"
+	case variant == "private/rewritten":
+		return base + "/rewritten", "mpi"
 	case variant == "reaimed":
 		return base, "shmem"
 	case workload == "pingpong":
 		return "ring_hop", "mpi"
 	}
 	return workload, ""
+}
+
+// withCounterparts adds to a list for -only the C rows that its workloads are held against.
+func withCounterparts(only string) string {
+	names := strings.Split(only, ",")
+	for _, workload := range names {
+		if name, _ := counterpart(workload); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ",")
 }
 
 func (t *table) finish() {
