@@ -44,22 +44,19 @@ func Init(opts ...Option) (*PE, error) {
 }
 
 func start(o options) (*PE, error) {
-	env, err := settings.Read()
+	env, err := settings.ReadOver(o.settings)
 	if err != nil {
 		return nil, err
 	}
-	if env.HeapSize != settings.NoCap {
-		o.heapSize = env.HeapSize
-	}
 	first := job.Current == nil
 	if first && joinErr == nil {
-		_, joinErr = job.Join(env, int(o.heapSize))
+		_, joinErr = job.Join(env, int(env.HeapSize))
 	}
 	if joinErr != nil {
 		return nil, joinErr
 	}
 	j := job.Current
-	pe := &PE{job: j, world: team.NewWorld(j), heap: heap.New(j, int(o.heapSize))}
+	pe := &PE{job: j, world: team.NewWorld(j), heap: heap.New(j, int(env.HeapSize))}
 	if first {
 		introduce(j)
 	} else {

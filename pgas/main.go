@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/goshmem/goshmem/internal/callsite"
-	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/join"
 	"github.com/goshmem/goshmem/internal/launch"
 )
@@ -46,12 +45,7 @@ func supervise(pes int) (status int) {
 	if testing.Testing() {
 		panic("pgas: Main would start the whole test binary again: use pgastest.Run under go test")
 	}
-	path, err := os.Executable()
-	if err != nil {
-		control.Say(fmt.Sprintf("cannot find this program to start it again (%v): start it with pgasrun", err))
-		return launch.StatusFailed
-	}
-	return launch.Job{PEs: pes, Path: path, Args: launch.Args, Dir: launch.Dir}.RunInForeground()
+	return launch.Job{PEs: pes, Args: launch.Args, Dir: launch.Dir}.RunInForeground()
 }
 
 // blameUnwinding puts a panic on record as the first cause, and lets it go on to

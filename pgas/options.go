@@ -2,6 +2,7 @@ package pgas
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/settings"
 )
@@ -11,12 +12,12 @@ type Option func(*options)
 
 type options struct {
 	pes       int
-	heapSize  int64
+	settings  settings.Settings // the environment overrides these
 	observers []func(Event)
 }
 
 func newOptions(opts []Option) options {
-	o := options{pes: 1, heapSize: settings.NoCap}
+	o := options{pes: 1, settings: settings.Defaults()}
 	for _, opt := range opts {
 		opt(&o)
 	}
@@ -33,7 +34,27 @@ func HeapSize(bytes int64) Option {
 	if bytes < 0 {
 		panic(fmt.Sprintf("pgas: HeapSize(%d): negative size", bytes))
 	}
-	return func(o *options) { o.heapSize = bytes }
+	return func(o *options) { o.settings.HeapSize = bytes }
+}
+
+// Grace sets how long the PEs may run on after the supervisor gets SIGTERM, SIGINT
+// or SIGHUP, as to write a checkpoint. The default is a second. PGAS_GRACE
+// overrides it, and PE 0's holds for all. Under mpirun or srun, the launcher decides.
+func Grace(d time.Duration) Option {
+	if d < 0 {
+		panic(fmt.Sprintf("pgas: Grace(%v): negative duration", d))
+	}
+	return func(o *options) { o.settings.Grace = d }
+}
+
+// Stall sets how long all PEs must be blocked before the stall report. The default
+// is 10 seconds, and 0 turns the report off, which suits a service that waits for
+// work. PGAS_STALL overrides it, and PE 0's holds for all.
+func Stall(d time.Duration) Option {
+	if d < 0 {
+		panic(fmt.Sprintf("pgas: Stall(%v): negative duration", d))
+	}
+	return func(o *options) { o.settings.Stall = d }
 }
 
 // Info identifies the library.

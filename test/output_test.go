@@ -1,10 +1,15 @@
 package test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/internal/testkit"
 )
@@ -34,6 +39,81 @@ func TestClosedOutputEndsTheJobQuietly(t *testing.T) {
 	if _, err := os.Stat("/dev/full"); err == nil {
 		run(t, "sh", "-c", `"$0" hello >/dev/full`, subject).ends(1, "cannot write the job's output")
 	}
+}
+
+func TestOpenLineLosesNoOtherLine(t *testing.T) {
+	log := run(t, subject, "-n", "2", "redraw").ends(0).stdout.String()
+	testkit.Equal(t, "lines", strings.Count(log, "\n"+strings.Repeat("x", 999)), 5000)
+}
+
+// fullPipe returns a blocking pipe that has no room, and the number of bytes in it.
+func fullPipe(t *testing.T) (r, w *os.File, filled int) {
+	r, w, err := os.Pipe()
+	testkit.Must(t, err)
+	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	fd := int(w.Fd())
+	testkit.Must(t, unix.SetNonblock(fd, true))
+	for _, size := range []int{4096, 1} {
+		for err = nil; err == nil; {
+			var n int
+			n, err = unix.Write(fd, make([]byte, size))
+			filled += max(n, 0)
+		}
+	}
+	testkit.Must(t, unix.SetNonblock(fd, false))
+	return r, w, filled
+}
+
+func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
+	const started = `touch "$0/started"`
+	for name, c := range map[string]struct {
+		script string
+		both   bool           // standard error is stuck too
+		sig    syscall.Signal // or else the timeout ends the job
+		status int
+		report string
+	}{
+		"timeout":            {`exec yes`, false, 0, 124, `(?s)output is lost.*timed out after`},
+		"timeout, both":      {`exec yes`, true, 0, 124, ""},
+		"timeout after exit": {`echo done`, false, 0, 124, "timed out after"},
+		"hangup":             {`exec yes`, false, syscall.SIGHUP, 129, "ended by SIGHUP"},
+		"only the report":    {`exec sleep 3600`, true, syscall.SIGTERM, 143, ""},
+		"signal after exit":  {`echo done`, true, syscall.SIGTERM, 143, ""},
+	} {
+		dir, timeout := t.TempDir(), "200ms"
+		if c.sig != 0 {
+			timeout = "0"
+		}
+		j := command(t, pgasrun, "-timeout", timeout, "sh", "-c", started+"; "+c.script, dir)
+		_, w, _ := fullPipe(t)
+		j.Stdout = w
+		if c.both {
+			j.Stderr = w
+		}
+		j.start()
+		if c.sig != 0 {
+			j.eventually("the PE starts", func() bool { _, err := os.Stat(dir + "/started"); return err == nil })
+			testkit.Must(t, j.Process.Signal(c.sig))
+		}
+		defer t.Run(name, func(t *testing.T) { // all wait at the same time
+			j.t = t
+			j.finish().ends(c.status, c.report)
+		})
+	}
+}
+
+func TestOutputMayTurnNonBlocking(t *testing.T) {
+	r, w, filled := fullPipe(t)
+	j := command(t, pgasrun, "sh", "-c", `echo ready >&2; read _; head -c 1000000 /dev/zero`)
+	j.Stdout = w
+	resume := j.input()
+	j.start().awaitText(&j.stderr, "ready")
+	testkit.Must(t, unix.SetNonblock(int(w.Fd()), true))
+	testkit.Must(t, errors.Join(w.Close(), resume.Close()))
+	n, err := io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{r}, make([]byte, 64)) // slower than the writer
+	testkit.Must(t, err)
+	j.finish().ends(0)
+	testkit.Equal(t, "bytes", int(n), filled+1000000)
 }
 
 func TestGrandchildDoesNotHoldUpTheEnd(t *testing.T) {

@@ -43,6 +43,8 @@ func TestRefusalsAreOneLine(t *testing.T) {
 		{2, "-1 PEs", []string{pgasrun, "-n", "-1", ring}},
 		{2, "name a program", []string{pgasrun, "-n", "2"}},
 		{2, "not a size", []string{pgasrun, "-heap", "20x", ring}},
+		{2, "-grace.*not a duration", []string{pgasrun, "-grace", "-1s", ring}},
+		{1, `PGAS_GRACE="30"`, []string{"PGAS_GRACE=30", ring}},
 		{2, "-debug-pe 2", []string{pgasrun, "-n", "2", "-debug-pe", "2", ring}},
 		{127, "not found", []string{pgasrun, "./absent"}},
 		{127, `\./absent`, []string{pgasrun, "absent"}},
@@ -84,6 +86,39 @@ func TestWrappers(t *testing.T) {
 	run(t, pgasrun, "-n", "2", "go", "run", buildTags(""), "./subject", "hello").prints("PE 1 of 2: sum 1")
 	run(t, pgasrun, "-n", "2", "sh", "-c", `"$0" hello; echo after`, subject).prints("PE 1 of 2: sum 1", "after")
 	run(t, pgasrun, "-n", "2", "sh", "-c", `"$0" hello && "$0" hello`, subject).ends(1, "is taken")
+}
+
+func TestWrappersMayUseLowDescriptors(t *testing.T) {
+	const takeAll = `exec 3>&1 4>&1 5>&1 6<&0 7>&- 8>&- 9>&1; "$0" hello`
+	run(t, pgasrun, "-n", "2", "sh", "-c", takeAll, subject).prints("PE 1 of 2: sum 1")
+	run(t, "sh", "-c", `ulimit -n 48; exec "$@"`, "sh", pgasrun, "-n", "2", "sh", "-c", takeAll, subject).prints("PE 1 of 2: sum 1")
+
+	bash := needs(t, "bash")
+	run(t, bash, "-c", `echo kept | "$0" "$1" -c 'exec 3<&113; "$0" inherited' "$2" 113<&0 </dev/null`, pgasrun, bash, subject).prints("^kept\n$")
+	for redirection, fd := range map[string]string{"113>&-": "113", "114>&-": "114", "113</dev/null": "113", "114>&1": "114"} {
+		run(t, pgasrun, bash, "-c", `"$0" hello `+redirection, subject).ends(1, "must leave them open.*descriptor "+fd+" was closed or reused")
+	}
+}
+
+func TestPEsRunTheImageThatIsRunning(t *testing.T) {
+	testkit.Must(t, build())
+	image, err := os.ReadFile(subject)
+	testkit.Must(t, err)
+	path := t.TempDir() + "/prog"
+	testkit.Must(t, os.WriteFile(path, image, 0o755))
+	testkit.Must(t, os.WriteFile(path+".new", []byte("#!/bin/sh\necho rebuilt\n"), 0o755))
+
+	j := command(t, path, "-pause", "-n", "2", "name")
+	resume := j.input()
+	j.start().awaitText(&j.stdout, "paused")
+	testkit.Must(t, os.Rename(path+".new", path))
+	testkit.Must(t, resume.Close())
+	j.finish()
+	if testkit.Tuned {
+		j.prints(`(?s)named prog\n.*named prog\n`)
+	} else {
+		j.ends(1, "prog was replaced")
+	}
 }
 
 func TestInitAfterFinalize(t *testing.T) {

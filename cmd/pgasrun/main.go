@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/launch"
 	"github.com/goshmem/goshmem/internal/settings"
@@ -57,6 +58,12 @@ func parse(args []string) (*launch.Job, error) {
 		_, err := settings.ParseSize(size)
 		return errors.Join(err, os.Setenv(settings.HeapSizeVar, size))
 	})
+	flags.Func("grace", "let PEs run on for this `duration` after SIGTERM, SIGINT or SIGHUP (default 1s)", func(text string) error {
+		if grace, err := time.ParseDuration(text); err != nil || grace < 0 {
+			return errors.New("not a duration: write one as in 30s or 500ms")
+		}
+		return os.Setenv(settings.GraceVar, text)
+	})
 	debugger := flags.String("debug", "", "run one PE under this `command`, as in 'gdb --args'; it gets the terminal")
 	flags.IntVar(&job.Debugged, "debug-pe", 0, "the `PE` that -debug applies to")
 	profile := flags.Bool("profile", false, "end with a table of where the time went")
@@ -97,7 +104,7 @@ func printHelp(flags *flag.FlagSet) {
 	fmt.Print("Usage: pgasrun [options] program [arguments]\n\nOptions:\n")
 	flags.SetOutput(os.Stdout)
 	flags.PrintDefaults()
-	fmt.Print("\nEnvironment:\n", settings.Help, "\nSIGUSR1 makes pgasrun print where each PE is.\n")
+	fmt.Print("\nEnvironment:\n", settings.Help, "\nSIGUSR1 makes pgasrun print where each PE is. It and SIGUSR2 are passed on to the PEs.\n")
 }
 
 // find looks a program up as the shell does.

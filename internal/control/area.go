@@ -27,7 +27,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory. Only magic and
 	// version keep their place for ever.
-	layoutVersion = 1
+	layoutVersion = 2
 )
 
 // Identity is the start of the file, which is checked before anything is mapped.
@@ -44,6 +44,7 @@ type Header struct {
 	Identity
 	HeapSize, ArenaSize int               // each PE's reservation, set by PE 0 before Start
 	Cores               [16]atomic.Uint64 // the union of the PEs' affinity masks
+	Stall, Grace        atomic.Int64      // durations; see SetTimes
 	Verdict             Verdict
 	Weather             sleep.Weather
 }
@@ -109,6 +110,7 @@ func Create(pes int, s settings.Settings, interactive bool) (*Area, error) {
 		_ = file.Close() // nothing in it is kept
 		return nil, err
 	}
+	area.SetTimes(s)
 	return area, nil
 }
 

@@ -28,21 +28,28 @@ func (a *Area) Table(pes []int) string {
 	})
 }
 
-// Monitor reports a stall, once, when every PE has been blocked for the given
-// time, and reports at each signal. It returns when stop is closed.
-func (a *Area) Monitor(after time.Duration, asked <-chan os.Signal, stop <-chan struct{}, say func(string)) {
-	var ticks <-chan time.Time
-	if after > 0 {
-		ticks = time.Tick(min(max(after/8, 10*time.Millisecond), 500*time.Millisecond))
-	}
+// SetTimes tells whoever watches over the job how long to wait.
+func (a *Area) SetTimes(s settings.Settings) {
+	a.Stall.Store(int64(s.Stall))
+	a.Grace.Store(int64(s.Grace))
+}
+
+// Monitor reports a stall, once, when every PE has been blocked for the time in
+// Stall, and reports at each signal. It returns when stop is closed.
+func (a *Area) Monitor(asked <-chan os.Signal, stop <-chan struct{}, say func(string)) {
 	for reported := false; ; {
+		var tick <-chan time.Time
+		if after := time.Duration(a.Stall.Load()); after > 0 {
+			tick = time.After(min(max(after/8, 10*time.Millisecond), 500*time.Millisecond))
+		}
 		select {
 		case <-stop:
 			return
 		case <-asked:
 			say("the PEs are here:\n" + a.Table(nil))
-		case <-ticks:
-			stalled := a.AllBlocked(nil, after)
+		case <-tick:
+			after := time.Duration(a.Stall.Load()) // PE 0 may have joined meanwhile
+			stalled := after > 0 && a.AllBlocked(nil, after)
 			if stalled && !reported {
 				say(fmt.Sprintf("stall: every PE has been blocked for %v, and still waits:\n%s", after, a.Table(nil)))
 			}

@@ -38,7 +38,7 @@ func Connect(s settings.Settings) (*Link, error) {
 	if !l.Supervised && l.Rank == 0 {
 		asked := make(chan os.Signal, 1)
 		signal.Notify(asked, syscall.SIGUSR1)
-		go l.Area.Monitor(s.Stall, asked, nil, control.Say)
+		go l.Area.Monitor(asked, nil, control.Say)
 	}
 	return l, nil
 }

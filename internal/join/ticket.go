@@ -1,9 +1,10 @@
 package join
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -20,47 +21,88 @@ const RankVar = "PGAS_RANK"
 // Ticket admits a process to a supervised job.
 type Ticket struct {
 	Rank       int
-	Memory     int  // descriptor of the shared file
-	Lifeline   int  // descriptor of a pipe that closes when the job is over
-	Supervisor int  // process ID
-	SetProcs   bool // GOMAXPROCS is the supervisor's choice and not the user's
+	Memory     Descriptor // the shared file
+	Lifeline   Descriptor // a pipe that closes when the job is over
+	Supervisor int        // process ID
+	SetProcs   bool       // GOMAXPROCS is the supervisor's choice and not the user's
+	Name       string     // the name for the process to take, if any
 }
 
-const ticketFormat = "%d %d %d %d %t"
+// A Descriptor is a file that a PE inherits. The inode shows whether a wrapper has
+// put another in its place.
+type Descriptor struct {
+	fd    int
+	inode uint64
+}
+
+// Describe returns the Descriptor of a file that is passed as fd.
+func Describe(file *os.File, fd int) Descriptor {
+	d := Descriptor{fd: fd}
+	if info, err := file.Stat(); err == nil { // or else the PE reports it
+		d.inode = info.Sys().(*syscall.Stat_t).Ino
+	}
+	return d
+}
+
+func (d Descriptor) check() error {
+	var stat unix.Stat_t
+	if unix.Fstat(d.fd, &stat) != nil || stat.Ino != d.inode {
+		return fmt.Errorf("descriptor %d was closed or reused", d.fd)
+	}
+	return nil
+}
+
+// New fields go last, so that an older program gets as far as comparing layouts.
+const ticketFormat = "%d %d %d %d %t %d %d %q"
 
 func (t Ticket) String() string {
-	return fmt.Sprintf(ticketFormat, t.Rank, t.Memory, t.Lifeline, t.Supervisor, t.SetProcs)
+	return fmt.Sprintf(ticketFormat, t.Rank, t.Memory.fd, t.Lifeline.fd, t.Supervisor, t.SetProcs, t.Memory.inode, t.Lifeline.inode, t.Name)
 }
 
 // redeem takes up a ticket as the process starts.
 func redeem(text string) (connector, error) {
 	var t Ticket
-	if _, err := fmt.Sscanf(text, ticketFormat, &t.Rank, &t.Memory, &t.Lifeline, &t.Supervisor, &t.SetProcs); err != nil {
-		return nil, fmt.Errorf("%s=%q is not what pgasrun sets: unset it", TicketVar, text)
+	if _, err := fmt.Sscanf(text, ticketFormat, &t.Rank, &t.Memory.fd, &t.Lifeline.fd, &t.Supervisor, &t.SetProcs, &t.Memory.inode, &t.Lifeline.inode, &t.Name); err != nil {
+		return nil, fmt.Errorf("%s=%q is not what pgasrun sets: unset it, or build launcher and program with the same version of goshmem", TicketVar, text)
 	}
-	var stat unix.Stat_t
-	if unix.Fstat(t.Lifeline, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFIFO {
-		return nil, errors.New("the descriptors that pgasrun passed are closed: a wrapper between it and the program must leave them open")
+	if err := cmp.Or(t.Memory.check(), t.Lifeline.check()); err != nil {
+		return nil, fmt.Errorf("the descriptors that pgasrun passed are closed: a wrapper between it and the program must leave them open (%d and %d; %w)",
+			t.Memory.fd, t.Lifeline.fd, err)
+	}
+	if t.Name != "" {
+		rename(t.Name)
 	}
 	if t.SetProcs {
 		_ = os.Unsetenv("GOMAXPROCS") // the runtime has read it
 	}
-	unix.CloseOnExec(t.Memory)
-	unix.CloseOnExec(t.Lifeline)
+	unix.CloseOnExec(t.Memory.fd)
+	unix.CloseOnExec(t.Lifeline.fd)
 	go func() {
-		awaitClose(os.NewFile(uintptr(t.Lifeline), "lifeline"))
+		awaitClose(os.NewFile(uintptr(t.Lifeline.fd), "lifeline"))
 		_ = unix.Kill(os.Getpid(), unix.SIGKILL)
 	}()
 	return t.connect, nil
 }
 
+// rename names the threads of a process that Linux started from /proc/self/exe, and
+// so calls "exe". Only ps(1) and its kin see the name, so errors do not matter.
+func rename(name string) {
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		_ = os.WriteFile("/proc/self/task/"+thread.Name()+"/comm", []byte(name), 0)
+	}
+}
+
 func (t Ticket) connect(l *Link) (err error) {
 	l.Rank, l.Supervised = t.Rank, true
-	if l.Area, err = control.Attach(mapping.File{File: os.NewFile(uintptr(t.Memory), "shared memory")}); err != nil {
+	if l.Area, err = control.Attach(mapping.File{File: os.NewFile(uintptr(t.Memory.fd), "shared memory")}); err != nil {
 		return err
 	}
 	if t.Rank < 0 || t.Rank >= l.Area.PEs || l.Area.Members[t.Rank].Joins.Load() != 0 {
 		return fmt.Errorf("the place of PE %d is taken: a job runs one program as each PE", t.Rank)
+	}
+	if t.Rank == 0 {
+		l.Area.SetTimes(l.Settings) // the supervisor cannot know the program's options
 	}
 	if os.Getppid() != t.Supervisor {
 		l.Area.Mark(t.Rank)

@@ -6,16 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 )
 
 // Job says what to run.
 type Job struct {
 	PEs  int
-	Path string
+	Path string   // empty for the program that is running
 	Args []string // with the program's name first
 	Env  []string // added to the supervisor's own
 	Dir  string
@@ -32,7 +30,7 @@ type Job struct {
 	Debugger []string
 	Debugged int
 
-	signals, reportRequests chan os.Signal
+	inbox
 }
 
 // The statuses of a job that no PE is to blame for, as the shell and timeout(1) use them.
@@ -58,14 +56,7 @@ func (j Job) RunInForeground() int {
 	if sameFile(os.Stdout, os.Stderr) {
 		j.Stdout = j.Stderr
 	}
-	j.signals, j.reportRequests = make(chan os.Signal, 2), make(chan os.Signal, 1)
-	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // respect nohup
-			signal.Notify(j.signals, sig)
-		}
-	}
-	signal.Notify(j.reportRequests, syscall.SIGUSR1)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the write fails instead
+	j.inbox = catchSignals()
 	return j.Run()
 }
 

@@ -21,9 +21,11 @@ type output struct {
 }
 
 func newOutput(j Job) *output {
-	o := &output{tag: j.Tag, broken: make(chan error, 1), stderr: newSink(j.Stderr)}
-	if o.stdout = o.stderr; j.Stdout != j.Stderr {
-		o.stdout = newSink(j.Stdout)
+	o := &output{tag: j.Tag, broken: make(chan error, 1)}
+	o.stderr = newSink(j.Stderr, o.broken)
+	o.stdout = o.stderr
+	if j.Stdout != j.Stderr {
+		o.stdout = newSink(j.Stdout, o.broken)
 	}
 	return o
 }
@@ -38,7 +40,7 @@ func (o *output) streams() int {
 
 // say prints a message of the supervisor's own.
 func (o *output) say(text string) {
-	_ = o.stderr.write(&source{}, []byte(control.Prefix+text+"\n")) // there is nowhere to report it
+	o.stderr.write(&source{}, []byte(control.Prefix+text+"\n"))
 }
 
 // connect returns the files that a PE is to write to.
@@ -70,15 +72,10 @@ func (o *output) pipeTo(to *sink, rank int) (*os.File, error) {
 const maxPipeSize = 1 << 20
 
 func (o *output) relay(pipe *os.File, from *source, to *sink) {
-	defer to.abandon(from)
+	defer to.end(from)
 	buffer := make([]byte, 4<<10)
 	pass := func(n int) {
-		if err := to.write(from, buffer[:n]); err != nil {
-			select {
-			case o.broken <- err:
-			default:
-			}
-		}
+		to.write(from, buffer[:n])
 		if n == len(buffer) && n < 64<<10 {
 			buffer = make([]byte, 2*n) // most PEs never need more
 		}
@@ -103,27 +100,11 @@ func (o *output) relay(pipe *os.File, from *source, to *sink) {
 	}
 }
 
-// drain relays what the exited PEs have left in their pipes. If the reader of our
-// output has stopped, it gives up when a signal comes, or has ended the job.
-func (o *output) drain(signals <-chan os.Signal, status int) (finished bool) {
+// drain relays what the exited PEs have left in their pipes.
+func (o *output) drain() {
 	for _, pipe := range o.pipes {
 		_ = pipe.SetReadDeadline(time.Now()) // pipes support deadlines
 	}
-	done := make(chan struct{})
-	go func() {
-		o.relays.Wait()
-		closeAll(o.pipes...)
-		close(done)
-	}()
-	var patience <-chan time.Time
-	if signals != nil && (status == statusSignal+int(syscall.SIGINT) || status == statusSignal+int(syscall.SIGTERM)) {
-		patience = time.After(signalGrace)
-	}
-	select {
-	case <-done:
-		return true
-	case <-signals:
-	case <-patience:
-	}
-	return false
+	o.relays.Wait()
+	closeAll(o.pipes...)
 }

@@ -2,94 +2,212 @@ package launch
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
-// lineGrace is how long an unfinished line keeps other PEs' output waiting.
-const lineGrace = time.Second
+const (
+	lineGrace  = time.Second // how long an open line keeps other text from showing
+	maxBacklog = 16 << 20    // how much of that text is kept before its writers wait
+	writeSize  = 64 << 10    // the largest write, so that a slow reader shows progress
+)
 
-// A sink merges sources without mixing their lines, and buffers nothing. Text
-// goes out as it comes, so a prompt shows at once. Whoever leaves a line open
-// holds the sink until it ends the line; if it dawdles, the sink ends it.
+// A sink merges sources without mixing their lines. Text goes out as it comes, so
+// a prompt shows at once. A source that leaves a line open holds the sink, and the
+// others' text collects in a backlog, so that they need not wait. If the holder
+// takes too long, the sink ends its line.
 type sink struct {
-	to io.Writer
+	to           io.Writer
+	broken       chan<- error              // takes a failed write, if it has room
+	writingSince atomic.Pointer[time.Time] // nil between writes
 
 	mu       sync.Mutex
+	advanced sync.Cond
 	holder   *source
-	deadline time.Time
-	released chan struct{} // closed when the holder's line ends
+	deadline time.Time   // of the holder's line
+	timer    *time.Timer // set while a backlog waits for the deadline
+	lines    []byte      // the backlog's finished lines
+	waiting  []*source   // the sources of its unfinished ones, oldest first
+	unended  int         // the bytes in those
 }
 
-type source struct{ tag string }
-
-func newSink(to io.Writer) *sink { return &sink{to: to} }
-
-// write gives others a turn between the finished lines and the unfinished one.
-func (s *sink) write(from *source, text []byte) error {
-	end := bytes.LastIndexByte(text, '\n') + 1
-	if err := s.writePart(from, text[:end]); err != nil {
-		return err
-	}
-	return s.writePart(from, text[end:])
+// A source is one stream of one PE. The sink's mutex guards it.
+type source struct {
+	tag     string
+	open    []byte // an unfinished line that has not gone out, with its tag
+	waiting bool   // it is in the sink's list
+	meter   bool   // its line is redrawn or has been cut already, so a cut spoils nothing
+	ended   bool
 }
 
-func (s *sink) writePart(from *source, text []byte) error {
-	if len(text) == 0 {
-		return nil
+func newSink(to io.Writer, broken chan<- error) *sink {
+	if file, ok := to.(*os.File); ok {
+		to = blockingFile{file}
 	}
+	s := &sink{to: to, broken: broken}
+	s.advanced.L = &s.mu
+	return s
+}
+
+func (s *sink) write(from *source, text []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.awaitTurn(from)
+	for s.holder != nil && s.holder != from && s.backlog() >= maxBacklog {
+		s.advanced.Wait()
+	}
+	end := bytes.LastIndexByte(text, '\n') + 1
+	if end > 0 {
+		s.addLines(from, text[:end])
+	}
+	if end < len(text) {
+		s.addOpen(from, text[end:])
+	}
+	s.advance()
+}
 
-	var out []byte
-	if s.holder != nil && s.holder != from {
-		out = append(out, '\n')
-		s.release()
+// end says that a source has no more to write, so that nobody waits for its line.
+func (s *sink) end(from *source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	from.ended = true
+	s.advance()
+}
+
+func (s *sink) backlog() int { return len(s.lines) + s.unended }
+
+func (s *sink) addLines(from *source, text []byte) {
+	from.meter = false
+	if s.holder == from {
+		first := bytes.IndexByte(text, '\n') + 1
+		s.emit(text[:first])
+		s.holder, text = nil, text[first:]
 	}
 	for line := range bytes.Lines(text) {
-		if s.holder == nil {
-			out = append(out, from.tag...)
+		if from.open == nil {
+			s.lines = append(s.lines, from.tag...)
 		}
-		out = append(out, line...)
-		if line[len(line)-1] == '\n' {
-			s.release()
-		} else if s.holder == nil {
-			s.holder, s.deadline, s.released = from, time.Now().Add(lineGrace), make(chan struct{})
-		}
-	}
-	start := time.Now()
-	_, err := s.to.Write(out)
-	s.deadline = s.deadline.Add(time.Since(start)) // a slow reader is not the holder's fault
-	return err
-}
-
-func (s *sink) awaitTurn(from *source) {
-	for s.holder != nil && s.holder != from && time.Now().Before(s.deadline) {
-		released, expired := s.released, time.After(time.Until(s.deadline))
-		s.mu.Unlock()
-		select {
-		case <-released:
-		case <-expired:
-		}
-		s.mu.Lock()
+		s.lines = append(append(s.lines, s.takeOpen(from)...), line...)
 	}
 }
 
-func (s *sink) release() {
-	if s.holder != nil {
-		close(s.released)
-		s.holder = nil
-	}
-}
-
-// abandon says that a source has ended, so that nobody waits for its line.
-func (s *sink) abandon(from *source) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *sink) addOpen(from *source, text []byte) {
+	// A return at the very end may be half of a CRLF.
+	from.meter = from.meter || bytes.IndexByte(text[:len(text)-1], '\r') >= 0
 	if s.holder == from {
-		close(s.released)
-		s.deadline, s.released = time.Time{}, make(chan struct{})
+		s.emit(text)
+		return
+	}
+	if from.open == nil {
+		text = append([]byte(from.tag), text...)
+	}
+	from.open = append(from.open, text...)
+	s.unended += len(text)
+	if !from.waiting {
+		from.waiting = true
+		s.waiting = append(s.waiting, from)
+	}
+}
+
+func (s *sink) takeOpen(from *source) []byte {
+	open := from.open
+	from.open = nil
+	s.unended -= len(open)
+	return open
+}
+
+// advance writes as much of the backlog as the holder allows.
+func (s *sink) advance() {
+	for s.backlog() > 0 {
+		if s.holder != nil {
+			if s.mayHold() {
+				s.advanceAtDeadline()
+				return
+			}
+			s.emit([]byte{'\n'})
+			s.holder.meter, s.holder = true, nil
+		}
+		s.emit(s.lines)
+		s.lines = s.lines[:0]
+		for s.holder == nil && len(s.waiting) > 0 {
+			next := s.waiting[0]
+			next.waiting, s.waiting = false, s.waiting[1:]
+			if next.open != nil {
+				s.holder, s.deadline = next, time.Now().Add(lineGrace)
+				s.emit(s.takeOpen(next))
+			}
+		}
+		s.advanced.Broadcast()
+	}
+}
+
+func (s *sink) mayHold() bool {
+	yields := s.holder.ended || s.holder.meter && s.backlog() >= maxBacklog
+	return !yields && time.Now().Before(s.deadline)
+}
+
+// advanceAtDeadline keeps a timer that is already set: deadlines only move later.
+func (s *sink) advanceAtDeadline() {
+	if s.timer != nil {
+		return
+	}
+	s.timer = time.AfterFunc(time.Until(s.deadline), func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.timer = nil
+		s.advance()
+	})
+}
+
+func (s *sink) emit(text []byte) {
+	defer s.writingSince.Store(nil)
+	for piece := range slices.Chunk(text, writeSize) {
+		start := time.Now()
+		s.writingSince.Store(&start)
+		_, err := s.to.Write(piece)
+		s.deadline = s.deadline.Add(time.Since(start)) // a slow reader is not the holder's fault
+		if err != nil {
+			select {
+			case s.broken <- err:
+			default:
+			}
+			return
+		}
+	}
+}
+
+// stuck reports whether one write has been waiting so long for the reader.
+func (s *sink) stuck(atLeast time.Duration) bool {
+	since := s.writingSince.Load()
+	return since != nil && time.Since(*since) >= atLeast
+}
+
+// blockingFile waits for room even if the file is non-blocking. The mode is shared
+// with every process that has the same pipe or terminal, so any of them may set it
+// at any time, and we must not change it.
+type blockingFile struct{ file *os.File }
+
+func (b blockingFile) Write(text []byte) (written int, err error) {
+	for {
+		n, err := b.file.Write(text[written:])
+		written += n
+		if !errors.Is(err, syscall.EAGAIN) {
+			return written, err
+		}
+		conn, err := b.file.SyscallConn()
+		if err != nil {
+			return written, err
+		}
+		// If either call fails, the next write tells why.
+		_ = conn.Control(func(fd uintptr) {
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, -1)
+		})
 	}
 }

@@ -17,13 +17,14 @@ import (
 // spawner starts the processes of one job.
 type spawner struct {
 	Job
-	output *output
-	ticket join.Ticket
-	env    []string
-	cores  []int
-	null   *os.File
-	passed []*os.File // as descriptors 3 and up
-	owned  []*os.File // closing these cuts the lifeline
+	program program
+	output  *output
+	ticket  join.Ticket
+	env     []string
+	cores   []int
+	null    *os.File
+	passed  []*os.File // as descriptors 3 and up; nil for one that is to be closed
+	owned   []*os.File // closing these cuts the lifeline
 }
 
 func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
@@ -32,6 +33,9 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 		return nil, fmt.Errorf("%d PEs need %d open files, and `ulimit -n` allows %d: raise it", j.PEs, need, allowed)
 	}
 	s := &spawner{Job: j, output: out, cores: machine.Cores()}
+	if err := s.findProgram(); err != nil {
+		return nil, err
+	}
 	if here, _ := os.Getwd(); here == s.Dir {
 		s.Dir = "" // it can be inherited even where its path cannot be followed
 	}
@@ -40,7 +44,7 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 		s.close()
 		return nil, err
 	}
-	s.ticket = join.Ticket{Memory: s.pass(memory), Lifeline: s.pass(lifeline), Supervisor: os.Getpid()}
+	s.ticket = join.Ticket{Memory: s.pass(memory), Lifeline: s.pass(lifeline), Supervisor: os.Getpid(), Name: s.program.name}
 
 	added := slices.Clone(j.Env)
 	if s.ticket.SetProcs = os.Getenv("GOMAXPROCS") == ""; s.ticket.SetProcs {
@@ -51,6 +55,18 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 		return name == join.RankVar || slices.ContainsFunc(added, func(other string) bool { return strings.HasPrefix(other, name+"=") })
 	}), added...)
 	return s, nil
+}
+
+func (s *spawner) findProgram() (err error) {
+	if s.Path != "" {
+		s.program = programAt(s.Path)
+		return nil
+	}
+	s.program, err = self()
+	if err != nil {
+		return fmt.Errorf("cannot find this program to start it again (%w): start it with pgasrun", err)
+	}
+	return nil
 }
 
 // open returns the PEs' end of the lifeline.
@@ -80,21 +96,35 @@ func (s *spawner) duplicate(fd uintptr) *os.File {
 	return file
 }
 
-// pass gives the PEs a file under a descriptor that the user's shell left free.
-func (s *spawner) pass(file *os.File) (fd int) {
+// firstPassed is clear of the descriptors that scripts pick: 3 to 9, the shells' own
+// from 10 up and from 63 down, and round numbers such as 99, 100 and 200.
+const firstPassed = 113
+
+// pass gives the PEs a file under a high descriptor that the user's shell left free.
+// Those that it left open keep their numbers.
+func (s *spawner) pass(file *os.File) join.Descriptor {
+	first := min(firstPassed, machine.OpenFiles()/2)
 	for {
-		fd = 3 + len(s.passed)
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+		fd := 3 + len(s.passed)
+		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+		switch {
+		case err == nil && flags&unix.FD_CLOEXEC == 0:
+			s.passed = append(s.passed, s.duplicate(uintptr(fd)))
+		case fd < first:
+			s.passed = append(s.passed, nil)
+		default:
 			s.passed = append(s.passed, file)
-			return fd
+			return join.Describe(file, fd)
 		}
-		s.passed = append(s.passed, s.duplicate(uintptr(fd)))
 	}
 }
 
 func (s *spawner) start(rank int) (*os.Process, error) {
+	if err := s.program.check(); err != nil {
+		return nil, err
+	}
 	s.ticket.Rank = rank
-	path, args := s.Path, s.Args
+	path, args := s.program.path, s.Args
 	attr := &os.ProcAttr{
 		Dir: s.Dir,
 		Env: append(slices.Clip(s.env), join.TicketVar+"="+s.ticket.String(), fmt.Sprint(join.RankVar, "=", rank)),

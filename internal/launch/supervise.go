@@ -2,7 +2,6 @@ package launch
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"runtime"
 	"sync"
@@ -16,7 +15,6 @@ import (
 
 const (
 	checkEvery   = 25 * time.Millisecond // for deaths that no exit tells of
-	signalGrace  = time.Second           // for PEs that handle a signal
 	wrapperGrace = 50 * time.Millisecond // for a wrapper to tidy up after its PE
 )
 
@@ -34,6 +32,12 @@ type supervisor struct {
 
 	unneeded int          // of the PEs that exited with 0, the one that left first, or -1
 	vanished map[int]bool // wrapped PEs that were gone at the last check
+
+	witness *witness
+	unsent  map[warning]bool
+	timeout <-chan time.Time
+	hurry   *outcome // the signal or timeout after which output is no longer waited for
+	remarks []string // to print before the outcome's report
 }
 
 type exit struct {
@@ -47,32 +51,32 @@ func (j Job) Run() int {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	s := &supervisor{Job: j, output: newOutput(j), unneeded: -1, vanished: map[int]bool{}}
+	s := &supervisor{Job: j, output: newOutput(j), unneeded: -1, vanished: map[int]bool{}, unsent: map[warning]bool{}}
+	if j.Timeout > 0 {
+		s.timeout = time.After(j.Timeout)
+	}
 	if err := control.CheckPEs(j.PEs); err != nil {
-		s.output.say(err.Error())
-		return StatusUsage
+		return s.refuse(StatusUsage, err)
 	}
 	env, err := settings.Read()
 	if err == nil {
 		err = s.prepare(env)
 	}
 	if err != nil {
-		s.output.say(err.Error())
-		return StatusFailed
+		return s.refuse(StatusFailed, err)
 	}
-	defer s.area.Close()
+	if j.signals != nil {
+		s.witness = startWitness()
+	}
 
 	var monitor sync.WaitGroup
 	stop := make(chan struct{})
-	monitor.Go(func() { s.area.Monitor(env.Stall, j.reportRequests, stop, s.output.say) })
+	monitor.Go(func() { s.area.Monitor(j.reportRequests, stop, s.output.say) })
 	result := s.supervise()
 	s.killAll()
+	s.witness.stop()
 	close(stop)
-	if !s.output.drain(j.signals, result.status) {
-		os.Exit(result.status) // the monitor may be stuck writing too
-	}
-	monitor.Wait()
-	return s.conclude(result, env)
+	return s.conclude(result, env, monitor.Wait)
 }
 
 func (s *supervisor) prepare(env settings.Settings) (err error) {
@@ -88,26 +92,8 @@ func (s *supervisor) prepare(env settings.Settings) (err error) {
 	return nil
 }
 
-func (s *supervisor) conclude(result *outcome, env settings.Settings) int {
-	if len(s.output.broken) > 0 && result.status == 0 {
-		result = brokenOutput(<-s.output.broken)
-	}
-	if result.report != "" {
-		s.output.say(result.report)
-	}
-	if err := s.area.Publish(env, s.output.say); err != nil {
-		s.output.say(err.Error())
-		return max(result.status, StatusFailed)
-	}
-	return result.status
-}
-
 // supervise starts the PEs and returns when all have exited or one event ends the job.
 func (s *supervisor) supervise() *outcome {
-	var timeout <-chan time.Time
-	if s.Timeout > 0 {
-		timeout = time.After(s.Timeout)
-	}
 	checks := time.Tick(checkEvery)
 	starting := make(chan struct{})
 	close(starting)
@@ -121,13 +107,22 @@ func (s *supervisor) supervise() *outcome {
 			}
 		case e := <-s.exits:
 			s.forget(e)
-			result = s.judge(e)
+			if sig, ok := s.signalBehind(e); ok {
+				result = s.interrupt(sig)
+			}
+			if result == nil {
+				result = s.judge(e)
+			}
 		case <-checks:
+			s.sendWarnings()
 			result = s.check()
-		case <-timeout:
+		case <-s.timeout:
 			result = failure(StatusTimedOut, "the job timed out after %v, here:\n%s", s.Timeout, s.area.Table(nil))
+			s.hurry = result
 		case err := <-s.output.broken:
 			result = brokenOutput(err)
+		case sig := <-s.warnings:
+			s.warn(sig.(syscall.Signal))
 		case sig := <-s.signals:
 			result = s.interrupt(sig.(syscall.Signal))
 		}
@@ -153,6 +148,9 @@ func (s *supervisor) startNext() *outcome {
 		state, _ := process.Wait() // fails only for a process that is not our child
 		s.exits <- exit{rank, state}
 	}()
+	if err := s.spawner.program.check(); err != nil { // again, now that the PE has its image
+		return startFailure(rank, err)
+	}
 	return nil
 }
 
@@ -168,57 +166,30 @@ func brokenOutput(err error) *outcome {
 	return failure(StatusFailed, "cannot write the job's output: %v", err)
 }
 
-// interrupt passes a signal on and gives the PEs a moment to act on it.
-func (s *supervisor) interrupt(sig syscall.Signal) *outcome {
-	fromTerminal := sig == syscall.SIGINT && machine.InForeground()
-	if fromTerminal && s.Debugger != nil {
-		return nil // meant for the debugger
-	}
-	if !fromTerminal { // or else the PEs have had it already
-		for rank := range s.processes {
-			s.signal(rank, sig)
-		}
-	}
-	s.awaitExits(time.After(signalGrace), s.signals)
-	return &outcome{statusSignal + int(sig), fmt.Sprint("the job was ended by ", signalName(sig))}
-}
-
-// signal sends to a PE itself, even behind a wrapper, and reports whether it is.
-func (s *supervisor) signal(rank int, sig syscall.Signal) (wrapped bool) {
-	// Errors mean that the process is gone already.
-	if pid, alive := s.area.Marked(rank); alive && pid > 0 {
-		_ = syscall.Kill(pid, sig)
-	} else if process := s.processes[rank]; process != nil && !s.area.Members[rank].Wrapped.Load() {
-		_ = process.Signal(sig)
-	}
-	return s.area.Members[rank].Wrapped.Load()
-}
-
 func (s *supervisor) killAll() {
 	anyWrapped := false
 	for rank := range s.processes {
-		anyWrapped = s.signal(rank, syscall.SIGKILL) || anyWrapped
+		s.signal(rank, syscall.SIGKILL)
+		anyWrapped = anyWrapped || s.area.Members[rank].Wrapped.Load()
 	}
 	s.spawner.close()
 	if anyWrapped {
-		s.awaitExits(time.After(wrapperGrace), nil)
+		s.awaitExits(time.After(wrapperGrace))
 	}
 	for _, process := range s.processes {
 		if process != nil {
 			_ = process.Kill() // it may have just exited
 		}
 	}
-	s.awaitExits(nil, nil)
+	s.awaitExits(nil)
 }
 
-func (s *supervisor) awaitExits(limit <-chan time.Time, impatience <-chan os.Signal) {
+func (s *supervisor) awaitExits(limit <-chan time.Time) {
 	for s.running > 0 {
 		select {
 		case e := <-s.exits:
 			s.forget(e)
 		case <-limit:
-			return
-		case <-impatience:
 			return
 		}
 	}

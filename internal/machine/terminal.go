@@ -12,14 +12,11 @@ func IsTerminal(fd int) bool {
 	return err == nil
 }
 
-// InForeground reports whether Ctrl-C at the terminal reaches the caller's process group.
-func InForeground() bool {
+// HasTerminal reports whether the caller has a controlling terminal.
+func HasTerminal() bool {
 	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
+	if err == nil {
+		_ = terminal.Close() // nothing was written
 	}
-	defer func() { _ = terminal.Close() }() // only read
-	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
-	own, _ := unix.Getpgid(0)
-	return err == nil && foreground == own
+	return err == nil
 }

@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -23,6 +24,7 @@ var Banner = fmt.Sprintf("%s %s (OpenSHMEM %d.%d)", Name, Version, StandardMajor
 const (
 	HeapSizeVar = "SHMEM_SYMMETRIC_SIZE"
 	ProfileVar  = "PGAS_PROFILE"
+	GraceVar    = "PGAS_GRACE"
 )
 
 // Help lists every setting.
@@ -31,6 +33,7 @@ const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m or 1.5g 
   SHMEM_INFO            any value: print this list at start-up
   SHMEM_DEBUG           any value: log start-up and every allocation
   PGAS_STALL            report when all PEs have been blocked this long (default 10s; 0 is off)
+  PGAS_GRACE            how long PEs may run on after SIGTERM, SIGINT or SIGHUP (default 1s)
   PGAS_TRACE            write a Chrome trace of the job's blocking calls to this file
   PGAS_PROFILE          any value: end with a table of where the time went
   PGAS_PPROF            write each PE's CPU and heap profiles into this folder
@@ -45,38 +48,48 @@ const NoCap = -1
 type Settings struct {
 	HeapSize                      int64
 	Version, Info, Debug, Profile bool
-	Stall                         time.Duration
+	Stall, Grace                  time.Duration
 	Trace, Pprof                  string
 }
 
+// Defaults returns the settings of an empty environment.
+func Defaults() Settings {
+	return Settings{HeapSize: NoCap, Stall: 10 * time.Second, Grace: time.Second}
+}
+
 // Read parses the environment. An empty variable counts as unset.
-func Read() (Settings, error) {
+func Read() (Settings, error) { return ReadOver(Defaults()) }
+
+// ReadOver is Read for a program whose options have changed the defaults.
+func ReadOver(s Settings) (Settings, error) {
 	isSet := func(name string) bool {
 		_, value := standard(name)
 		return value != ""
 	}
-	s := Settings{
-		HeapSize: NoCap,
-		Version:  isSet("SHMEM_VERSION"),
-		Info:     isSet("SHMEM_INFO"),
-		Debug:    isSet("SHMEM_DEBUG"),
-		Profile:  os.Getenv(ProfileVar) != "",
-		Stall:    10 * time.Second,
-		Trace:    os.Getenv("PGAS_TRACE"),
-		Pprof:    os.Getenv("PGAS_PPROF"),
-	}
-	var err error
+	s.Version, s.Info, s.Debug = isSet("SHMEM_VERSION"), isSet("SHMEM_INFO"), isSet("SHMEM_DEBUG")
+	s.Profile, s.Trace, s.Pprof = os.Getenv(ProfileVar) != "", os.Getenv("PGAS_TRACE"), os.Getenv("PGAS_PPROF")
 	if name, value := standard(HeapSizeVar); value != "" {
-		if s.HeapSize, err = ParseSize(value); err != nil {
+		size, err := ParseSize(value)
+		if err != nil {
 			return s, fmt.Errorf("%s=%q is %w", name, value, err)
 		}
+		s.HeapSize = size
 	}
-	if value := strings.TrimSpace(os.Getenv("PGAS_STALL")); value != "" {
-		if s.Stall, err = time.ParseDuration(value); err != nil || s.Stall < 0 {
-			return s, fmt.Errorf("PGAS_STALL=%q is not a duration: write one as in 30s or 500ms, or 0 for no reports", value)
-		}
+	err := cmp.Or(readDuration(&s.Stall, "PGAS_STALL", "no reports"), readDuration(&s.Grace, GraceVar, "no wait"))
+	return s, err
+}
+
+func readDuration(into *time.Duration, name, zeroMeans string) error {
+	value := strings.TrimSpace(os.Getenv(name))
+	if value == "" {
+		return nil
 	}
-	return s, nil
+	d, err := time.ParseDuration(value)
+	if err != nil || d < 0 {
+		return fmt.Errorf("%s=%q is not a duration: write one as in 30s or 500ms, or 0 for %s", name, value, zeroMeans)
+	}
+	*into = d
+	return nil
 }
 
 // standard looks up one of OpenSHMEM's variables, or else its older spelling.

@@ -61,10 +61,11 @@ func TestRead(t *testing.T) {
 		env  []string
 		want Settings
 	}{
-		{[]string{HeapSizeVar, ""}, Settings{HeapSize: NoCap, Stall: 10 * time.Second}},
-		{[]string{"SMA_SYMMETRIC_SIZE", "1k", "PGAS_STALL", "0"}, Settings{HeapSize: 1024}},
-		{[]string{"SMA_SYMMETRIC_SIZE", "bad", HeapSizeVar, "2k", "PGAS_STALL", "1s"}, Settings{HeapSize: 2048, Stall: time.Second}},
-		{[]string{"SHMEM_VERSION", "0", "SMA_INFO", "no", "SMA_DEBUG", "1", "PGAS_STALL", "0"}, Settings{HeapSize: NoCap, Version: true, Info: true, Debug: true}},
+		{[]string{HeapSizeVar, ""}, Settings{Grace: time.Second, HeapSize: NoCap, Stall: 10 * time.Second}},
+		{[]string{"SMA_SYMMETRIC_SIZE", "1k", "PGAS_STALL", "0"}, Settings{Grace: time.Second, HeapSize: 1024}},
+		{[]string{"SMA_SYMMETRIC_SIZE", "bad", HeapSizeVar, "2k", "PGAS_STALL", "1s"}, Settings{Grace: time.Second, HeapSize: 2048, Stall: time.Second}},
+		{[]string{GraceVar, " 2m ", "PGAS_STALL", "0"}, Settings{Grace: 2 * time.Minute, HeapSize: NoCap}},
+		{[]string{"SHMEM_VERSION", "0", "SMA_INFO", "no", "SMA_DEBUG", "1", "PGAS_STALL", "0"}, Settings{Grace: time.Second, HeapSize: NoCap, Version: true, Info: true, Debug: true}},
 	} {
 		t.Run("", func(t *testing.T) {
 			for i := 0; i < len(c.env); i += 2 {

@@ -17,18 +17,20 @@ import (
 
 func main() {
 	pes := flag.Int("n", 3, "number of PEs")
+	opts := options()
 	flag.Parse()
 	name := flag.Arg(0)
+	beforeMain(name)
 	if program, ok := programs[name]; ok {
 		program(join())
 		return
 	}
-	for _, bodies := range []map[string]body{faults, mismatches, stalls, talks} {
+	for _, bodies := range []map[string]body{faults, mismatches, stalls, talks, listeners} {
 		if body, ok := bodies[name]; ok {
 			pgas.Main(func(pe *pgas.PE) error {
 				body(pe)
 				return nil
-			}, pgas.PEs(*pes))
+			}, append(*opts, pgas.PEs(*pes))...)
 		}
 	}
 	if name != "error" {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/goshmem/goshmem/atomics"
 	"github.com/goshmem/goshmem/pgas"
@@ -41,6 +42,11 @@ var talks = map[string]body{
 		name, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 		pe.Barrier()
 		fmt.Printf("PE %d read %q\n", pe.Rank(), name)
+	},
+	"redraw": meter("\rstep", 5000),
+	"name": func(*pgas.PE) {
+		name, _ := os.ReadFile("/proc/self/comm")
+		fmt.Print("named ", string(name))
 	},
 	"endless": func(pe *pgas.PE) {
 		for {
@@ -92,4 +98,25 @@ var talks = map[string]body{
 		a.Put(make([]int, 100))
 		a.At(0).Put(atomics.FetchAdd(a.At(1), a.At(2).Get()))
 	},
+}
+
+// meter has PE 0 keep a line open, by writing text again and again, until PE 1 has
+// written its log.
+func meter(text string, lines int) body {
+	return func(pe *pgas.PE) {
+		if pe.Rank() == 0 {
+			fmt.Print(text)
+			go func() {
+				for range time.Tick(20 * time.Millisecond) {
+					fmt.Print(text)
+				}
+			}()
+		}
+		pe.Barrier()
+		if pe.Rank() == 1 {
+			for range lines {
+				fmt.Println(strings.Repeat("x", 999))
+			}
+		}
+	}
 }

@@ -1,0 +1,91 @@
+package launch
+
+import (
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/settings"
+)
+
+// A job that ends by itself waits for the reader of its output, as any program
+// does. After a signal or the timeout, it waits only within these limits.
+const (
+	stuckAfter = time.Second     // for one write
+	maxFlush   = 5 * time.Second // for all of them
+)
+
+// conclude delivers what the PEs left in their pipes, then the supervisor's last
+// words, and returns the job's status.
+func (s *supervisor) conclude(result *outcome, env settings.Settings, awaitMonitor func()) int {
+	var words []string // collected, so that a stuck reader cannot cost the trace
+	collect := func(text string) { words = append(words, text) }
+
+	drained := s.flush(s.output.drain, s.output.stdout, s.output.stderr)
+	switch {
+	case !drained:
+		collect("the rest of the job's output is lost: its reader did not take it in time")
+		if result.status == 0 {
+			result = s.hurry
+		}
+	case len(s.output.broken) > 0 && result.status == 0:
+		result = brokenOutput(<-s.output.broken)
+	}
+	words = append(words, s.remarks...)
+	if result.report != "" {
+		collect(result.report)
+	}
+	status := result.status
+	if err := s.area.Publish(env, collect); err != nil {
+		collect(err.Error())
+		status = max(status, StatusFailed)
+	}
+	s.flush(func() {
+		awaitMonitor() // it reads the area, and may be stuck writing too
+		s.area.Close()
+		for _, text := range words {
+			s.output.say(text)
+		}
+	}, s.output.stderr)
+	return status
+}
+
+// refuse reports why no job starts.
+func (s *supervisor) refuse(status int, err error) int {
+	s.flush(func() { s.output.say(err.Error()) }, s.output.stderr)
+	return status
+}
+
+// flush runs write, which writes to the given sinks, and reports whether it
+// finished. A write cannot be cancelled, so one that is given up stays blocked
+// until the process exits.
+func (s *supervisor) flush(write func(), to ...*sink) (finished bool) {
+	done := make(chan struct{})
+	go func() {
+		write()
+		close(done)
+	}()
+	for s.hurry == nil {
+		select {
+		case <-done:
+			return true
+		case sig := <-s.signals:
+			s.hurry = endedBy(sig.(syscall.Signal))
+		case <-s.timeout:
+			s.hurry = failure(StatusTimedOut, "the job timed out after %v, waiting for the reader of its output", s.Timeout)
+		}
+	}
+	limit, checks := time.After(maxFlush), time.Tick(stuckAfter/4)
+	for {
+		select {
+		case <-done:
+			return true
+		case <-limit:
+			return false
+		case <-checks:
+			if slices.ContainsFunc(to, func(k *sink) bool { return k.stuck(stuckAfter) }) {
+				return false
+			}
+		}
+	}
+}

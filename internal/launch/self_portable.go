@@ -1,0 +1,14 @@
+//go:build !linux || pgasportable
+
+package launch
+
+import "os"
+
+// Only Linux can start a running image again. Elsewhere the file is noted as the
+// process starts, so that a rebuilt one is refused.
+var ownProgram, ownProgramErr = func() (program, error) {
+	path, err := os.Executable()
+	return programAt(path), err
+}()
+
+func self() (program, error) { return ownProgram, ownProgramErr }
