@@ -15,10 +15,6 @@ import (
 
 func supervise(t testing.TB, pes int, call string) {
 	t.Helper()
-	path, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
 	// A PE that is killed cannot remove its own temporary files.
 	temp, err := os.MkdirTemp("", "pgastest")
 	if err != nil {
@@ -28,7 +24,7 @@ func supervise(t testing.TB, pes int, call string) {
 
 	var output strings.Builder
 	status := launch.Job{
-		PEs: pes, Path: path, Args: arguments(t), Dir: launch.Dir,
+		PEs: pes, Args: arguments(t), Dir: launch.Dir,
 		Env: []string{
 			callVar + "=" + call, "TMPDIR=" + temp, "GOTMPDIR=" + temp,
 			"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
