@@ -37,6 +37,9 @@ func Init(opts ...Option) (*PE, error) {
 		if pe, err = start(newOptions(opts)); err != nil {
 			return nil, fmt.Errorf("pgas: %w", err)
 		}
+		for _, hook := range team.AtStart {
+			hook(pe.job)
+		}
 		current.Store(pe)
 	}
 	pe.inits++

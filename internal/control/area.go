@@ -56,13 +56,16 @@ type Member struct {
 	Started       atomic.Bool // it has passed the start-up barrier
 	Wrapped       atomic.Bool // it is no child of the supervisor, and holds its Mark
 	Inbox         Inbox
-	_             [96]byte
+	_             [80]byte
 }
 
 // Inbox is where senders of messages find a PE.
 type Inbox struct {
 	Newest atomic.Int64 // the head of the list of its channels
 	Gate   sleep.Gate
+
+	Overflow     atomic.Bool // a sender has found its ring full
+	OverflowGate sleep.Gate
 }
 
 // Area is the mapped control area. Its slices are indexed by PE.

@@ -93,6 +93,12 @@ func Until(ctx context.Context, bell Bell, ready func() bool, describe func() st
 	return doze(ctx, start, bell, ready, describe)
 }
 
+// Park is Until for a background goroutine that expects a long wait. It neither spins
+// nor yields, and stays out of the stall report.
+func Park(ctx context.Context, bell Bell, ready func() bool) error {
+	return doze(ctx, clock.Now(), bell, ready, nil)
+}
+
 func spin(start time.Duration, ready func() bool) bool {
 	for now, turn := start, start+turnEvery; now-start < spinFor; now = clock.Now() {
 		for range 8 {

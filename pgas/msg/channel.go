@@ -15,7 +15,7 @@ const (
 
 	// A sender may have this much in eager messages that no receive has matched.
 	credit       = 4 << 20
-	creditEach   = 128 // what keeping one costs, beyond its data
+	leastCredit  = 128 // for a shorter one, which bounds their number
 	chunkSize    = 32 << 10
 	streamChunks = 8
 )

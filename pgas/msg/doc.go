@@ -8,18 +8,19 @@
 // that match the same receive arrive in the order they were sent, and two receives
 // that match the same message are served in the order they were posted. A PE may
 // send to itself, and a message may be empty. The time to match a message does not
-// depend on how many messages or receives are waiting, or on their order.
+// depend on how many messages, receives or goroutines are waiting, or on their order.
 //
 // A message that is longer than the buffer, or of another element type, is dropped,
 // and the receive fails with [ErrTooLong] or [ErrType]. Later ones are unharmed.
 //
 // # Progress and memory
 //
-// A send is complete when its buffer may be reused. For a message of up to 4 KiB
-// that is usually at once, while the receiver holds less than 4 MiB of this
-// sender's unmatched messages; otherwise it is when the message has been received.
-// So a fast sender is held back, and a correct program does not count on Send to
-// return before the receive is posted: use [Isend].
+// A send is complete when its buffer may be reused. A message of up to 4 KiB does not
+// wait for its receive, as long as this sender's unmatched messages at that receiver
+// come to no more than 4 MiB, each counted as at least 128 bytes. That holds whatever
+// the receiver is doing: in a barrier, waiting for a lock, or computing. Any other send
+// is complete when the message has been received. So a fast sender is held back, and
+// a program that may pass these limits before its receives are posted needs [Isend].
 //
 // A transfer that is posted on both sides goes on while the PEs compute or sleep.
 // A large one takes a single copy if either buffer lies in the symmetric heap.

@@ -1,7 +1,6 @@
 package msg
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 
@@ -25,12 +24,16 @@ type endpoint struct {
 	newest     int64   // the latest channel in our inbox that we know
 	backlog    []*peer // those with cells that wait for room
 	posted     postedQueue
+	probes     postedQueue // calls of Probe that wait
 	unexpected unexpectedQueue
 	table      table
 	spare      []*Request // for blocking calls
 
 	unfinished, finished int  // requests
 	news                 bool // for other goroutines that wait
+
+	pollers   int
+	followers queue[follower]
 
 	helper
 }
@@ -40,19 +43,21 @@ type peer struct {
 	pe   int
 	bell sleep.Bell
 
-	out        writer
-	spent      int // credit
-	refunded   int // at the last look
-	chunksSent int
-	declared   []*elem.Type
-	unsent     queue[Request] // sends whose cell found no room
-	replies    []reply        // likewise
-	streams    queue[Request] // sends that go in chunks, one after another
-	backlogged bool
+	out          writer
+	spent        int // credit
+	refunded     int // at the last look
+	chunksSent   int
+	declared     []*elem.Type
+	unsent       queue[Request] // sends whose cell found no room
+	replies      []reply        // likewise
+	streams      queue[Request] // sends that go in chunks, one after another
+	backlogged   bool
+	overflowedAt int // the ring's limit when we last reported it full
 
-	in         reader
-	types      []declaration
-	unexpected queue[unexpected] // its part of the unexpected queue
+	in           reader
+	types        []declaration
+	unexpected   queue[unexpected] // its part of the unexpected queue
+	lastReported int               // in.reported, as drainIdleRings last saw it
 }
 
 var (
@@ -141,6 +146,9 @@ func (e *endpoint) finish(r *Request) {
 	r.state, e.news = complete, true
 	e.unfinished--
 	e.finished++
+	if r.follower != nil {
+		e.wake(r.follower)
+	}
 }
 
 // progress reports whether anything moved.
@@ -169,32 +177,4 @@ func (e *endpoint) test(condition func() bool) bool {
 	holds, _ := e.poll(condition)
 	e.summonHelper()
 	return holds
-}
-
-// await polls until the condition, which runs under the lock, holds.
-func (e *endpoint) await(ctx context.Context, condition func() bool, describe func() string) error {
-	e.lock()
-	err := e.awaitLocked(ctx, condition, describe)
-	e.unlock()
-	return err
-}
-
-func (e *endpoint) awaitLocked(ctx context.Context, condition func() bool, describe func() string) (err error) {
-	holds, _ := e.poll(condition)
-	e.waiters++
-	for !holds && err == nil {
-		e.unlock()
-		if err = ctx.Err(); err == nil {
-			err = sleep.Until(ctx, e.inbox.Gate.Bell(), func() (moved bool) {
-				e.lock()
-				holds, moved = e.poll(condition)
-				e.unlock()
-				return holds || moved // after any progress the wait starts afresh, spinning
-			}, describe)
-		}
-		e.lock()
-	}
-	e.waiters--
-	e.summonHelper()
-	return err
 }

@@ -11,7 +11,6 @@ import (
 // long as the program polls, it only looks in now and then: were it to sleep on the
 // bell, every message would cost its sender a system call.
 type helper struct {
-	waiters int // goroutines in await
 	polls   int
 	helping bool
 	summons chan struct{}
@@ -24,7 +23,7 @@ func (e *endpoint) busy() bool { return !e.closed && (e.unfinished > 0 || len(e.
 
 // summonHelper is called by a goroutine that may be the last to leave work behind.
 func (e *endpoint) summonHelper() {
-	if e.helping || e.waiters > 0 || !e.busy() {
+	if e.helping || e.pollers > 0 || !e.busy() {
 		return
 	}
 	if e.summons == nil {
@@ -50,7 +49,7 @@ func (e *endpoint) help(ctx context.Context) {
 		e.mu.Lock()
 		polled := e.polls != seen
 		seen = e.polls
-		done := !polled && (!e.busy() || e.waiters > 0) // the last waiter will summon us again
+		done := !polled && (!e.busy() || e.pollers > 0) // the last poller will summon us again
 		e.helping = !done
 		e.mu.Unlock()
 

@@ -14,6 +14,7 @@ func init() { team.AtEnd = append(team.AtEnd, closeEndpoint) }
 // closeEndpoint reports the messages that nobody received. A PE may have some
 // without ever having called this package.
 func closeEndpoint(j *job.Job) {
+	stopOverflowHandler()
 	if current.Load() == nil && j.Area.Members[j.Rank].Inbox.Newest.Load() == 0 {
 		return
 	}

@@ -1,7 +1,6 @@
 package msg
 
 import (
-	"context"
 	"errors"
 
 	"github.com/goshmem/goshmem/internal/observe"
@@ -78,11 +77,13 @@ func newRequest[T any](call string, t *pgas.Team, buf []T, d direction, rank, ta
 func Probe(t *pgas.Team, from, tag int) (status Status) {
 	var p plan
 	draw[byte](&p, "msg: Probe", t, nil, receiving, from, tag)
-	start := observe.Start()
-	_ = p.endpoint.await(context.Background(), func() (found bool) { // never cancelled
-		status, found = p.peek()
-		return found
-	}, func() string { return p.describe("msg.Probe") })
+	start, e := observe.Start(), p.endpoint
+	e.lock()
+	status, found := p.peek()
+	if !found {
+		status, _ = e.conclude(e.postProbe(&p), "msg.Probe") // a probe cannot fail
+	}
+	e.unlock()
 	p.emit("msg.Probe", Status{Source: status.Source}, start)
 	return status
 }

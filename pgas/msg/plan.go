@@ -63,9 +63,7 @@ func (p *plan) transfer(kind string) (status Status, err error) {
 		r := e.spareRequest()
 		r.plan = *p
 		e.begin(r)
-		_ = e.awaitLocked(context.Background(), r.retire, func() string { return r.describe(kind) }) // never cancelled
-		status, err = r.status, r.err
-		r.buf, e.spare = nil, append(e.spare, r)
+		status, err = e.conclude(r, kind)
 	}
 	e.unlock()
 	if start != 0 {
@@ -99,6 +97,13 @@ func (e *endpoint) atOnce(m *plan) (status Status, done bool) {
 	p.refund(payload)
 	p.advance(c)
 	return status, true
+}
+
+// conclude waits for a spare request, and gives it back.
+func (e *endpoint) conclude(r *Request, kind string) (Status, error) {
+	_ = e.awaitLocked(context.Background(), r.retire, func() string { return r.describe(kind) }, r) // never cancelled
+	r.buf, e.spare = nil, append(e.spare, r)
+	return r.status, r.err
 }
 
 func (e *endpoint) spareRequest() (r *Request) {

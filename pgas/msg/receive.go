@@ -49,6 +49,16 @@ func (e *endpoint) receive(r *Request) {
 	spareUnexpected.Put(u)
 }
 
+// postProbe returns a spare request that completes when a matching message enters the
+// unexpected queue.
+func (e *endpoint) postProbe(p *plan) *Request {
+	r := e.spareRequest()
+	r.plan, r.state = *p, posted
+	e.unfinished++
+	e.probes.push(r)
+	return r
+}
+
 // drain handles the cells that a peer has written, up to a limit, so that a fast
 // sender cannot keep this PE here.
 func (e *endpoint) drain(p *peer) (moved bool) {
@@ -72,7 +82,7 @@ func (p *peer) advance(c *cell) {
 }
 
 // refund gives the sender back the credit for an eager message. Nobody waits for credit.
-func (p *peer) refund(payload []byte) { p.in.released.Add(int64(len(payload) + creditEach)) }
+func (p *peer) refund(payload []byte) { p.in.released.Add(int64(creditFor(payload))) }
 
 func (e *endpoint) handle(p *peer, c *cell, payload []byte) {
 	switch c.kind {
@@ -100,7 +110,11 @@ func (e *endpoint) match(m *message) {
 	u := spareUnexpected.Get().(*unexpected)
 	u.message = message{m.envelope, m.from, m.typ, m.isEager, append(u.payload[:0], m.payload...)}
 	e.unexpected.push(u)
-	e.news = true // for Probe
+	for r := e.probes.oldest(m.pattern()); r != nil; r = e.probes.oldest(m.pattern()) {
+		e.probes.remove(r)
+		r.status = r.statusOf(m)
+		e.finish(r)
+	}
 }
 
 func (e *endpoint) deliver(r *Request, m *message) {

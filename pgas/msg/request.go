@@ -16,13 +16,14 @@ type Request struct {
 	plan
 
 	// The endpoint's lock guards the rest.
-	state  state
-	status Status
-	err    error
-	link   link[Request]
-	serial int    // orders receives across queues
-	moved  int    // bytes streamed so far
-	ticket ticket // of a send that is being streamed
+	state    state
+	status   Status
+	err      error
+	link     link[Request]
+	serial   int       // orders receives across queues
+	moved    int       // bytes streamed so far
+	ticket   ticket    // of a send that is being streamed
+	follower *follower // to wake on completion
 }
 
 type state int
@@ -67,7 +68,7 @@ func (r *Request) WaitContext(ctx context.Context) (status Status, err error) {
 	if gaveUp := r.check("msg: Wait").endpoint.await(ctx, func() bool {
 		status, err = r.status, r.err
 		return r.retire()
-	}, func() string { return r.describe(kind) }); gaveUp != nil {
+	}, func() string { return r.describe(kind) }, r); gaveUp != nil {
 		status, err = Status{Source: AnySource}, gaveUp
 	}
 	r.emit(kind, status, start)
@@ -151,7 +152,7 @@ func WaitAny(requests ...*Request) (index int, status Status, err error) {
 		}
 		index = -1
 		return first < 0
-	}, func() string { return requests[first].describe(kind) + fmt.Sprintf(", among %d", len(requests)) })
+	}, func() string { return requests[first].describe(kind) + fmt.Sprintf(", among %d", len(requests)) }, requests...)
 	if index >= 0 {
 		requests[index].emit(kind, status, start)
 	}

@@ -41,7 +41,16 @@ func (e *endpoint) writeTicket(p *peer, k kind, t ticket) bool {
 
 // announce writes a message's first cell. Without credit a short message goes the
 // way of a long one, so envelopes always get through and matching never stalls.
+// If the ring is full it reports false, and asks the receiver for room.
 func (e *endpoint) announce(p *peer, r *Request) bool {
+	written := e.writeMessage(p, r)
+	if !written {
+		e.reportOverflow(p)
+	}
+	return written
+}
+
+func (e *endpoint) writeMessage(p *peer, r *Request) bool {
 	if p.affords(r.buf) {
 		sent := e.sendEagerly(p, &r.plan)
 		if sent {
@@ -57,12 +66,14 @@ func (e *endpoint) announce(p *peer, r *Request) bool {
 	return e.write(p, offerCell, typ, r.envelope(), raw.Bytes(raw.One(&t)))
 }
 
+func creditFor(payload []byte) int { return max(len(payload), leastCredit) }
+
 // affords reports whether a message may go eagerly.
 func (p *peer) affords(buf []byte) bool {
 	if len(buf) > eagerLimit {
 		return false
 	}
-	owed := p.spent + len(buf) + creditEach - credit
+	owed := p.spent + creditFor(buf) - credit
 	if owed > p.refunded {
 		p.refunded = int(p.out.released.Load())
 	}
@@ -74,7 +85,7 @@ func (e *endpoint) sendEagerly(p *peer, m *plan) bool {
 	if !ok || !e.write(p, eagerCell, typ, m.envelope(), m.buf) {
 		return false
 	}
-	p.spent += len(m.buf) + creditEach
+	p.spent += creditFor(m.buf)
 	return true
 }
 

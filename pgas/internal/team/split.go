@@ -119,6 +119,10 @@ func reclaimStates(j *job.Job) {
 	})
 }
 
+// AtStart lists what other packages do at the first Init, and at the first after a
+// last Finalize.
+var AtStart []func(*job.Job)
+
 // AtEnd lists what other packages do at the last Finalize, when all PEs have
 // arrived there and the arenas are still whole. After it, no PE may send.
 var AtEnd []func(*job.Job)

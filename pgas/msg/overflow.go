@@ -1,0 +1,81 @@
+package msg
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+// A ring is much smaller than a sender's credit, and its receiver may be in a barrier,
+// or may never have called this package. So each PE parks a goroutine on its inbox's
+// overflow flag. A sender whose ring is full sets that flag, and the goroutine moves
+// the ring's messages to the unexpected queue. Until then it costs no CPU time.
+
+func init() { team.AtStart = append(team.AtStart, startOverflowHandler) }
+
+// stopOverflowHandler returns once the goroutine has ended.
+var stopOverflowHandler func()
+
+func startOverflowHandler(j *job.Job) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var handler sync.WaitGroup
+	if j.Size > 1 { // a PE that sends to itself empties the ring as it waits
+		handler.Go(func() { handleOverflows(ctx, j) })
+	}
+	stopOverflowHandler = func() {
+		cancel()
+		handler.Wait()
+	}
+}
+
+// reportOverflow tells a peer that our ring is full, once for each limit that it has set.
+func (e *endpoint) reportOverflow(p *peer) {
+	if p.overflowedAt == p.out.limit {
+		return
+	}
+	p.overflowedAt = p.out.limit
+	inbox := &e.job.Area.Members[p.pe].Inbox
+	inbox.Overflow.Store(true)
+	inbox.OverflowGate.Bell().Ring()
+}
+
+func handleOverflows(ctx context.Context, j *job.Job) {
+	inbox := &j.Area.Members[j.Rank].Inbox
+	for ctx.Err() == nil && sleep.Park(ctx, inbox.OverflowGate.Bell(), inbox.Overflow.Load) == nil {
+		// The flag is cleared first, so a later report is not lost. After two passes each
+		// ring has been drained or has a new limit, at which its sender reports again.
+		inbox.Overflow.Store(false)
+		for range 2 {
+			if endpointOf(j).drainIdleRings() {
+				break
+			}
+			time.Sleep(lookInEvery)
+		}
+	}
+}
+
+// drainIdleRings drains the rings that have not handed back room since the last call,
+// and reports whether that was all of them. The program is reading the others, and
+// saves a copy by taking its messages straight from the ring.
+func (e *endpoint) drainIdleRings() (all bool) {
+	e.lock()
+	defer e.unlock()
+	e.accept()
+	all = true
+	for _, p := range e.senders {
+		if p.in.reported == p.lastReported {
+			for end := p.in.position + ringSize; p.in.position < end && p.in.ready(); {
+				e.drain(p)
+			}
+		} else {
+			all = false
+		}
+		p.lastReported = p.in.reported
+	}
+	e.summonHelper()
+	return all
+}
