@@ -59,7 +59,8 @@ func (c config) peers() []peer {
 		return words
 	}
 	var shmem, mpi []string
-	if c.wantsOtherThan("start_to_exit", "write_") {
+	inMemory := c.wantsOtherThan("start_to_exit", "write_")
+	if inMemory {
 		shmem, mpi = append(shmem, "shmem_peer"), append(mpi, "mpi_peer")
 	}
 	if c.wants("start_to_exit") {
@@ -75,10 +76,12 @@ func (c config) peers() []peer {
 	if bin := c.ompi5 + "/bin/"; c.ompi5 != "" {
 		peers = append(peers, peer{"oshmem5", bin + "oshcc", openMPI(bin+"oshrun", "sm"), shmem}, peer{"ompi5", bin + "mpicc", openMPI(bin+"mpirun", "sm"), mpi})
 	}
-	if !c.crowded() { // MPICH only spins, so each crowded step would cost it a time slice
-		peers = append(peers, peer{"mpich", "mpicc.mpich", []string{"mpiexec.hydra", "-iface", "lo", "-bind-to", "core", "-n", fmt.Sprint(c.pes)}, mpi})
+	mpich := peer{"mpich", "mpicc.mpich", []string{"mpiexec.hydra", "-iface", "lo", "-bind-to", "core", "-n", fmt.Sprint(c.pes)}, mpi}
+	if c.crowded() { // MPICH only spins, so each step would cost it a time slice: time only its start-up
+		mpich.programs = slices.DeleteFunc(slices.Clone(mpi), func(program string) bool { return program != "mpi_empty" })
 	}
-	if c.pes == 2 && !c.crowded() && !c.busy {
+	peers = append(peers, mpich)
+	if c.pes == 2 && !c.crowded() && !c.busy && inMemory {
 		peers = append(peers, peer{limit, "gcc", nil, []string{"limit"}})
 	}
 	return peers

@@ -32,9 +32,15 @@ func TestFailedStartUpIsNotScored(t *testing.T) {
 }
 
 func TestEveryPeerIsTimedFromStartToExit(t *testing.T) {
-	for _, p := range (config{pes: 1, only: "start_to_exit", ompi5: "prefix"}).peers() {
-		if len(p.programs) != 1 || score(p.programs[0], nil, 5, nil) == nil {
-			t.Errorf("%s runs %v", p.name, p.programs)
+	for _, pes := range []int{2, 4096} {
+		var timed []string
+		for _, p := range (config{pes: pes, only: "start_to_exit", ompi5: "prefix"}).peers() {
+			if len(p.programs) == 1 && score(p.programs[0], nil, 5, nil) != nil {
+				timed = append(timed, p.name)
+			}
+		}
+		if !slices.Equal(timed, []string{"oshmem4", "ompi4", "oshmem5", "ompi5", "mpich"}) {
+			t.Errorf("with %d PEs, only %v are timed", pes, timed)
 		}
 	}
 }
