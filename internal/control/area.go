@@ -1,6 +1,6 @@
 // Package control lays out the start of a job's shared file: the words by which
 // PEs and their supervisor coordinate. They lie close together because a PE that
-// touched one word in each of a thousand segments would pay for a thousand sets
+// touched one word in each of a thousand heaps would pay for a thousand sets
 // of page tables.
 package control
 
@@ -27,7 +27,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory. Only magic and
 	// version keep their place for ever.
-	layoutVersion = 2
+	layoutVersion = 3
 )
 
 // Identity is the start of the file, which is checked before anything is mapped.
@@ -56,7 +56,8 @@ type Member struct {
 	Started       atomic.Bool // it has passed the start-up barrier
 	Wrapped       atomic.Bool // it is no child of the supervisor, and holds its Mark
 	Inbox         Inbox
-	_             [80]byte
+	RemoteFrees   atomic.Int64 // the head of the list of its arena's blocks that peers have freed
+	_             [72]byte
 }
 
 // Inbox is where senders of messages find a PE.

@@ -5,56 +5,172 @@ import (
 	"sync"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/mapping"
+	"github.com/goshmem/goshmem/internal/raw"
 	"github.com/goshmem/goshmem/internal/settings"
 )
 
-// Arena is the library's own part of a PE's segment: team flags, staging areas
-// and message rings. Unlike the heap it is not symmetric, so a PE allocates here
-// on its own and tells its peers the location. Free memory is always zero.
+// Arena is the library's own shared memory on one PE: team flags, lock queue
+// nodes, staging buffers and message rings. Unlike the heap it is not symmetric, so
+// a PE allocates here on its own and tells its peers the global offset. Free memory
+// is always zero.
+//
+// The PEs' arenas are interleaved in stripes, and a block takes the narrowest
+// stripe that it fits. Peers' blocks for one purpose thus lie close together and
+// share page tables. Were the arenas apart, each peer would cost a reader 8 KiB.
 type Arena struct {
-	segments    *mapping.Region
-	start, size int
+	job *Job
 
-	mu   sync.Mutex
-	free *alloc.Allocator
-	used int // nothing past this offset was ever handed out
+	mu    sync.Mutex
+	pools [3]pool // by stripe width
+	inUse int
 }
 
-func newArena(segments *mapping.Region, start, size int) *Arena {
-	return &Arena{segments: segments, start: start, size: size, free: alloc.New(size)}
+// pool is a range of the mapping that is dealt to the PEs in stripes of one width.
+// It is made of rows, each with one stripe for every PE.
+type pool struct {
+	alloc.Block
+	stripe int
+
+	free *alloc.Allocator // over this PE's stripes in the open rows
+	rows int              // how many are open
+	high int              // nothing past this global offset was ever handed out
 }
 
-// Alloc returns zeroed memory. The block's Offset is a location for Job.Bytes.
+const (
+	narrowStripe = 16 << 10
+	wideStripe   = 256 << 10 // holds a collective's staging buffer
+)
+
+// newArena lays the arenas out behind the heaps.
+func newArena(j *Job) *Arena {
+	size := j.Area.ArenaSize
+	narrow, wide := size/64, size/8 // whole stripes, since mapping.Align divides size
+	rest := size - narrow - wide
+
+	a, end := &Arena{job: j}, j.Size*j.Stride
+	for i, p := range [...]struct{ share, stripe int }{{narrow, narrowStripe}, {wide, wideStripe}, {rest, rest}} {
+		a.pools[i] = pool{Block: alloc.Block{Offset: end, Size: j.Size * p.share}, stripe: p.stripe, free: alloc.New(0)}
+		end = a.pools[i].End()
+	}
+	return a
+}
+
+// Alloc returns zeroed memory. The block's Offset is a global offset, and never 0.
 func (a *Arena) Alloc(size int) (alloc.Block, error) {
+	a.collect()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	block, ok := a.free.Alloc(size, 1)
-	if !ok {
-		return block, fmt.Errorf("the library's own %s on this PE have no room for %d more: free teams and close files, or raise `ulimit -v`",
-			settings.FormatSize(a.size), size)
+	for i := range a.pools {
+		block, ok := a.allocIn(&a.pools[i], size)
+		if ok {
+			a.inUse += block.Size
+			return block, nil
+		}
 	}
-	a.used = max(a.used, block.End())
-	block.Offset += a.start
-	return block, nil
+	return alloc.Block{}, fmt.Errorf("the library's own %s on this PE have no room for %d more: free teams and close files, or raise `ulimit -v`",
+		settings.FormatSize(a.job.Area.ArenaSize), size)
 }
 
-// Free gives back a block that no PE uses any more. The zero Block is ignored.
+func (a *Arena) allocIn(p *pool, size int) (block alloc.Block, ok bool) {
+	if size > p.stripe {
+		return block, false
+	}
+	block, ok = p.free.Alloc(size, 1)
+	if next := a.ownStripe(p, p.rows); !ok && next.End() <= p.End() {
+		p.free.Free(next)
+		p.rows++
+		block, ok = p.free.Alloc(size, 1)
+	}
+	p.high = max(p.high, block.End())
+	return block, ok
+}
+
+func (a *Arena) ownStripe(p *pool, row int) alloc.Block {
+	return alloc.Block{Offset: p.Offset + (row*a.job.Size+a.job.Rank)*p.stripe, Size: p.stripe}
+}
+
+func (a *Arena) poolOf(offset int) *pool {
+	i := 0
+	for offset >= a.pools[i].End() {
+		i++
+	}
+	return &a.pools[i]
+}
+
+// Owner returns the PE whose arena holds a global offset.
+func (a *Arena) Owner(offset int) int {
+	p := a.poolOf(offset)
+	return (offset - p.Offset) / p.stripe % a.job.Size
+}
+
+// Free gives back a block that no PE uses any more. It may be a peer's, who then
+// takes it in at its next Alloc. The zero Block is ignored.
 func (a *Arena) Free(block alloc.Block) {
 	if block.Size == 0 {
 		return
 	}
-	a.segments.Zero(block)
+	if owner := a.Owner(block.Offset); owner != a.job.Rank {
+		a.freeRemote(block, owner)
+		return
+	}
+	a.job.Segments.Zero(block)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	block.Offset -= a.start
-	a.free.Free(block)
+	a.poolOf(block.Offset).free.Free(block)
+	a.inUse -= block.Size
 }
 
-// Reset frees everything.
+// remoteFree overlays a block on its owner's remote free list. The list is a
+// lock-free stack. Its owner only ever takes all of it, so ABA does no harm.
+type remoteFree struct {
+	next int64
+	size int
+}
+
+func (a *Arena) remoteFreeAt(offset int) *remoteFree {
+	return raw.At[remoteFree](a.job.Bytes(offset, raw.Size[remoteFree]()))
+}
+
+func (a *Arena) freeRemote(block alloc.Block, owner int) {
+	head, entry := &a.job.Area.Members[owner].RemoteFrees, a.remoteFreeAt(block.Offset)
+	for pushed := false; !pushed; {
+		next := head.Load()
+		*entry = remoteFree{next, block.Size}
+		pushed = head.CompareAndSwap(next, int64(block.Offset)) // publishes the entry
+	}
+}
+
+// collect takes in the blocks that peers have freed.
+func (a *Arena) collect() {
+	offset := int(a.job.Area.Members[a.job.Rank].RemoteFrees.Swap(0))
+	for offset != 0 {
+		entry := *a.remoteFreeAt(offset)
+		a.Free(alloc.Block{Offset: offset, Size: entry.size})
+		offset = int(entry.next)
+	}
+}
+
+// InUse returns how many bytes are allocated.
+func (a *Arena) InUse() int {
+	a.collect()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.inUse
+}
+
+// Reset frees everything. No peer may use the arena any more.
 func (a *Arena) Reset() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.segments.Zero(alloc.Block{Offset: a.start, Size: a.used})
-	a.free, a.used = alloc.New(a.size), 0
+	a.job.Area.Members[a.job.Rank].RemoteFrees.Store(0)
+	for i := range a.pools {
+		p := &a.pools[i]
+		for row := range p.rows {
+			used := a.ownStripe(p, row)
+			used.Size = min(used.Size, p.high-used.Offset)
+			a.job.Segments.Zero(used)
+		}
+		p.free, p.rows, p.high = alloc.New(0), 0, 0
+	}
+	a.inUse = 0
 }

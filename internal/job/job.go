@@ -27,8 +27,8 @@ type Job struct {
 	*join.Link
 	Size     int
 	Crowded  bool            // PEs outnumber cores; the same on all
-	Segments *mapping.Region // for each PE in turn, its heap and then its arena
-	Stride   int             // from one segment to the next
+	Segments *mapping.Region // each PE's heap in turn, and then the arenas
+	Stride   int             // from one heap to the next
 	Arena    *Arena
 }
 
@@ -65,7 +65,7 @@ func Join(s settings.Settings, heapSize int) (*Job, error) {
 			return nil, err
 		}
 	}
-	j.Arena = newArena(j.Segments, j.Rank*j.Stride+area.HeapSize, area.ArenaSize)
+	j.Arena = newArena(j)
 	j.shareCores()
 	Current = j
 	return j, nil

@@ -76,8 +76,8 @@ func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena int) erro
 func roundDown(size int) int { return size &^ (mapping.Align - 1) }
 
 func (j *Job) mapSegments() (err error) {
-	j.Stride = j.Area.HeapSize + j.Area.ArenaSize
-	j.Segments, err = j.Area.File.Map(j.Area.End(), j.Size*j.Stride)
+	j.Stride = j.Area.HeapSize
+	j.Segments, err = j.Area.File.Map(j.Area.End(), j.Size*(j.Area.HeapSize+j.Area.ArenaSize))
 	return err
 }
 
@@ -85,9 +85,6 @@ func (j *Job) mapSegments() (err error) {
 // subtracts the rest of the file from the whole, since the rest is quicker to scan.
 func (j *Job) ResidentInHeaps() int {
 	file, start := j.Area.File, j.Area.End()
-	bytes := file.Resident() - file.ResidentIn(alloc.Block{Size: start})
-	for pe := range j.Size {
-		bytes -= file.ResidentIn(alloc.Block{Offset: start + pe*j.Stride + j.Area.HeapSize, Size: j.Area.ArenaSize})
-	}
-	return max(bytes, 0)
+	control, arenas := alloc.Block{Size: start}, alloc.Block{Offset: start + j.Size*j.Stride, Size: j.Size * j.Area.ArenaSize}
+	return max(file.Resident()-file.ResidentIn(control)-file.ResidentIn(arenas), 0)
 }

@@ -35,7 +35,7 @@ func transpose(t *team.Team, dst, src []byte) {
 	own := x.prepare()
 	block, small := own.longest, own.carriage == inNote // the same on all
 	if !small {
-		*annex(t.Draft()) = t.Job().Locate(dst)
+		*annex(t.Draft()) = locate(t, dst, block)
 	}
 	x.meet()
 	push := !small

@@ -39,7 +39,7 @@ func broadcast(t *team.Team, buf []byte, root int) {
 		x.src = buf
 		x.prepare()
 	} else {
-		x.prepare().location = t.Job().Locate(buf) // an empty offer has room for it
+		x.prepare().location = locate(t, buf, len(buf)/t.Size()) // an empty offer has room for it
 	}
 	x.meet()
 

@@ -15,6 +15,22 @@ var slotSize = 64 << 10
 
 const private = job.Private
 
+const (
+	pageTableCost = 8 << 10 // of touching one more PE's heap
+	smallTeam     = 16      // all of whose heaps cost little to touch
+)
+
+// locate returns the global offset of a buffer that every peer may use in place,
+// perPeer bytes each, or else private. In a large team a short symmetric buffer
+// counts as private, since its peers' page tables would outweigh the data. Staging
+// buffers share their page tables.
+func locate(t *team.Team, buffer []byte, perPeer int) int {
+	if t.Size() > smallTeam && perPeer < pageTableCost {
+		return private
+	}
+	return t.Job().Locate(buffer)
+}
+
 // The team's scratch buffers, by use.
 const (
 	forPeers = iota

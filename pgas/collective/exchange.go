@@ -1,6 +1,7 @@
 package collective
 
 import (
+	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/memcopy"
 	"github.com/goshmem/goshmem/internal/raw"
 	"github.com/goshmem/goshmem/pgas/internal/team"
@@ -10,9 +11,10 @@ import (
 // offers a source, divided into lanes: one for all readers, or one for each. Then
 // each pulls its lanes from the others.
 //
-// A small source travels in its owner's note, and a symmetric one is read in place.
-// Any other goes through its owner's stage: between two meetings readers take
-// piece k of every lane from slot k%2, while the owner puts piece k+1 in the other.
+// A small source travels in its owner's note, and a symmetric one is read in place
+// if locate allows. Any other goes through its owner's stage: between two meetings
+// readers take piece k of every lane from slot k%2, while the owner puts piece k+1
+// in the other.
 // Unless all sources are in notes, a last meeting tells each owner that its
 // readers are done.
 type exchange struct {
@@ -58,7 +60,12 @@ func (x *exchange) lane(i int) []byte {
 // piece returns the bytes of one lane that a slot holds.
 func (x *exchange) piece() int { return max(slotSize/x.lanes&^63, 256) }
 
-func (x *exchange) stageSize() int { return 2 * x.lanes * x.piece() }
+func (x *exchange) stageSize() int {
+	if x.lanes == 1 {
+		return min(2*x.piece(), alloc.RoundUp(len(x.src), alloc.Granule))
+	}
+	return 2 * x.lanes * x.piece()
+}
 
 // prepare writes the caller's offer, for the next meeting.
 func (x *exchange) prepare() *offer {
@@ -70,7 +77,10 @@ func (x *exchange) prepare() *offer {
 	}
 	if len(x.src) <= len(rest) && x.starts == nil {
 		copy(rest, x.src)
-	} else if own.location = x.t.Job().Locate(x.src); own.location != private {
+		return own
+	}
+	own.location = locate(x.t, x.src, len(x.src)/x.lanes)
+	if own.location != private {
 		own.carriage = inPlace
 	} else {
 		own.carriage = inStage

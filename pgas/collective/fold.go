@@ -37,11 +37,12 @@ const tileSize = 8 << 10
 
 func fold[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
 	f := folding[T]{t: t, scope: s, op: op, dst: dst, src: src}
-	f.own = places{dst: t.Job().Locate(raw.Bytes(f.dst)), src: t.Job().Locate(raw.Bytes(f.src))}
+	share := len(raw.Bytes(src)) / t.Size()
+	f.own = places{dst: locate(t, raw.Bytes(dst), share), src: locate(t, raw.Bytes(src), share)}
 	f.slot = max(slotSize/raw.Size[T](), 1)
 	f.chunk = f.slot
 	if f.own.staged() {
-		_, f.own.stage = t.Stage(2 * f.slot * raw.Size[T]())
+		_, f.own.stage = t.Stage(min(2*f.slot, len(src)) * raw.Size[T]())
 	}
 	f.stage(0)
 	team.Share(t, f.own)

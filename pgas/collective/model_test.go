@@ -181,6 +181,9 @@ func TestRandomSequencesAgainstModel(t *testing.T) {
 		collective.SetSlotSize(1024)
 		randomSequence(t, pe, testkit.Rounds(3000), 1000)
 	}, 2, 9)
+	t.Run("large teams, which stage short symmetric buffers", func(t *testing.T) {
+		pgastest.Run(t, 20, func(t *testing.T, pe *pgas.PE) { randomSequence(t, pe, testkit.Rounds(400), 2000) })
+	})
 	t.Run("full staging size", func(t *testing.T) {
 		pgastest.Run(t, 3, func(t *testing.T, pe *pgas.PE) { randomSequence(t, pe, testkit.Rounds(300), 40000) })
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
@@ -13,110 +12,107 @@ import (
 	"github.com/goshmem/goshmem/internal/rendezvous"
 )
 
-// state is what each member of a split-off team keeps in its arena.
-type state struct {
-	flags rendezvous.Flags
-	left  atomic.Int64 // how many members have freed the team
+// A split-off team's shared state is one block in the arena of one member, its
+// host: a header, and then every member's flags by rank. So a member needs page
+// tables for one place, however large the team.
+type header struct {
+	left atomic.Int64 // how many members have freed the team
+	_    [alloc.Granule - 8]byte
 }
 
-func stateAt(j *job.Job, location int) *state {
-	return raw.At[state](j.Bytes(location, raw.Size[state]()))
-}
+func stateSize(members int) int { return raw.Size[header]() + members*raw.Size[rendezvous.Flags]() }
 
-// application is a member's note in a split.
+// application is a member's payload in a split's first sync step.
 type application struct {
 	color, key int
-	state      int // its location, or noRoom
 	id         int // the new team's, should this member be its first
+	load       int // of its arena, from 0 to loadLevels
 }
 
-const noRoom = -1
+// The first of the least loaded members hosts a team, so that no arena fills long
+// before the others. The measure is coarse because each new host costs every member
+// page tables.
+const loadLevels = 64
+
+// hosting is a member's payload in the second. It is zero except on hosts.
+type hosting struct {
+	state  alloc.Block
+	noRoom bool
+}
 
 var splits atomic.Int64
 
-// Split divides the team by color, in the order of key and then rank, as one
-// meeting of a call that has begun. A negative color gives nil.
+// Split divides the team by color, in the order of key and then rank, as two sync
+// steps of a call that has begun. A negative color gives nil.
 func (t *Team) Split(color, key int) (*Team, error) {
 	j := t.job
-	own := application{color: color, key: key, id: int(splits.Add(1))*j.Size + j.Rank}
-	var block alloc.Block
-	var allocErr error
-	if color >= 0 {
-		reclaimStates(j)
-		if block, allocErr = j.Arena.Alloc(raw.Size[state]()); allocErr != nil {
-			block.Offset = noRoom
-		}
-		own.state = block.Offset
+	Share(t, application{color, key, int(splits.Add(1))*j.Size + j.Rank, j.Arena.InUse() * loadLevels / j.Area.ArenaSize})
+	if color < 0 {
+		return nil, t.shareHosting(hosting{})
 	}
-	Share(t, own)
-
-	var parents []int
+	applied := func(member int) *application { return Shared[application](t, member) }
+	var parents []int // the new members' ranks in t
 	for member := range t.size {
-		switch other := Shared[application](t, member); {
-		case other.state == noRoom:
-			j.Arena.Free(block)
-			return nil, fmt.Errorf("PE %d has no room for another team: free teams and close files, or raise `ulimit -v`", t.WorldRank(member))
-		case other.color == color:
+		if applied(member).color == color {
 			parents = append(parents, member)
 		}
 	}
-	if color < 0 {
-		return nil, nil
+	slices.SortStableFunc(parents, func(a, b int) int { return cmp.Compare(applied(a).key, applied(b).key) })
+	id := applied(parents[0]).id
+
+	host := slices.MinFunc(parents, func(a, b int) int { return cmp.Compare(applied(a).load, applied(b).load) })
+	var own hosting
+	if host == t.rank {
+		state, err := j.Arena.Alloc(stateSize(len(parents)))
+		own = hosting{state, err != nil}
 	}
-	slices.SortStableFunc(parents, func(a, b int) int {
-		return cmp.Compare(Shared[application](t, a).key, Shared[application](t, b).key)
-	})
-	return t.child(parents, block), nil
+	if err := t.shareHosting(own); err != nil {
+		j.Arena.Free(own.state)
+		return nil, err
+	}
+	return t.child(id, parents, Shared[hosting](t, host).state), nil
 }
 
-func (t *Team) child(parents []int, own alloc.Block) *Team {
+// shareHosting fails on every member if any host has no room.
+func (t *Team) shareHosting(own hosting) error {
+	Share(t, own)
+	for member := range t.size {
+		if Shared[hosting](t, member).noRoom {
+			return fmt.Errorf("PE %d has no room for another team: free teams and close files, or raise `ulimit -v`", t.WorldRank(member))
+		}
+	}
+	return nil
+}
+
+func (t *Team) child(id int, parents []int, state alloc.Block) *Team {
 	j := t.job
-	c := &Team{job: j, id: Shared[application](t, parents[0]).id, size: len(parents), ranks: map[int]int{}, state: own}
+	c := &Team{job: j, id: id, size: len(parents), ranks: map[int]int{}, state: state}
 	for rank, parent := range parents {
 		c.members = append(c.members, t.WorldRank(parent))
-		c.states = append(c.states, stateAt(j, Shared[application](t, parent).state))
 		c.ranks[c.members[rank]] = rank
 	}
 	c.rank = c.ranks[j.Rank]
-	c.group = rendezvous.New(rendezvous.Best(j.Crowded), c.rank, c.size, func(member int) *rendezvous.Flags { return &c.states[member].flags })
+	flags := raw.Slice[rendezvous.Flags](c.sharedState()[raw.Size[header]():])
+	c.group = rendezvous.New(rendezvous.Best(j.Crowded), c.rank, c.size, func(member int) *rendezvous.Flags { return &flags[member] })
 	return register(c)
 }
 
-// retired holds freed teams whose flags a slower member may still be reading.
-var retired struct {
-	sync.Mutex
-	teams []*Team
-}
+func (t *Team) sharedState() []byte { return t.job.Bytes(t.state.Offset, t.state.Size) }
 
-// Free ends the caller's use of a split-off team, without blocking. It counts
-// itself out in every member's state, as its last access there, and a member
-// keeps its state until all are counted out.
+// Free ends the caller's use of a split-off team, without blocking. Counting itself
+// out is a member's last access to the shared state, so the last one can free it.
 func (t *Team) Free() {
 	t.end()
-	t.job.Arena.Free(t.stage) // peers left it before the last meeting
-	for _, s := range t.states {
-		s.left.Add(1)
+	t.job.Arena.Free(t.stage) // peers left it before the last sync step
+	left := raw.At[header](t.sharedState()).left.Add(1)
+	if int(left) == t.size {
+		t.job.Arena.Free(t.state)
 	}
-	retired.Lock()
-	defer retired.Unlock()
-	retired.teams = append(retired.teams, t)
 }
 
 func (t *Team) end() {
 	t.usable, t.scratch = false, [4][]uint64{}
 	live.Delete(t.id)
-}
-
-func reclaimStates(j *job.Job) {
-	retired.Lock()
-	defer retired.Unlock()
-	retired.teams = slices.DeleteFunc(retired.teams, func(t *Team) bool {
-		if int(t.states[t.rank].left.Load()) < t.size {
-			return false
-		}
-		j.Arena.Free(t.state)
-		return true
-	})
 }
 
 // AtStart lists what other packages do at the first Init, and at the first after a
@@ -132,7 +128,4 @@ func EndAll() {
 	for _, t := range live.Range {
 		t.(*Team).end()
 	}
-	retired.Lock()
-	defer retired.Unlock()
-	retired.teams = nil
 }

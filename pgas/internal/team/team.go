@@ -23,8 +23,7 @@ type Team struct {
 	rank, size int
 	members    []int       // world ranks; nil for the world
 	ranks      map[int]int // the inverse of members
-	states     []*state    // by rank; nil for the world
-	state      alloc.Block // the caller's own
+	state      alloc.Block // in its host's arena; zero for the world
 	group      *rendezvous.Group
 	usable     bool
 
