@@ -3,117 +3,218 @@ package pgas
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/fence"
 	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/observe"
 	"github.com/goshmem/goshmem/internal/race"
+	"github.com/goshmem/goshmem/internal/raw"
 	"github.com/goshmem/goshmem/internal/sleep"
 )
 
+// The lock is an MCS queue lock. Each goroutine that wants it swaps a node of its
+// own PE's arena into the tail, links that behind its predecessor's, and waits
+// for the grant to arrive in it. So a PE only writes to its peers, and only waits
+// on its own memory.
+//
+// A PE's waiters are also in a private queue, in the same order. Only the first
+// polls its node. The others are parked, and cost nothing until their turn.
+//
+// Unlock ends in an atomic on the tail or on the successor's node. That is a full
+// fence, which the next holder reads, so it sees all that the one before wrote.
+
 // Lock is a mutex for all goroutines of all PEs. It is first come, first served.
 type Lock struct {
-	pe     *PE
-	cells  handle.Var[lockCell]
-	home   int           // the PE whose cell hands out tickets
-	ticket atomic.Uint64 // the holder's ticket plus 1, while this PE holds the lock
+	pe   *PE
+	home handle.Var[lockCell]   // only one PE's copy is used
+	held atomic.Pointer[waiter] // while this PE holds the lock
+
+	mu   sync.Mutex // makes joining the two queues one step
+	last *waiter    // of the private queue, or nil
 }
 
-// The lock is a ticket lock whose "now serving" sign is spread over the PEs:
-// ticket t is served in the cell of PE t mod N. So each waiter watches a cache
-// line of its own, and Unlock wakes only the next.
-//
-// Unlock's store to serving is a full fence that the next holder's load reads,
-// so each holder sees all that the one before wrote.
 type lockCell struct {
-	next atomic.Uint64 // the next ticket, in the home cell
+	tail atomic.Uint64 // the global offset of the last node, or 0 if the lock is free
 	_    [120]byte
 
-	serving atomic.Uint64
-	holder  atomic.Int64 // the PE that holds that ticket plus 1, or 0; for reports
+	holder uint64 // its PE plus 1, or 0; for reports
+}
+
+// lockNode is a place in the queue of a lock.
+type lockNode struct {
+	next    uint64 // the global offset of the successor's node, once it has linked itself
+	granted uint64
 	gate    sleep.Gate
+}
+
+func lockNodeAt(j *job.Job, offset uint64) *lockNode {
+	return raw.At[lockNode](j.Bytes(int(offset), raw.Size[lockNode]()))
+}
+
+// set writes one of a node's words, and wakes its owner.
+func (n *lockNode) set(word *uint64, value uint64) {
+	atomic.StoreUint64(word, value)
+	n.gate.Bell().Ring()
+}
+
+// await returns one of the caller's own node's words, once it is set.
+func (n *lockNode) await(word *uint64, describe func() string) uint64 {
+	isSet := func() bool { return atomic.LoadUint64(word) != 0 }
+	if !sleep.Spin(isSet) {
+		_ = sleep.Until(context.Background(), n.gate.Bell(), isSet, describe) // never cancelled
+	}
+	return atomic.LoadUint64(word)
+}
+
+// waiter is the private side of a node.
+type waiter struct {
+	node    *lockNode
+	offset  uint64
+	behind  *waiter       // in the private queue
+	isFirst chan struct{} // signalled when those ahead in the private queue have left it
+}
+
+// waiterPool holds a PE's idle waiters, for all its locks. Nodes stay nodes until
+// Finalize, so a wake-up that comes after one was reused is merely spurious.
+type waiterPool struct {
+	mu   sync.Mutex
+	idle []*waiter
+}
+
+func (p *waiterPool) get(j *job.Job) *waiter {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n := len(p.idle); n > 0 {
+		w := p.idle[n-1]
+		p.idle = p.idle[:n-1]
+		return w
+	}
+	block, err := j.Arena.Alloc(raw.Size[lockNode]())
+	if err != nil {
+		j.Fail(err.Error())
+	}
+	offset := uint64(block.Offset)
+	return &waiter{node: lockNodeAt(j, offset), offset: offset, isFirst: make(chan struct{}, 1)}
+}
+
+func (p *waiterPool) put(w *waiter) {
+	// The swap that next puts the node in a queue publishes these stores.
+	w.node.next, w.node.granted = 0, 0
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, w)
 }
 
 // NewLock is a collective call on the world that makes an unlocked Lock.
 func NewLock(pe *PE) *Lock {
 	const call = "pgas: NewLock"
 	o := pe.mustAllocate(call, handle.Shape{Type: elem.Of[lockCell](call), Len: 1, IsVar: true, Internal: true})
-	return &Lock{pe: pe, cells: handle.At[lockCell](o, pe.Rank(), 0), home: o.Serial % pe.Size()}
-}
-
-func (l *Lock) cell(call string, ticket uint64) *lockCell {
-	l.cells.Addr(call)
-	return l.cells.On(int(ticket % uint64(l.pe.Size()))).Addr(call)
+	return &Lock{pe: pe, home: handle.At[lockCell](o, o.Serial%pe.Size(), 0)}
 }
 
 // Lock blocks until the caller holds the lock.
 func (l *Lock) Lock() {
-	const call = "pgas: Lock"
+	cell := l.home.Addr("pgas: Lock")
 	start, holder := observe.Start(), observe.None
-	ticket := l.cell(call, uint64(l.home)).next.Add(1) - 1
-	cell := l.cell(call, ticket)
-	served := func() bool { return cell.serving.Load() == ticket }
-	if start != 0 && !served() {
-		holder = l.holder()
+	w := l.pe.waiters.get(l.pe.job)
+	predecessor, isFirst := l.enqueue(cell, w)
+	if predecessor != 0 {
+		if start != 0 {
+			holder = cell.holderPE()
+		}
+		ahead := lockNodeAt(l.pe.job, predecessor)
+		ahead.set(&ahead.next, w.offset)
+		if !isFirst {
+			<-w.isFirst
+		}
+		w.node.await(&w.node.granted, cell.describe)
+		l.dequeue(w)
 	}
-	if !sleep.Spin(served) {
-		_ = sleep.Until(context.Background(), cell.gate.Bell(), served, l.describe) // never cancelled
-	}
-	l.take(cell, ticket)
+	l.take(cell, w)
 	observe.Emit(observe.Event{Kind: "Lock", Team: observe.None, Peer: holder, Start: start})
+}
+
+// enqueue puts w in the lock's queue and, if it must wait, in the private one. It
+// returns the node ahead of it or 0, and whether it is this PE's first waiter.
+func (l *Lock) enqueue(cell *lockCell, w *waiter) (predecessor uint64, isFirst bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	predecessor, isFirst = cell.tail.Swap(w.offset), l.last == nil
+	if !isFirst {
+		l.last.behind = w
+	}
+	if predecessor != 0 {
+		l.last = w
+	}
+	return predecessor, isFirst
+}
+
+// dequeue takes the first waiter off the private queue, and has the next one poll.
+func (l *Lock) dequeue(w *waiter) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if w.behind == nil {
+		l.last = nil
+		return
+	}
+	w.behind.isFirst <- struct{}{}
+	w.behind = nil
 }
 
 // TryLock takes the lock if it is free and nobody waits, and reports whether it did.
 func (l *Lock) TryLock() bool {
-	const call = "pgas: TryLock"
-	next := &l.cell(call, uint64(l.home)).next
-	ticket := next.Load()
-	cell := l.cell(call, ticket)
-	if cell.serving.Load() != ticket || !next.CompareAndSwap(ticket, ticket+1) {
+	cell := l.home.Addr("pgas: TryLock")
+	if cell.tail.Load() != 0 {
 		return false
 	}
-	l.take(cell, ticket)
-	return true
+	w := l.pe.waiters.get(l.pe.job)
+	taken := cell.tail.CompareAndSwap(0, w.offset)
+	if taken {
+		l.take(cell, w)
+	} else {
+		l.pe.waiters.put(w)
+	}
+	return taken
 }
 
-func (l *Lock) take(cell *lockCell, ticket uint64) {
+func (l *Lock) take(cell *lockCell, w *waiter) {
 	race.Acquire()
-	cell.holder.Store(int64(l.pe.Rank()) + 1)
-	l.ticket.Store(ticket + 1)
+	l.held.Store(w)
+	fence.Store(&cell.holder, uint64(l.pe.Rank())+1)
 }
 
 // Unlock completes the caller's writes, as Quiet does, and passes the lock on.
 // Any goroutine of the PE that holds the lock may call it.
 func (l *Lock) Unlock() {
 	const call = "pgas: Unlock"
-	l.cell(call, 0)
-	next := l.ticket.Swap(0)
-	if next == 0 {
+	cell := l.home.Addr(call)
+	w := l.held.Swap(nil)
+	if w == nil {
 		panic(fmt.Sprintf("%s: PE %d does not hold the lock", call, l.pe.Rank()))
 	}
 	race.Release()
-	l.cell(call, next-1).holder.Store(0)
-	cell := l.cell(call, next)
-	cell.serving.Store(next)
-	cell.gate.Bell().Ring()
+	fence.Store(&cell.holder, 0)
+	isFree := atomic.LoadUint64(&w.node.next) == 0 && cell.tail.CompareAndSwap(w.offset, 0)
+	if !isFree {
+		// A successor has swapped the tail, and links itself next if it has not yet.
+		successor := lockNodeAt(l.pe.job, w.node.await(&w.node.next, cell.describe))
+		successor.set(&successor.granted, 1)
+	}
+	l.pe.waiters.put(w)
 }
 
 // Free ends the caller's use of the lock, as the function [Free] does an object's.
-func (l *Lock) Free() { Free(l.pe, l.cells) }
+func (l *Lock) Free() { Free(l.pe, l.home) }
 
-// holder returns the PE that holds the lock, or -1 while it changes hands.
-func (l *Lock) holder() int {
-	for pe := range l.pe.Size() {
-		if holder := l.cell("pgas: Lock", uint64(pe)).holder.Load(); holder != 0 {
-			return int(holder) - 1
-		}
-	}
-	return observe.None
-}
+// holderPE returns the PE that holds the lock, or observe.None while it changes hands.
+func (c *lockCell) holderPE() int { return int(atomic.LoadUint64(&c.holder)) - 1 }
 
-func (l *Lock) describe() string {
-	if holder := l.holder(); holder != observe.None {
+func (c *lockCell) describe() string {
+	if holder := c.holderPE(); holder != observe.None {
 		return fmt.Sprint("Lock, held by PE ", holder)
 	}
 	return "Lock, which is changing hands"

@@ -17,6 +17,7 @@ type PE struct {
 	heap  *heap.Heap
 	inits int // not yet undone by Finalize
 
+	waiters      waiterPool
 	stopProfiles func() error
 }
 
