@@ -3,6 +3,7 @@ package symheap
 import (
 	"fmt"
 
+	"github.com/goshmem/goshmem/internal/fence"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/observe"
 	"github.com/goshmem/goshmem/internal/race"
@@ -28,6 +29,7 @@ func (a Array[T]) PutStrided(src []T, s Stride) {
 	}
 	race.Release()
 	copyStrided(dst, src, s)
+	fence.AfterLoads() // as in put
 	a.start().Wake()
 }
 
@@ -40,6 +42,7 @@ func (a Array[T]) GetStrided(dst []T, s Stride) {
 		defer observe.Transfer("GetStrided", a.start().PE(), s.Count*s.Block*raw.Size[T](), observe.Start())
 	}
 	copyStrided(dst, src, s)
+	fence.AfterLoads() // as in get
 }
 
 // checked returns s with its defaults filled in.

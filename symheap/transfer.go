@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/goshmem/goshmem/internal/fence"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/memcopy"
 	"github.com/goshmem/goshmem/internal/observe"
@@ -60,6 +61,7 @@ func (a Array[T]) put(call string, src []T) {
 	}
 	race.Release()
 	memcopy.Copy(dst, raw.Bytes(src))
+	fence.AfterLoads() // src may be symmetric, and a peer may reuse it once told to
 	a.start().Wake()
 }
 
@@ -69,6 +71,7 @@ func (a Array[T]) get(call string, dst []T) {
 		defer observe.Transfer("Get", a.start().PE(), len(src), observe.Start())
 	}
 	memcopy.Copy(raw.Bytes(dst), src)
+	fence.AfterLoads() // complete: no later load or store passes the copy
 }
 
 // prefix returns the memory of the first n elements.

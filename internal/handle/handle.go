@@ -1,6 +1,7 @@
 package handle
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/goshmem/goshmem/internal/elem"
@@ -101,27 +102,39 @@ func (v Var[T]) Own(call string) (addr *T) {
 	return addr
 }
 
-// Load reads anew each time. A word moves as one integer, where the compiler
-// would move a struct of that size field by field.
+// Load reads anew each time, and before any later load or store. A word moves as
+// one integer, where the compiler would move a struct of that size field by field.
+//
+// Where loads are weak, an aligned word takes a load-acquire. That could fault on
+// anything else, which takes a plain load and a fence. The compiler keeps later
+// calls' accesses behind this one, as each begins with the atomic load in Object.Live.
 func (v Var[T]) Load(call string) (value T) {
 	inline.Middle(func() {
 		var x T
-		switch from, to := unsafe.Pointer(v.Addr(call)), unsafe.Pointer(&x); unsafe.Sizeof(x) {
-		case 8:
-			*(*uint64)(to) = *(*uint64)(from)
-		case 4:
-			*(*uint32)(to) = *(*uint32)(from)
-		case 2:
-			*(*uint16)(to) = *(*uint16)(from)
+		switch from, to := unsafe.Pointer(v.Addr(call)), unsafe.Pointer(&x); {
+		case fence.WeakLoads && unsafe.Sizeof(x) == 8 && unsafe.Alignof(x) == 8:
+			*(*uint64)(to) = atomic.LoadUint64((*uint64)(from))
+		case fence.WeakLoads && unsafe.Sizeof(x) == 4 && unsafe.Alignof(x) == 4:
+			*(*uint32)(to) = atomic.LoadUint32((*uint32)(from))
 		default:
-			x = *v.addr
+			switch unsafe.Sizeof(x) {
+			case 8:
+				*(*uint64)(to) = *(*uint64)(from)
+			case 4:
+				*(*uint32)(to) = *(*uint32)(from)
+			case 2:
+				*(*uint16)(to) = *(*uint16)(from)
+			default:
+				x = *v.addr
+			}
+			fence.AfterLoads()
 		}
 		value = x
 	})
 	return value
 }
 
-// Store writes as Load reads, and wakes sleepers.
+// Store writes a word as one integer, as Load reads it, and wakes sleepers.
 func (v Var[T]) Store(call string, value T) {
 	inline.Middle(func() {
 		to, x := unsafe.Pointer(v.Writable(call)), value
