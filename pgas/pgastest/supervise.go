@@ -1,10 +1,8 @@
 package pgastest
 
 import (
-	"flag"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,15 +20,21 @@ func supervise(t testing.TB, pes int, call string) {
 	}
 	defer func() { _ = os.RemoveAll(temp) }() // at worst it stays
 
+	logs := newInputLogs(t)
+	defer logs.remove()
+
 	var output strings.Builder
 	status := launch.Job{
 		PEs: pes, Args: arguments(t), Dir: launch.Dir,
 		Env: []string{
-			callVar + "=" + call, "TMPDIR=" + temp, "GOTMPDIR=" + temp,
+			callVar + "=" + call, logsVar + "=" + logs.dir, "TMPDIR=" + temp, "GOTMPDIR=" + temp,
 			"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
 		},
 		Stdout: &output, Stderr: &output, Tag: true, Timeout: timeLeft(t),
 	}.Run()
+	if err := logs.replay(); err != nil {
+		t.Errorf("cannot tell go test what the PEs read: %v", err)
+	}
 
 	r := readOutput(output.String())
 	if r.log != "" {
@@ -58,25 +62,6 @@ func timeLeft(t testing.TB) time.Duration {
 		}
 	}
 	return 0
-}
-
-// arguments selects this test alone, and passes on the user's own flags.
-func arguments(t testing.TB) []string {
-	var levels []string
-	for level := range strings.SplitSeq(t.Name(), "/") {
-		levels = append(levels, "^"+regexp.QuoteMeta(level)+"$")
-	}
-	pattern := strings.Join(levels, "/")
-	args := []string{launch.Args[0], "-test.v", "-test.count=1", "-test.run=" + pattern}
-	if b, ok := t.(*testing.B); ok {
-		args = append(args, "-test.bench="+pattern, fmt.Sprintf("-test.benchtime=%dx", b.N))
-	}
-	flag.Visit(func(f *flag.Flag) {
-		if !strings.HasPrefix(f.Name, "test.") || f.Name == "test.short" || f.Name == "test.gocoverdir" || f.Name == "test.fullpath" {
-			args = append(args, fmt.Sprintf("-%s=%s", f.Name, f.Value))
-		}
-	})
-	return append(append(args, "--"), flag.Args()...)
 }
 
 type results struct {

@@ -1,0 +1,91 @@
+package pgastest
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/goshmem/goshmem/internal/launch"
+)
+
+// `go test` reuses a result until a file or variable that the test read changes. It
+// learns of those from a log that package os keeps, in the one process it started.
+// So each PE keeps such a log too, and that process then repeats the PEs' accesses.
+
+const (
+	logFlag = "test.testlogfile"
+	logsVar = "PGASTEST_LOGS" // tells a PE the directory for its log
+)
+
+// A PE names its own log, because all PEs get the same arguments.
+func init() {
+	dir := os.Getenv(logsVar)
+	_ = os.Unsetenv(logsVar) // what a PE starts is no PE
+	if dir != "" {
+		testing.Init() // defines the flag
+		if err := flag.Set(logFlag, filepath.Join(dir, strconv.Itoa(os.Getpid()))); err != nil {
+			panic(err)
+		}
+	}
+}
+
+// inputLogs holds one job's logs. It has no directory if the result will not be cached.
+type inputLogs struct{ dir string }
+
+func newInputLogs(t testing.TB) inputLogs {
+	t.Helper()
+	if f := flag.Lookup(logFlag); f == nil || f.Value.String() == "" {
+		return inputLogs{}
+	}
+	dir, err := os.MkdirTemp("", "pgastest-logs")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return inputLogs{dir}
+}
+
+func (l inputLogs) remove() { _ = os.RemoveAll(l.dir) } // at worst it stays
+
+func (l inputLogs) replay() error {
+	if l.dir == "" {
+		return nil
+	}
+	files, err := os.ReadDir(l.dir)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		log, err := os.ReadFile(filepath.Join(l.dir, file.Name()))
+		if err != nil {
+			return err
+		}
+		replayLog(string(log))
+	}
+	return nil
+}
+
+// replayLog makes each call only to have it logged, so the results do not matter.
+func replayLog(log string) {
+	dir := launch.Dir
+	for line := range strings.SplitSeq(log, "\n") {
+		op, name, _ := strings.Cut(line, " ")
+		path := name
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, name)
+		}
+		switch op {
+		case "getenv":
+			_ = os.Getenv(name)
+		case "chdir":
+			dir = path
+			fallthrough
+		case "stat":
+			_, _ = os.Stat(path)
+		case "open":
+			_, _ = os.ReadDir(path) // logged as an open, but never opens a FIFO or a device
+		}
+	}
+}
