@@ -29,6 +29,7 @@ func Main(body func(*PE) error, opts ...Option) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(launch.StatusFailed)
 	}
+	pe.job.WarnIfAlone(newOptions(opts).pes)
 	defer pe.blameUnwinding()
 	if err := body(pe); err != nil {
 		pe.Abort(err)

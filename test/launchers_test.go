@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,16 +13,39 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
+var mpiOptions = map[string][]string{
+	"mpiexec.hydra":  {"-iface", "lo"},
+	"mpirun.openmpi": {"--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "--mca", "odls_base_sigkill_timeout", "0"},
+}
+
+// mpi returns the start of a command that runs an MPI launcher.
+func mpi(t *testing.T, name string) []string {
+	t.Helper()
+	return slices.Concat([]string{needs(t, name)}, mpiOptions[name])
+}
+
+// loopbackOnly returns the words that run a command in a network namespace of its
+// own. Launchers listen on every interface that they find, and there they find lo.
+func loopbackOnly(t *testing.T) []string {
+	t.Helper()
+	words := []string{needs(t, "unshare"), "--net"}
+	if os.Geteuid() != 0 {
+		words = append(words, "--map-root-user")
+	}
+	words = append(words, "sh", "-c", `"$0" link set lo up && exec "$@"`, needs(t, "ip"))
+	if output, err := exec.Command(words[0], append(words[1:], "true")...).CombinedOutput(); err != nil {
+		t.Skipf("cannot make a network namespace: %v: %s", err, output)
+	}
+	return slices.Clip(words)
+}
+
 func TestMPILaunchers(t *testing.T) {
-	for name, options := range map[string][]string{
-		"mpiexec.hydra":  {"-iface", "lo"},
-		"mpirun.openmpi": {"--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "--mca", "odls_base_sigkill_timeout", "0"},
-	} {
+	for name := range mpiOptions {
 		t.Run(name, func(t *testing.T) {
-			launcher := append([]string{needs(t, name)}, options...)
+			launcher := slices.Concat(loopbackOnly(t), mpi(t, name))
 			launch := func(n string, args ...string) *job {
 				t.Helper()
-				return command(t, append(append(launcher, "-n", n, subject), args...)...).start().waitForAll()
+				return command(t, slices.Concat(launcher, []string{"-n", n, subject}, args)...).start().waitForAll()
 			}
 			launch("2", "hello").prints("PE 0 of 2: sum 1", "PE 1 of 2: sum 1")
 			launch("4", "again").prints(`^(fresh 0 sum 4 .*\n){4}$`)
@@ -38,6 +63,38 @@ func TestMPILaunchers(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Open MPI passes on the outer launcher's PMI_FD, but not the socket.
+func TestNestedLaunchers(t *testing.T) {
+	words := slices.Concat(loopbackOnly(t), mpi(t, "mpiexec.hydra"), []string{"-n", "1"}, mpi(t, "mpirun.openmpi"), []string{"-n", "2", subject, "hello"})
+	command(t, words...).start().waitForAll().prints("PE 0 of 2: sum 1", "PE 1 of 2: sum 1")
+}
+
+func TestLeftoverVariablesAreNoLaunch(t *testing.T) {
+	for _, step := range []string{"4294967290", "4294967291", "4294967292"} { // interactive, batch, extern
+		run(t, "SLURM_STEP_ID="+step, "SLURM_STEP_NUM_TASKS=1", "SLURM_STEP_NUM_NODES=1", "SLURM_PROCID=0", subject, "hello").
+			prints("PE 2 of 3").ends(0, "^$")
+	}
+	for _, fd := range []string{"0", "3", "99"} { // no socket, perhaps the Go runtime's, closed
+		run(t, "PMI_FD="+fd, "PMI_RANK=0", "PMI_SIZE=1", subject, "hello").prints("PE 2 of 3").ends(0, "^$")
+	}
+	run(t, "PMI_FD=99", "PMI_RANK=1", "PMI_SIZE=2", subject, "hello").
+		prints("PE 2 of 3").ends(0, `^pgas: PMI_FD=99 is no open socket.*\n$`)
+
+	tasks := []*job{srun(t, 0, 0, 2, "hello"), srun(t, 0, 1, 2, "hello")}
+	for _, task := range tasks {
+		task.Env = append(task.Env, "PMI_FD=99", "PMI_RANK=0", "PMI_SIZE=5")
+		task.start()
+	}
+	for rank, task := range tasks {
+		task.finish().prints(fmt.Sprintf("^PE %d of 2: sum 1", rank)).ends(0, "^$")
+	}
+}
+
+func TestOneTaskStepWarnsThatItOverridesPEs(t *testing.T) {
+	srun(t, 0, 0, 1, "hello").start().finish().prints("^PE 0 of 1").ends(0, `^pgas: .*asks for 3 PEs.*srun -n 3.*\n$`)
+	srun(t, 0, 0, 1, "-n", "1", "hello").start().finish().prints("^PE 0 of 1").ends(0, "^$")
 }
 
 // srun prepares one task with the environment that Slurm documents.

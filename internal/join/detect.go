@@ -18,6 +18,7 @@ type connector func(*Link) error
 // The launcher is found as the process starts, before the program's own code can
 // start another that would take itself for the same PE.
 var launcher, launcherErr = func() (connector, error) {
+	inOneTaskStep = inSlurmStep() && os.Getenv("SLURM_STEP_NUM_TASKS") == "1"
 	found, err := detect()
 	if found != nil || err != nil {
 		for _, name := range identityVars {
@@ -35,19 +36,21 @@ var identityVars = []string{
 // Launched reports whether a launcher started this process as a PE.
 func Launched() bool { return launcher != nil || launcherErr != nil }
 
+// detect finds the launcher that started this process. Its variables may lie among
+// those of others further out, which every descendant inherits.
 func detect() (connector, error) {
-	isSet := func(name string) bool { return os.Getenv(name) != "" }
 	var env numbers
 	switch {
 	case isSet(TicketVar):
 		return redeem(os.Getenv(TicketVar))
 
-	case isSet("PMI_FD"):
+	case isInheritedSocket(os.Getenv("PMI_FD")):
 		fd, seat := env.get("PMI_FD"), env.seat("PMI_RANK", "PMI_SIZE")
-		if env.err == nil {
-			unix.CloseOnExec(fd)
-		}
+		unix.CloseOnExec(fd)
 		return func(l *Link) error { return l.meetByPMI(seat, fd) }, env.err
+
+	case isSlurmTask(): // so any variables of an mpirun come from round the srun
+		return detectSlurm()
 
 	case isSet("OMPI_COMM_WORLD_SIZE"):
 		seat := env.seat("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
@@ -60,17 +63,39 @@ func detect() (connector, error) {
 	case isSet("PMI_PORT"):
 		return nil, errors.New("the launcher offers PMI on a port, which goshmem does not speak: leave out -pmi-port, or use pgasrun")
 
-	case isSet("SLURM_STEP_NUM_TASKS"):
-		seat := env.seat("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")
-		if nodes := env.get("SLURM_STEP_NUM_NODES"); env.err == nil && nodes != 1 {
-			return nil, spansMachines(fmt.Sprintf("Slurm gave it %d nodes", nodes))
+	case inSlurmStep():
+		return detectSlurm()
+
+	case isSet("PMI_FD") && !isSet("PMIX_RANK"):
+		// A leftover looks the same as a launch through a wrapper that closed the socket.
+		fd, seat := env.get("PMI_FD"), env.seat("PMI_RANK", "PMI_SIZE")
+		if env.err == nil && seat.size > 1 {
+			control.Say(fmt.Sprintf("PMI_FD=%d is no open socket, so this program runs as a job of its own: "+
+				"if it is one of the launcher's %d PEs, its wrapper must leave that descriptor open", fd, seat.size))
 		}
-		return seat.byKey("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"), env.err
+		return nil, env.err
 
 	case isSet("PMIX_RANK"), isSet("PMI_RANK"):
 		return nil, errors.New("a launcher that goshmem does not know has set PMIX_RANK or PMI_RANK: use pgasrun, MPICH's mpiexec, Open MPI's mpirun or srun")
 	}
 	return nil, nil
+}
+
+func isSet(name string) bool { return os.Getenv(name) != "" }
+
+// isInheritedSocket reports whether number names a socket that came through exec.
+// One that is close-on-exec was opened by this process, under a number left free.
+func isInheritedSocket(number string) bool {
+	fd, err := strconv.ParseUint(number, 10, 31)
+	if err != nil {
+		return false
+	}
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+	if err != nil || flags&unix.FD_CLOEXEC != 0 {
+		return false
+	}
+	var stat unix.Stat_t
+	return unix.Fstat(int(fd), &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFSOCK
 }
 
 func spansMachines(how string) error {

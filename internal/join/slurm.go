@@ -1,0 +1,45 @@
+package join
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/goshmem/goshmem/internal/control"
+)
+
+// Step IDs from here up mark salloc's shell, a batch script and the like, which
+// Slurm describes with a step's variables although no srun launched them as tasks.
+const firstSpecialStep = 0xfffffffa
+
+// inSlurmStep reports whether this process is, or descends from, a task of srun's.
+func inSlurmStep() bool {
+	step, err := strconv.ParseUint(os.Getenv("SLURM_STEP_ID"), 10, 32)
+	return isSet("SLURM_STEP_NUM_TASKS") && (err != nil || step < firstSpecialStep)
+}
+
+// isSlurmTask reports whether Slurm itself started this very process.
+func isSlurmTask() bool {
+	return inSlurmStep() && os.Getenv("SLURM_TASK_PID") == strconv.Itoa(os.Getpid())
+}
+
+func detectSlurm() (connector, error) {
+	var env numbers
+	seat := env.seat("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")
+	if nodes := env.get("SLURM_STEP_NUM_NODES"); env.err == nil && nodes != 1 {
+		return nil, spansMachines(fmt.Sprintf("Slurm gave it %d nodes", nodes))
+	}
+	return seat.byKey("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"), env.err
+}
+
+// inOneTaskStep is recorded as the process starts, before the variables are removed.
+var inOneTaskStep bool
+
+// WarnIfAlone says so if the program asked for several PEs and a Slurm step made it
+// one. That is seldom meant: one task is srun's default, and what `srun --pty bash` has.
+func (l *Link) WarnIfAlone(asked int) {
+	if inOneTaskStep && !l.Supervised && l.Area.PEs == 1 && asked > 1 {
+		control.Say(fmt.Sprintf("the program asks for %d PEs, but runs as 1 because its Slurm step has one task: "+
+			"start it with srun -n %[1]d or pgasrun -n %[1]d", asked))
+	}
+}
