@@ -1,16 +1,21 @@
 package pgas
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/callsite"
+	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/stall"
 	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
@@ -60,6 +65,7 @@ func start(o options) (*PE, error) {
 	}
 	j := job.Current
 	pe := &PE{job: j, world: team.NewWorld(j), heap: heap.New(j, int(env.HeapSize))}
+	stall.Follow(&j.Area.Members[j.Rank].Progress)
 	if first {
 		introduce(j)
 	} else {
@@ -80,19 +86,29 @@ func introduce(j *job.Job) {
 		os.Getpid(), j.Size, j.Crowded, settings.FormatSize(j.Area.HeapSize))
 }
 
-// Finalize undoes one Init. The last waits for all PEs, and ends every handle,
-// team and lock; an earlier one is a barrier. When deferred in a PE that panics,
-// it returns at once, so that the panic ends the job.
+// Finalize undoes one Init. The last waits for all PEs, closes the files that are
+// still open, and ends every handle, team and lock; an earlier one is a barrier.
+//
+// Among a panic's deferred calls, even after recover, it waits only 1 s for the other
+// PEs, so that the panic can end the job. If they do not come, it prints a warning and
+// returns nil, and a program that has recovered must call it again.
 func (pe *PE) Finalize() error {
-	if callsite.Panicking() {
-		return nil
-	}
 	lifeMu.Lock()
 	defer lifeMu.Unlock()
 	if pe.inits == 0 {
 		return errors.New("pgas: Finalize was called more often than Init")
 	}
-	if pe.inits--; pe.inits > 0 {
+	if err := team.Deadlock(); err != nil {
+		team.AbandonResources()
+		return err
+	}
+	if !pe.enterFinalize() {
+		team.AbandonResources()
+		control.Say(fmt.Sprintf("warning: PE %d skipped Finalize, which cannot wait for the others during a panic", pe.Rank()))
+		return nil // a caller that exits on an error would hide its panic
+	}
+	pe.inits--
+	if pe.inits > 0 {
 		pe.Barrier()
 		return nil
 	}
@@ -103,10 +119,31 @@ func (pe *PE) Finalize() error {
 	return err
 }
 
+// enterFinalize counts the PE in, and reports whether it may go on. A PE that panics waits
+// on the counts, since a sync step could not be given up, and would end the job as
+// a mismatch before the panic was printed.
+func (pe *PE) enterFinalize() bool {
+	members := pe.job.Area.Members
+	count := members[pe.Rank()].Finalizes.Add(1)
+	if !callsite.Panicking() {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for rank := range members {
+		if sleep.Poll(ctx, func() bool { return members[rank].Finalizes.Load() >= count }, nil) != nil {
+			members[pe.Rank()].Finalizes.Add(-1)
+			return false
+		}
+	}
+	return true
+}
+
 // leave takes the PE out of the job, and leaves its memory as it is.
 func (pe *PE) leave() error {
 	pe.meet(finalizeKind)
-	err := pe.stopObserving()
+	err := team.FinishResources()
+	err = errors.Join(err, pe.stopObserving())
 	for _, hook := range team.AtEnd {
 		hook(pe.job)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/goshmem/goshmem/internal/callsite"
 	"github.com/goshmem/goshmem/internal/join"
 	"github.com/goshmem/goshmem/internal/launch"
+	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
 // Main runs body on every PE and exits with the job's status. It does not return.
@@ -31,15 +32,24 @@ func Main(body func(*PE) error, opts ...Option) {
 	}
 	pe.job.WarnIfAlone(newOptions(opts).pes)
 	defer pe.blameUnwinding()
-	if err := body(pe); err != nil {
+	if err := run(pe, body); err != nil {
 		pe.Abort(err)
 	}
-	if pe = current.Load(); pe != nil { // unless the body has finalized
-		if err := pe.leave(); err != nil {
-			pe.Abort(err)
-		}
-	}
 	os.Exit(0)
+}
+
+func run(pe *PE, body func(*PE) error) error {
+	if err := body(pe); err != nil {
+		return err
+	}
+	if pe = current.Load(); pe == nil { // the body has finalized
+		return nil
+	}
+	if err := team.Deadlock(); err != nil {
+		return err
+	}
+	pe.enterFinalize()
+	return pe.leave()
 }
 
 func supervise(pes int) (status int) {
@@ -52,6 +62,7 @@ func supervise(pes int) (status int) {
 // blameUnwinding puts a panic on record as the first cause, and lets it go on to
 // print its trace and end the process.
 func (pe *PE) blameUnwinding() {
+	team.AbandonResources()
 	if !callsite.Panicking() {
 		pe.job.Fail("the body called runtime.Goexit")
 	}

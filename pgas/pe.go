@@ -3,6 +3,7 @@ package pgas
 import (
 	"fmt"
 
+	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/fence"
 	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/job"
@@ -71,6 +72,9 @@ func (pe *PE) Exit(code int) {
 	if code < 0 || code > 255 {
 		panic(fmt.Sprintf("pgas: Exit(%d): a status is from 0 to 255", code))
 	}
+	for _, file := range team.AbandonResources() {
+		control.Say(fmt.Sprintf("warning: %v was not closed or committed before Exit, so writes to it may be lost", file))
+	}
 	report := ""
 	if code != 0 {
 		report = fmt.Sprintf("PE %d called Exit(%d)", pe.Rank(), code)
@@ -79,4 +83,7 @@ func (pe *PE) Exit(code int) {
 }
 
 // Abort prints err and ends the job with status 1.
-func (pe *PE) Abort(err error) { pe.job.Fail(fmt.Sprint(err)) }
+func (pe *PE) Abort(err error) {
+	team.AbandonResources()
+	pe.job.Fail(fmt.Sprint(err))
+}

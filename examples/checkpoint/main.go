@@ -81,9 +81,9 @@ func (g grid) write(pe *pgas.PE, name string) error {
 	if err != nil {
 		return err
 	}
+	defer func() { _ = file.Close() }() // throws the new file away, unless it was committed
 	file.SetView(0, b.layout())
 	if _, err := file.Own().Together().Write(cells); err != nil {
-		_ = file.Close() // all PEs have the error, so all come here
 		return err
 	}
 	if err := file.Commit(); err != nil {

@@ -27,7 +27,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory. Only magic and
 	// version keep their place for ever.
-	layoutVersion = 3
+	layoutVersion = 4
 )
 
 // Identity is the start of the file, which is checked before anything is mapped.
@@ -57,7 +57,9 @@ type Member struct {
 	Wrapped       atomic.Bool // it is no child of the supervisor, and holds its Mark
 	Inbox         Inbox
 	RemoteFrees   atomic.Int64 // the head of the list of its arena's blocks that peers have freed
-	_             [72]byte
+	Progress      stall.Progress
+	Finalizes     atomic.Int64 // how many calls of Finalize it has entered
+	_             [48]byte
 }
 
 // Inbox is where senders of messages find a PE.

@@ -14,98 +14,177 @@ import (
 
 // Draft is a file under a temporary name that is to take another's place. Its
 // maker holds a lock on it, by which a later one tells it from one that a killed
-// job left behind.
+// job left behind. It holds its directory open, so it survives a change of the
+// working directory or of the directory's name.
 type Draft struct {
-	*os.File
-	target string
+	File  *os.File
+	Token string // the random part of its name
+
+	dir    *os.Root
+	target string      // within dir
+	old    fs.FileInfo // the target as last seen, or nil
 }
 
-// tokenSize is the length of the random part of a draft's name.
 const tokenSize = 12
 
-// DraftName returns the file that a name stands for, with links followed, and
-// the start of the names of its drafts.
-func DraftName(name string) (target, prefix string) {
-	target = name
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		target = resolved
-	}
-	dir, base := filepath.Split(target)
-	const longestBase = 200 // leaves room within NAME_MAX
-	return target, dir + "." + base[:min(len(base), longestBase)] + ".draft-"
-}
+// flock is replaced by a test that holds it to the rules of NFS.
+var flock = unix.Flock
 
-// NewDraft makes an empty draft beside a file, and returns the token that completes
-// its name. It removes abandoned drafts.
-func NewDraft(name string) (d *Draft, token string, err error) {
-	target, prefix := DraftName(name)
-	old, statErr := os.Stat(target)
-	if statErr == nil && !old.Mode().IsRegular() {
-		return nil, "", errors.New("only a regular file can be replaced")
-	}
-	removeAbandoned(prefix)
-	token = rand.Text()[:tokenSize]
-	perm := fs.FileMode(0o666)
-	if statErr == nil {
-		perm = 0o600 // until Commit, so that every member can open it
-	}
-	file, err := os.OpenFile(prefix+token, os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
+// NewDraft makes an empty draft beside a file, and removes abandoned ones.
+func NewDraft(name string) (*Draft, error) {
+	d, err := locate(name)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	_ = tryLock(file) // where locks do not work, nothing counts as abandoned either
-	return &Draft{file, target}, token, nil
+	if err := d.create(); err != nil {
+		return nil, errors.Join(err, d.dir.Close())
+	}
+	return d, nil
 }
 
-func tryLock(f *os.File) error { return unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
+// OpenDraft opens a draft that another process has made.
+func OpenDraft(name, token string) (*Draft, error) {
+	d, err := locate(name)
+	if err != nil {
+		return nil, err
+	}
+	d.Token = token
+	if d.File, err = d.dir.OpenFile(d.name(), os.O_RDWR, 0); err != nil {
+		return nil, errors.Join(err, d.dir.Close())
+	}
+	return d, nil
+}
 
-// removeAbandoned does its best: what stays costs only space.
-func removeAbandoned(prefix string) {
-	dir, start := filepath.Split(prefix)
-	entries, _ := os.ReadDir(dir + ".")
+// locate follows symbolic links as open does, to a file that need not exist.
+// It never cleans a path, since ".." after a link is not the link's parent.
+func locate(name string) (*Draft, error) {
+	const mostLinks = 40 // as in Linux
+	for range mostLinks + 1 {
+		dir, base := filepath.Split(name)
+		link, err := os.Readlink(name)
+		switch {
+		case name == "":
+			return nil, syscall.ENOENT
+		case err != nil:
+			root, err := os.OpenRoot(dir + ".")
+			return &Draft{dir: root, target: base}, err
+		case filepath.IsAbs(link):
+			name = link
+		default:
+			name = dir + link
+		}
+	}
+	return nil, syscall.ELOOP
+}
+
+func (d *Draft) prefix() string {
+	const longestBase = 200 // leaves room within NAME_MAX
+	return "." + d.target[:min(len(d.target), longestBase)] + ".draft-"
+}
+
+func (d *Draft) name() string { return d.prefix() + d.Token }
+
+// statTarget updates d.old, unless the target is absent.
+func (d *Draft) statTarget() error {
+	old, err := d.dir.Lstat("./" + d.target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !old.Mode().IsRegular():
+		return errors.New("only a regular file can be replaced")
+	}
+	d.old = old
+	return nil
+}
+
+func (d *Draft) create() (err error) {
+	if err := d.statTarget(); err != nil {
+		return err
+	}
+	d.removeAbandoned()
+	perm := fs.FileMode(0o666)
+	if d.old != nil {
+		perm = 0o600 // until Commit, since the old file may be private
+	}
+	for {
+		d.Token = rand.Text()[:tokenSize]
+		if d.File, err = d.dir.OpenFile(d.name(), os.O_RDWR|os.O_CREATE|os.O_EXCL, perm); err != nil {
+			return err
+		}
+		_ = flock(int(d.File.Fd()), unix.LOCK_EX) // where locks do not work, nothing counts as abandoned either
+		if _, err := d.dir.Lstat(d.name()); !errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		_ = d.File.Close() // another job took it for abandoned before it was locked
+	}
+}
+
+// removeAbandoned does its best: what stays costs only space. It probes with a
+// shared lock, which on NFS needs no descriptor that is open for writing.
+func (d *Draft) removeAbandoned() {
+	dir, err := d.dir.Open(".")
+	if err != nil {
+		return
+	}
+	entries, _ := dir.ReadDir(-1)
+	_ = dir.Close()
 	for _, entry := range entries {
-		token, ok := strings.CutPrefix(entry.Name(), start)
+		token, ok := strings.CutPrefix(entry.Name(), d.prefix())
 		if !ok || len(token) != tokenSize || !entry.Type().IsRegular() {
 			continue
 		}
-		if file, err := os.Open(prefix + token); err == nil {
-			if tryLock(file) == nil {
-				_ = os.Remove(file.Name())
+		if file, err := d.dir.Open(entry.Name()); err == nil {
+			if flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil {
+				_ = d.dir.Remove(entry.Name())
 			}
 			_ = file.Close()
 		}
 	}
 }
 
-// Commit gives the draft its target's permissions and name. The data is on disk
+// Commit gives the draft its target's attributes and name. The data is on disk
 // before the name changes, and the name before Commit returns.
 func (d *Draft) Commit() error {
-	if old, err := os.Stat(d.target); err == nil {
-		if err := d.Chmod(old.Mode().Perm()); err != nil {
-			return err
-		}
-	}
-	if err := d.Sync(); err != nil {
+	if err := d.inherit(); err != nil {
 		return err
 	}
-	if err := os.Rename(d.Name(), d.target); err != nil {
+	if err := d.File.Sync(); err != nil {
 		return err
 	}
-	dir, _ := filepath.Split(d.target)
-	folder, err := os.Open(dir + ".")
+	if err := d.dir.Rename(d.name(), d.target); err != nil {
+		return err
+	}
+	dir, err := d.dir.Open(".")
 	if err != nil {
 		return err
 	}
-	if err = folder.Sync(); errors.Is(err, syscall.EINVAL) {
-		err = nil // this file system does not sync folders
+	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) {
+		err = nil // this file system does not sync directories
 	}
-	return errors.Join(err, folder.Close())
+	return errors.Join(err, dir.Close())
 }
 
-// Discard removes the draft, unless it was committed.
+func (d *Draft) inherit() error {
+	if err := d.statTarget(); err != nil || d.old == nil {
+		return err
+	}
+	if old, err := d.dir.Open(d.target); err == nil {
+		if err := errors.Join(inheritAttributes(d.File, old), old.Close()); err != nil {
+			return err
+		}
+	}
+	return inheritOwnership(d.File, d.old)
+}
+
+// Discard removes the draft, unless it was committed or removed already.
 func (d *Draft) Discard() error {
-	if err := os.Remove(d.Name()); !errors.Is(err, fs.ErrNotExist) {
+	if err := d.dir.Remove(d.name()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
+
+// Close closes the draft and its directory.
+func (d *Draft) Close() error { return errors.Join(d.File.Close(), d.dir.Close()) }

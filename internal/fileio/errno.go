@@ -5,6 +5,9 @@ import (
 	"syscall"
 )
 
+// ErrTooFar is the error of a write at an offset that no file can reach.
+var ErrTooFar error = syscall.EFBIG
+
 // Errno returns the system's error number in err, or 0. It means the same to
 // every process on the machine.
 func Errno(err error) int {

@@ -29,7 +29,11 @@ func doze(ctx context.Context, start time.Duration, bell Bell, ready func() bool
 		defer context.AfterFunc(ctx, func() { knock(door) })()
 	}
 	var notice *stall.Notice
-	defer func() { notice.Remove() }()
+	unblock := func() {}
+	defer func() {
+		notice.Remove()
+		unblock()
+	}()
 
 	runtime.Gosched() // a thread in a system call keeps its P for a while
 	for uselessRings := 0; ; {
@@ -48,6 +52,9 @@ func doze(ctx context.Context, start time.Duration, bell Bell, ready func() bool
 			notice.Update(describe())
 		case describe != nil && waited >= postAfter:
 			notice = stall.Post(start, describe)
+			if _, timed := ctx.Deadline(); !timed {
+				unblock = stall.Block(start)
+			}
 		}
 		waitAt(bell.door, seen, waited, timeout(bell, waited, describe != nil))
 		if ready() {

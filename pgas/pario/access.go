@@ -30,8 +30,10 @@ func (f *File[T]) At(offset int64) Access[T] {
 	if offset < 0 {
 		panic(fmt.Sprintf("pario: At(%d): negative offset", offset))
 	}
-	return Access[T]{file: &f.file, offset: int(offset)}
+	return f.at(offset)
 }
+
+func (f *File[T]) at(offset int64) Access[T] { return Access[T]{file: &f.file, offset: int(offset)} }
 
 // Own accesses the view at the caller's own pointer, which moves on as the access starts.
 func (f *File[T]) Own() Access[T] { return Access[T]{file: &f.file, position: ownPointer} }
@@ -85,33 +87,8 @@ func (f *File[T]) Read(buf []T) (int, error) { return f.Own().Read(buf) }
 // Write is f.Own().Write.
 func (f *File[T]) Write(buf []T) (int, error) { return f.Own().Write(buf) }
 
-// ReadAt is f.At(offset).Read.
-func (f *File[T]) ReadAt(buf []T, offset int64) (int, error) { return f.At(offset).Read(buf) }
+// ReadAt is f.At(offset).Read, except that a negative offset is an error.
+func (f *File[T]) ReadAt(buf []T, offset int64) (int, error) { return f.at(offset).Read(buf) }
 
-// WriteAt is f.At(offset).Write.
-func (f *File[T]) WriteAt(buf []T, offset int64) (int, error) { return f.At(offset).Write(buf) }
-
-// Request is an access that runs while the program goes on.
-type Request struct {
-	done chan struct{}
-	n    int
-	err  error
-}
-
-func start(x *transfer) *Request {
-	r := &Request{done: make(chan struct{})}
-	go func() {
-		defer close(r.done)
-		r.n, r.err = x.run()
-	}()
-	return r
-}
-
-// Wait blocks until the access is complete, and returns what Read or Write would have.
-func (r *Request) Wait() (int, error) {
-	<-r.done
-	return r.n, r.err
-}
-
-// Done returns a channel that is closed when the access is complete.
-func (r *Request) Done() <-chan struct{} { return r.done }
+// WriteAt is f.At(offset).Write, except that a negative offset is an error.
+func (f *File[T]) WriteAt(buf []T, offset int64) (int, error) { return f.at(offset).Write(buf) }

@@ -24,6 +24,10 @@
 // the end of the file returns io.EOF if it is alone, and if together an error that
 // is io.ErrUnexpectedEOF. Misuse panics.
 //
+// The end of the job closes the files that are still open, with a warning that
+// names each. Started writes finish, and their errors fail the job. A replacement
+// that was not committed is thrown away.
+//
 // # Order
 //
 // What one member has written, others can read after any barrier or collective

@@ -84,6 +84,24 @@ func (l Layout) inBytes(size, displacement int) pattern {
 
 func (p *pattern) isEmpty() bool { return p.extent > 0 && p.run == 0 }
 
+// tile returns how many bytes the pattern picks in each extent.
+func (p *pattern) tile() int {
+	tile := p.run
+	for _, d := range p.dims {
+		tile *= d.count
+	}
+	return tile
+}
+
+// capacity returns how many bytes the pattern can pick without passing farthest.
+func (p *pattern) capacity() int {
+	room := max(farthest-p.start, 0)
+	if p.extent == 0 {
+		return room
+	}
+	return room / p.extent * p.tile()
+}
+
 // cursor is a place in a pattern.
 type cursor struct {
 	*pattern
@@ -132,10 +150,7 @@ func (p *pattern) before(offset int) int {
 	if p.extent == 0 {
 		return offset - p.start
 	}
-	tile := p.run
-	for _, d := range p.dims {
-		tile *= d.count
-	}
+	tile := p.tile()
 	whole := (offset - p.start) / p.extent * tile
 	return whole + sort.Search(tile, func(i int) bool { return p.at(whole+i).offset >= offset })
 }

@@ -273,7 +273,7 @@ func TestMisuse(t *testing.T) {
 		testkit.Panics(t, func() { pario.Strided(0, 3, 2) }, "Strided(0, 3, 2)")
 		testkit.Panics(t, func() { pario.Block([]int{4}, []int{2}, []int{3}) }, "shape [4]")
 		testkit.Panics(t, func() { file.At(-1) }, "At(-1)")
-		testkit.Panics(t, func() { _, _ = file.WriteAt([]int64{1}, 1<<62) }, "beyond any file")
+		testkit.Panics(t, func() { file.SetView(1<<62, pario.Layout{}) }, "beyond any file")
 		testkit.Panics(t, func() { file.SetCycleSize(0) }, "SetCycleSize(0)")
 		testkit.Panics(t, func() { _ = file.Commit() }, "Replace")
 		file.SetView(0, pario.Block([]int{4}, []int{2}, []int{0}))
@@ -281,24 +281,25 @@ func TestMisuse(t *testing.T) {
 	})
 }
 
-// The old end of the file lies inside a page that the rewrite covers.
+// The old end of the file lies inside a page that the rewrite covers, and the file
+// grows only after that page is written.
 func TestRewritingATruncatedFileLonger(t *testing.T) {
 	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
-		const oldHalf, newHalf = 16 << 20, 24 << 20
+		const half, more = 16 << 20, 4096
 		name := testkit.SharedDir(t, pe) + "/file"
-		fill := func(flag, half int, value byte) {
+		fill := func(flag, n int, value byte) {
 			file, err := pario.OpenFile[byte](pe.World(), name, flag, 0o600)
 			testkit.Must(t, err)
-			moved(t, half, nil)(file.At(int64(pe.Rank() * half)).Together().Write(bytes.Repeat([]byte{value}, half)))
+			moved(t, n, nil)(file.At(int64(pe.Rank() * half)).Together().Write(bytes.Repeat([]byte{value}, n)))
 			testkit.Must(t, file.Close())
 		}
-		fill(os.O_RDWR|os.O_CREATE, oldHalf, 1)
+		fill(os.O_RDWR|os.O_CREATE, half, 1)
 		if pe.Rank() == 0 {
-			testkit.Must(t, os.Truncate(name, 2*oldHalf-100))
+			testkit.Must(t, os.Truncate(name, 2*half-100))
 		}
-		fill(os.O_RDWR, newHalf, 2)
+		fill(os.O_RDWR, half+pe.Rank()*more, 2)
 		data, err := os.ReadFile(name)
 		testkit.Must(t, err)
-		testkit.Equal(t, "bytes of the second write", bytes.Count(data, []byte{2}), 2*newHalf)
+		testkit.Equal(t, "bytes of the second write", bytes.Count(data, []byte{2}), 2*half+more)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/goshmem/goshmem/internal/fileio"
 	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
@@ -28,11 +29,8 @@ func (f *File[T]) Size() (int64, error) {
 }
 
 func (f *file) size() (int, error) {
-	info, err := f.os.Stat()
-	if err != nil {
-		return 0, err
-	}
-	return int(info.Size()), nil
+	size, err := fileio.Size(f.os)
+	return int(size), err
 }
 
 // length returns how many whole elements of a view the file holds.
@@ -68,12 +66,12 @@ func (f *File[T]) SeekShared(offset int64, whence int) (position int64, err erro
 		f.team.Meet()
 		if f.team.Rank() == 0 {
 			var target int
-			if target, err = f.resolve(view, int(f.shared.Load()), int(offset), whence); err == nil {
-				f.shared.Store(int64(target))
+			if target, err = f.resolve(view, int(f.shared.pointer.Load()), int(offset), whence); err == nil {
+				f.shared.pointer.Store(int64(target))
 			}
 		}
 		err = f.agree(f.team, "seek", err)
-		position = f.shared.Load()
+		position = f.shared.pointer.Load()
 		f.team.Meet() // before anyone moves it again
 		return err
 	})
@@ -90,17 +88,22 @@ func (f *file) resolve(view *pattern, current, offset, whence int) (target int, 
 	default:
 		return 0, fmt.Errorf("whence %d is none of io.SeekStart, io.SeekCurrent and io.SeekEnd", whence)
 	}
-	if target += offset; err == nil && target < 0 {
-		err = fmt.Errorf("position %d is before the start", target)
+	switch {
+	case err != nil:
+		return 0, err
+	case offset > farthest-target:
+		return 0, fmt.Errorf("offset %d is beyond any file", offset)
+	case target+offset < 0:
+		return 0, fmt.Errorf("position %d is before the start", target+offset)
 	}
-	return target, err
+	return target + offset, nil
 }
 
 // reserveShared moves the shared pointer on by n, but not past a limit, and
 // returns where it was.
 func (f *file) reserveShared(n, limit int) int {
 	for {
-		if at := int(f.shared.Load()); f.shared.CompareAndSwap(int64(at), int64(at+within(at, n, limit))) {
+		if at := int(f.shared.pointer.Load()); f.shared.pointer.CompareAndSwap(int64(at), int64(at+within(at, n, limit))) {
 			return at
 		}
 	}
@@ -124,6 +127,5 @@ func (f *file) reserveOrdered(n, limit int) int {
 	if t.Rank() == 0 {
 		at = f.reserveShared(total, limit)
 	}
-	team.Share(t, at)
-	return *team.Shared[int](t, 0) + before
+	return fromFirst(t, at) + before
 }

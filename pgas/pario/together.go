@@ -1,13 +1,8 @@
 package pario
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 
-	"github.com/goshmem/goshmem/internal/fileio"
-	"github.com/goshmem/goshmem/internal/raw"
 	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
@@ -52,46 +47,18 @@ func (f *file) closedError(op string) error {
 	return &fs.PathError{Op: op, Path: f.name, Err: fs.ErrClosed}
 }
 
-// outcome is an error in a form that other processes can read.
-type outcome struct {
-	failed, atEnd bool
-	errno         int
-	text          [400]byte
+// idle reports, with f.mu held, whether the caller's collective calls have all ended.
+func (f *file) idle() bool {
+	select {
+	case <-f.lastTurn:
+		return true
+	default:
+		return f.lastTurn == nil
+	}
 }
 
-// errShort is a read together that met the end of the file.
-var errShort = fmt.Errorf("the file is shorter than the read: %w", io.ErrUnexpectedEOF)
-
-// agree is a meeting after which all members have the error of the first that has one.
-func (f *file) agree(t *team.Team, op string, err error) error {
-	own := raw.At[outcome](t.Draft())
-	if own.failed = err != nil; own.failed {
-		own.atEnd, own.errno = errors.Is(err, io.EOF), fileio.Errno(err)
-		raw.SetText(own.text[:], err.Error())
-	}
-	t.Meet()
-	for member := range t.Size() {
-		if o := team.Shared[outcome](t, member); o.failed {
-			return f.failure(op, t.WorldRank(member), o.cause())
-		}
-	}
-	return nil
-}
-
-func (o *outcome) cause() error {
-	switch {
-	case o.atEnd:
-		return errShort
-	case o.errno != 0:
-		return fileio.FromErrno(o.errno)
-	}
-	return errors.New(raw.Text(o.text[:]))
-}
-
-func (f *file) failure(op string, pe int, cause error) error {
-	remedy := ""
-	if fileio.IsFull(cause) {
-		remedy = ": free some space, or write elsewhere"
-	}
-	return fmt.Errorf("pario: PE %d: %w%s", pe, &fs.PathError{Op: op, Path: f.name, Err: cause}, remedy)
+// fromFirst is a sync step that gives all members rank 0's value.
+func fromFirst[T any](t *team.Team, value T) T {
+	team.Share(t, value)
+	return *team.Shared[T](t, 0)
 }

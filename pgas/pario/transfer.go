@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 
 	"github.com/goshmem/goshmem/internal/fileio"
@@ -20,17 +19,18 @@ type mover func(file *os.File, buffers [][]byte, offset int) (int, error)
 type direction struct {
 	op                string
 	move              mover
+	pastLimit         error
 	alone             string // the kind of event
 	together, inOrder *team.Kind
 }
 
 var (
-	reading = newDirection("read", "pario.Read", fileio.ReadAt)
-	writing = newDirection("write", "pario.Write", fileio.WriteAt)
+	reading = newDirection("read", "pario.Read", fileio.ReadAt, io.EOF)
+	writing = newDirection("write", "pario.Write", fileio.WriteAt, fileio.ErrTooFar)
 )
 
-func newDirection(op, name string, move mover) *direction {
-	return &direction{op, move, name, team.NewKind(name+" together", "cycle size"), team.NewKind(name+" in order", "cycle size")}
+func newDirection(op, name string, move mover, pastLimit error) *direction {
+	return &direction{op, move, pastLimit, name, team.NewKind(name+" together", "cycle size"), team.NewKind(name+" in order", "cycle size")}
 }
 
 // transfer is one access. Its indices count its own bytes, from 0 to length.
@@ -44,8 +44,11 @@ type transfer struct {
 	view      *pattern
 	cycleSize int
 	turn      turn
-	refused   error // the access never entered the file
-	err       error // found before any data moved
+
+	placesInTurn bool // it moves the shared pointer only when its turn has come
+
+	refused error // the access never entered the file
+	err     error // found before any data moved
 
 	wanted, limit int // in elements: of the buffer, and of the view that can be reached
 	first, length int // in bytes of the view
@@ -54,7 +57,7 @@ type transfer struct {
 // prepare does all that must happen in the program's order, before it goes on.
 func (x *transfer) prepare(offset int, together bool) {
 	f := x.file
-	x.wanted, x.limit = x.memory.before(len(x.buf))/f.typ.Size, math.MaxInt
+	x.wanted = x.memory.before(len(x.buf)) / f.typ.Size
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.closed {
@@ -65,30 +68,49 @@ func (x *transfer) prepare(offset int, together bool) {
 	if x.view, x.cycleSize = f.view, f.cycleSize; x.view.isEmpty() && x.wanted > 0 {
 		panic(fmt.Sprintf("pario: cannot %s %d elements through an empty view", x.op, x.wanted))
 	}
+	x.limit = x.view.capacity() / f.typ.Size
 	switch x.position {
 	case explicit:
+		if offset < 0 {
+			x.err, x.limit, offset = fmt.Errorf("negative offset %d", offset), 0, 0
+		}
 		x.place(offset)
 	case ownPointer:
 		x.place(f.own)
 		f.own += x.length / f.typ.Size
 	case sharedPointer:
-		x.findLimit()
-		x.place(f.reserveShared(x.wanted, x.limit))
+		// A collective access takes its place after earlier ones have theirs, and a
+		// collective read after it can see what all members wrote.
+		x.placesInTurn = together && (x.direction == reading || !f.idle())
+		if !x.placesInTurn {
+			x.placeShared()
+		}
+	case ordered:
+		x.placesInTurn = true
 	}
 	x.turn = f.enter(together)
 }
 
-// findLimit keeps a read within the file. One that is alone and moves no shared
-// pointer need not look, since the system stops it there.
-func (x *transfer) findLimit() {
+// placeShared moves the shared pointer, and for a read not past the end of the file.
+// Other reads need not look for the end, since the system stops them there.
+func (x *transfer) placeShared() {
+	f := x.file
 	if x.direction == reading {
-		x.limit, x.err = x.file.length(x.view)
+		var length int
+		if length, x.err = f.length(x.view); length > 0 || !fileio.Unsized(f.os) {
+			x.limit = min(x.limit, length)
+		}
+	}
+	if x.position == ordered {
+		x.place(f.reserveOrdered(x.wanted, x.limit))
+	} else {
+		x.place(f.reserveShared(x.wanted, x.limit))
 	}
 }
 
 func (x *transfer) place(at int) {
 	size := x.file.typ.Size
-	x.first, x.length = times(at, size), within(at, x.wanted, x.limit)*size
+	x.first, x.length = min(at, x.limit)*size, within(at, x.wanted, x.limit)*size
 }
 
 func (x *transfer) run() (n int, err error) {
@@ -106,11 +128,9 @@ func (x *transfer) run() (n int, err error) {
 	err = f.take(x.turn, kind, team.Args{A: x.cycleSize}, x.wanted*f.typ.Size, func() (err error) {
 		if x.direction == reading {
 			f.team.Meet() // now all that members wrote before is there
-			x.findLimit()
-			x.length = min(x.length, within(x.first/f.typ.Size, x.wanted, x.limit)*f.typ.Size)
 		}
-		if x.position == ordered {
-			x.place(f.reserveOrdered(x.wanted, x.limit))
+		if x.placesInTurn {
+			x.placeShared()
 		}
 		n, err = x.conclude(x.moveTogether())
 		return f.agree(f.team, x.op, err)
@@ -135,7 +155,7 @@ func (x *transfer) conclude(moved int, err error) (int, error) {
 	f := x.file
 	err = cmp.Or(x.err, err)
 	if err == nil && x.length < x.wanted*f.typ.Size {
-		err = io.EOF
+		err = x.pastLimit
 	}
 	n, start := moved/f.typ.Size, x.first/f.typ.Size
 	f.mu.Lock()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/stall"
 	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
@@ -42,9 +43,10 @@ func (x *transfer) moveTogether() (moved int, err error) {
 	t, own := x.file.team, span{first: none}
 	if x.length > 0 {
 		own = span{first: x.offsetOf(0), end: x.offsetOf(x.length-1) + 1}
-		own.fragmented = own.end-own.first > x.length && x.view.run < longRun
+		own.fragmented = x.file.canGather && own.end-own.first > x.length && x.view.run < longRun
 	}
 	team.Share(t, own)
+	defer stall.Work()() // all members are here, so the access will end
 	all := own
 	for member := range t.Size() {
 		other := team.Shared[span](t, member)

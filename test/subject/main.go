@@ -25,6 +25,9 @@ func main() {
 		program(join())
 		return
 	}
+	if body, ok := fileJobs[name]; ok {
+		pgas.Main(body, pgas.PEs(*pes))
+	}
 	for _, bodies := range []map[string]body{faults, mismatches, stalls, talks, listeners} {
 		if body, ok := bodies[name]; ok {
 			pgas.Main(func(pe *pgas.PE) error {

@@ -1,0 +1,199 @@
+package pario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/callsite"
+	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+var (
+	closeKind  = team.NewKind("pario.Close")
+	commitKind = team.NewKind("pario.Commit")
+)
+
+const (
+	deadlockAfter = 1500 * time.Millisecond // for which every PE must have been blocked
+	panicPatience = time.Second             // for which Close may hold up a panic
+)
+
+// Close is a collective call that waits for the caller's requests and closes the
+// file. It returns the error of a started write that nobody has waited for. A
+// replacement that was not committed is thrown away. After Close or Commit it
+// returns fs.ErrClosed at once.
+//
+// Close may be deferred. It waits for slow members without limit, but if every PE
+// of the job has been blocked in this library for 1.5 s, it returns an error, so
+// that a PE that is returning an error of its own can report it. The job then fails.
+// Among a panic's deferred calls, even after recover, it waits only 1 s. It then
+// returns nil and goes on in the background, and the end of the job waits for it.
+func (f *File[T]) Close() error {
+	if !f.markClosed() {
+		return f.closedError("close")
+	}
+	if !callsite.Panicking() {
+		return f.close()
+	}
+	leftOpen{&f.file}.Abandon() // now, since the process may not live to the end of close
+	result := make(chan error, 1)
+	go func() { result <- f.close() }()
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(panicPatience):
+		return nil // a caller that exits on an error would hide its panic
+	}
+}
+
+// Commit is Close for a file from [Replace] that is to be kept. If any member's
+// write has failed, it returns that error and leaves the old file as it was.
+func (f *File[T]) Commit() error {
+	if f.draft == nil {
+		panic(fmt.Sprintf("pario: Commit: %q was not opened with Replace", f.name))
+	}
+	if !f.markClosed() {
+		return f.closedError("replace")
+	}
+	defer f.markFinished()
+	return f.finish("replace", commitKind, func() error {
+		if err := f.agree(f.team, "replace", f.writeErr); err != nil {
+			return err
+		}
+		var err error
+		if f.team.Rank() == 0 {
+			err = f.draft.Commit()
+		}
+		return f.agree(f.team, "replace", err)
+	})
+}
+
+// markClosed refuses further calls, and reports whether the file was open.
+func (f *file) markClosed() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	wasOpen := !f.closed
+	f.closed = true
+	return wasOpen
+}
+
+func (f *file) markFinished() {
+	f.team.Release()
+	close(f.finished)
+}
+
+func (f *file) close() error {
+	defer f.markFinished()
+	if err := f.awaitClosers(); err != nil {
+		leftOpen{f}.Abandon() // the descriptors stay open, since requests may still use them
+		team.SetDeadlock(err)
+		return err
+	}
+	return f.finish("close", closeKind, func() error { return f.agree(f.team, "write", f.uncheckedError()) })
+}
+
+// gaveUp in sharedState.closers stays negative however many members arrive.
+const gaveUp = math.MinInt32
+
+// awaitClosers blocks until all members are in Close, or the job is deadlocked.
+// It uses a counter of its own: a sync step could not be given up, and would end
+// the job as a mismatch if the others were in another call on this file.
+func (f *file) awaitClosers() error {
+	closers, bell, size := &f.shared.closers, f.shared.gate.Bell(), int64(f.team.Check("pario: Close").Size())
+	if closers.Add(1) == size {
+		bell.Ring()
+		return nil
+	}
+	ctx, stop := f.team.Job().Area.UntilDeadlock(deadlockAfter)
+	defer stop()
+	_ = sleep.Until(ctx, bell, func() bool { // the counter says how it ended
+		n := closers.Load()
+		return n == size || n < 0
+	}, func() string { return fmt.Sprintf("pario.Close(%q)", f.name) })
+	for {
+		n := closers.Load()
+		if n == size {
+			return nil
+		}
+		if closers.CompareAndSwap(n, gaveUp) { // so no member goes on alone
+			bell.Ring()
+			return f.failure("close", f.team.Job().Rank, fmt.Errorf(
+				"deadlock: all members must make the same calls in the same order\n%s", f.team.Job().Area.Table(nil)))
+		}
+	}
+}
+
+// uncheckedError returns the error of a started write on which nobody called Wait.
+func (f *file) uncheckedError() (err error) {
+	f.mu.Lock()
+	requests := slices.Collect(maps.Keys(f.unchecked))
+	f.mu.Unlock()
+	for _, r := range requests {
+		<-r.done
+		err = cmp.Or(err, r.err)
+	}
+	return err
+}
+
+func (f *file) finish(op string, kind *team.Kind, last func() error) error {
+	f.accesses.Wait()
+	f.team.Check("pario: Close").Begin(kind, nil, team.Args{}, 0)
+	defer f.team.Free()
+	defer f.team.End()
+	f.team.Meet()
+	err := last()
+	err = errors.Join(err, f.agree(f.team, op, f.closeDescriptors()))
+	f.freeShared(f.team)
+	return err
+}
+
+func (f *file) closeDescriptors() error {
+	switch {
+	case f.draft != nil:
+		return errors.Join(f.draft.Discard(), f.draft.Close())
+	case f.os != nil:
+		return f.os.Close()
+	}
+	return nil
+}
+
+// freeShared is a sync step, after which no member uses the shared state.
+func (f *file) freeShared(t *team.Team) {
+	t.Meet()
+	t.Job().Arena.Free(f.sharedBlock)
+}
+
+// leftOpen is a file as the end of the job sees it.
+type leftOpen struct{ *file }
+
+func (f leftOpen) String() string { return quoted(f.name).String() }
+
+// Finish implements team.Resource.
+func (f leftOpen) Finish() error {
+	if !f.markClosed() { // another goroutine is closing it
+		<-f.finished
+		return nil
+	}
+	switch {
+	case f.team.Rank() != 0:
+	case f.draft != nil:
+		control.Say(fmt.Sprintf("warning: the replacement for %q was never committed, and is thrown away", f.name))
+	default:
+		control.Say(fmt.Sprintf("warning: %q was never closed", f.name))
+	}
+	return f.close()
+}
+
+// Abandon implements team.Resource.
+func (f leftOpen) Abandon() {
+	if f.draft != nil {
+		_ = f.draft.Discard() // or else the next Replace removes it
+	}
+}

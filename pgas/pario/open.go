@@ -1,0 +1,207 @@
+package pario
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/fileio"
+	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/internal/team"
+)
+
+var openKind = team.NewKind("pario.Open", "flags")
+
+// Open opens a file for reading. It is a collective call, as are its siblings.
+// If the name does not lead all members to the same file, it fails on all.
+func Open[T any](t *pgas.Team, name string) (*File[T], error) {
+	return OpenFile[T](t, name, os.O_RDONLY, 0)
+}
+
+// Create makes a file, or empties it, and opens it for reading and writing.
+func Create[T any](t *pgas.Team, name string) (*File[T], error) {
+	return OpenFile[T](t, name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o666)
+}
+
+// OpenFile is os.OpenFile for a team. In place of os.O_APPEND, seek to the end.
+func OpenFile[T any](t *pgas.Team, name string, flag int, perm fs.FileMode) (*File[T], error) {
+	if flag&os.O_APPEND != 0 {
+		panic("pario: OpenFile: O_APPEND would defeat every offset; use Seek or SeekShared with io.SeekEnd")
+	}
+	return open[T](t, name, flag, perm)
+}
+
+// replacing is the flag of Replace.
+const replacing = -1
+
+// Replace opens an empty file that takes the place of name at [File.Commit], or
+// is thrown away at Close. A job that is killed at any moment leaves the old file
+// or the new one, whole. It may also leave a hidden draft beside them, which the
+// next Replace removes.
+//
+// Symbolic links are followed, even to a file that does not exist yet. The new file
+// keeps the old one's mode, and as far as the user may set them, its owner, group
+// and, on Linux, its ACL and extended attributes. Other hard links to the old file
+// keep the old contents.
+func Replace[T any](t *pgas.Team, name string) (*File[T], error) {
+	return open[T](t, name, replacing, 0)
+}
+
+func open[T any](t *pgas.Team, name string, flag int, perm fs.FileMode) (*File[T], error) {
+	const call = "pario: Open"
+	parent := (*team.Team)(t).Check(call)
+	f := &File[T]{file{
+		name: name, typ: elem.Of[T](call), view: &pattern{}, cycleSize: defaultCycleSize,
+		finished: make(chan struct{}), unchecked: map[*Request]struct{}{},
+	}}
+	if f.typ.Size == 0 {
+		panic(fmt.Sprintf("%s: type %s has size 0", call, f.typ.Name))
+	}
+	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
+		return nil, fmt.Errorf("pario: files are little-endian and this machine is not: %w", errors.ErrUnsupported)
+	}
+	parent.Begin(openKind, f.typ, team.Args{A: flag, B: int(team.MixText(0, name))}, 0)
+	parent.Detail(quoted(name))
+	defer parent.End()
+	o := opener{file: &f.file, parent: parent, flag: flag, perm: perm}
+	if flag == replacing {
+		o.flag, o.replaces = os.O_RDWR|os.O_CREATE, true
+	}
+	if err := o.open(); err != nil {
+		err = errors.Join(err, f.closeDescriptors())
+		f.freeShared(parent)
+		return nil, err
+	}
+	f.team.Hold(leftOpen{&f.file})
+	return f, nil
+}
+
+type quoted string
+
+func (q quoted) String() string { return fmt.Sprintf("%q", string(q)) }
+
+// opener is one member's part in opening a file. Rank 0 goes first, so that the
+// file is made only once. It empties the file last, so that a failure loses nothing.
+type opener struct {
+	*file
+	parent   *team.Team
+	flag     int
+	perm     fs.FileMode
+	replaces bool
+
+	identity fileio.Identity
+	restore  func() error // on rank 0: undoes fileio.LendAccess
+}
+
+// opening is what rank 0 tells the others.
+type opening struct {
+	outcome
+	shared int // the global offset of the sharedState
+	token  [16]byte
+}
+
+var errOtherFile = errors.New("the name leads to another file than on the team's first PE: use a path in a directory that all members share")
+
+func (o *opener) open() (err error) {
+	t := o.parent
+	var first opening
+	if t.Rank() == 0 {
+		first.set(o.openFirst(&first))
+	}
+	if first = fromFirst(t, first); first.failed {
+		return o.failure("open", t.WorldRank(0), first.cause())
+	}
+	o.shared = raw.At[sharedState](t.Job().Bytes(first.shared, raw.Size[sharedState]()))
+	before := fromFirst(t, o.identity)
+	if t.Rank() != 0 {
+		err = o.openAgain(raw.Text(first.token[:]))
+	}
+	t.Meet()
+	if t.Rank() == 0 {
+		err = errors.Join(o.restore(), o.identify())
+	}
+	if after := fromFirst(t, o.identity); err == nil && !o.identity.Matches(before, after) {
+		err = errOtherFile
+	}
+	if err := o.agree(t, "open", err); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w, though PE %d has it: use a path in a directory that all members share", err, t.WorldRank(0))
+	} else if err != nil {
+		return err
+	}
+	if o.team, err = t.Split(0, 0); err != nil {
+		return err
+	}
+	if err = o.agree(t, "open", o.truncate()); err != nil {
+		o.team.Free()
+	}
+	return err
+}
+
+func (o *opener) openFirst(first *opening) (err error) {
+	if o.sharedBlock, err = o.parent.Job().Arena.Alloc(raw.Size[sharedState]()); err != nil {
+		return err
+	}
+	first.shared = o.sharedBlock.Offset
+	switch {
+	case o.replaces:
+		if o.draft, err = fileio.NewDraft(o.name); err == nil {
+			o.os = o.draft.File
+			raw.SetText(first.token[:], o.draft.Token)
+		}
+	case o.truncatesLate():
+		o.os, err = os.OpenFile(o.name, o.flag&^os.O_TRUNC, o.perm)
+	default:
+		o.os, err = os.OpenFile(o.name, o.flag, o.perm)
+	}
+	if err != nil {
+		return err
+	}
+	if err := o.identify(); err != nil {
+		return err
+	}
+	o.restore, err = fileio.LendAccess(o.os, o.flag)
+	return err
+}
+
+func (o *opener) openAgain(token string) (err error) {
+	if !o.replaces {
+		o.os, err = os.OpenFile(o.name, o.flag&^(os.O_CREATE|os.O_EXCL|os.O_TRUNC), 0)
+	} else if o.draft, err = fileio.OpenDraft(o.name, token); err == nil {
+		o.os = o.draft.File
+	}
+	if err != nil {
+		return err
+	}
+	return o.identify()
+}
+
+func (o *opener) identify() error {
+	info, err := o.os.Stat()
+	if err != nil {
+		return err
+	}
+	o.identity = fileio.Identify(info)
+	o.canGather = info.Mode()&fs.ModeCharDevice == 0 && o.flag&fileio.Direct == 0
+	return nil
+}
+
+// truncatesLate is false for a read-only descriptor, which cannot truncate.
+func (o *opener) truncatesLate() bool {
+	return o.flag&os.O_TRUNC != 0 && o.flag&(os.O_WRONLY|os.O_RDWR) != 0
+}
+
+// truncate leaves an empty file alone: ext4 flushes a truncated file when it is closed.
+func (o *opener) truncate() error {
+	if o.parent.Rank() != 0 || !o.truncatesLate() {
+		return nil
+	}
+	info, err := o.os.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return err
+	}
+	return o.os.Truncate(0)
+}

@@ -1,0 +1,52 @@
+package pario
+
+import (
+	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/stall"
+)
+
+// Request is an access that runs while the program goes on.
+type Request struct {
+	file     *file
+	together bool
+	done     chan struct{}
+	n        int
+	err      error
+}
+
+func start(x *transfer) *Request {
+	f := x.file
+	r := &Request{file: f, together: x.turn.done != nil, done: make(chan struct{})}
+	if x.direction == writing && x.refused == nil {
+		f.mu.Lock()
+		f.unchecked[r] = struct{}{}
+		f.mu.Unlock()
+	}
+	go func() {
+		defer close(r.done)
+		if r.n, r.err = x.run(); r.err == nil {
+			r.markChecked()
+		}
+	}()
+	return r
+}
+
+// markChecked relieves Close of reporting the request's result.
+func (r *Request) markChecked() {
+	r.file.mu.Lock()
+	defer r.file.mu.Unlock()
+	delete(r.file.unchecked, r)
+}
+
+// Wait blocks until the access is complete, and returns what Read or Write would have.
+func (r *Request) Wait() (int, error) {
+	if r.together {
+		defer stall.Block(clock.Now())()
+	}
+	<-r.done
+	r.markChecked()
+	return r.n, r.err
+}
+
+// Done returns a channel that is closed when the access is complete.
+func (r *Request) Done() <-chan struct{} { return r.done }
