@@ -61,7 +61,7 @@ const (
 	eagerCell             // a message, with its data
 
 	// The rest carry a ticket.
-	offerCell  // a message whose data stays behind
+	offerCell  // a message that waits for its receive: an offer
 	takenCell  // to its sender: I have copied it, or dropped it
 	pushCell   // to its sender: copy it to this location
 	streamCell // to its sender: send it in chunks
@@ -73,6 +73,14 @@ const (
 type ticket struct {
 	send, receive uint32
 	location      int // of a buffer, or job.Private
+}
+
+// offer is the payload of an offerCell, cut to its used length. Data that costs the
+// receiver little beside the envelope goes along, which saves a round trip. The send
+// still waits for its receive.
+type offer struct {
+	ticket ticket
+	data   [leastCredit]byte
 }
 
 type declaration struct {

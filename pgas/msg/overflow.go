@@ -50,7 +50,8 @@ func handleOverflows(ctx context.Context, j *job.Job) {
 		// ring has been drained or has a new limit, at which its sender reports again.
 		inbox.Overflow.Store(false)
 		for range 2 {
-			if endpointOf(j).drainIdleRings() {
+			all := endpointOf(j).drainIdleRings()
+			if all {
 				break
 			}
 			time.Sleep(lookInEvery)

@@ -1,6 +1,7 @@
 package msg_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/goshmem/goshmem/atomics"
@@ -48,6 +49,34 @@ func TestShortSendsFillTheCreditWhileTheReceiverIsElsewhere(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+func TestShortSendsPastTheCreditWaitAndArriveWhole(t *testing.T) {
+	pair(t, func(t *testing.T, _ *pgas.PE, world *pgas.Team, other int) {
+		const filling, longest = 1024, 200
+		text := make([]byte, 4096)
+		for i := range text {
+			text[i] = byte(i + 1)
+		}
+		for range filling {
+			msg.Send(world, text, other, longest)
+		}
+		var sends []*msg.Request
+		for n := range longest {
+			sends = append(sends, msg.Isend(world, text[n:][:n], other, n))
+		}
+		testkit.Equal(t, "one is complete", slices.ContainsFunc(sends, (*msg.Request).Test), false)
+		world.Barrier()
+		for n := range longest + filling {
+			buf := make([]byte, len(text))
+			status, err := msg.Recv(world, buf, other, min(n, longest))
+			testkit.Must(t, err)
+			if n < longest {
+				testkit.Equal(t, "data", buf[:status.Count], text[n:][:n])
+			}
+		}
+		testkit.Must(t, msg.WaitAll(sends...))
 	})
 }
 

@@ -129,10 +129,8 @@ func (e *endpoint) deliver(r *Request, m *message) {
 		return
 	}
 	t := *raw.At[ticket](m.payload)
-	if r.err != nil || t.location != job.Private {
-		if r.err == nil {
-			memcopy.Copy(r.filled(), e.job.Bytes(t.location, len(r.filled())))
-		}
+	done := r.err != nil || e.fetch(r.filled(), t, m.payload[raw.Size[ticket]():])
+	if done {
 		e.answer(p, takenCell, t)
 		e.finish(r)
 		return
@@ -143,6 +141,19 @@ func (e *endpoint) deliver(r *Request, m *message) {
 	} else {
 		e.answer(p, streamCell, t)
 	}
+}
+
+// fetch copies an offer's data, if it came along or lies in shared memory.
+func (e *endpoint) fetch(dst []byte, t ticket, inline []byte) (copied bool) {
+	switch {
+	case len(inline) == len(dst):
+		copy(dst, inline)
+	case t.location != job.Private:
+		memcopy.Copy(dst, e.job.Bytes(t.location, len(dst)))
+	default:
+		return false
+	}
+	return true
 }
 
 // filled returns the part of a receive's buffer that its message fills.

@@ -58,12 +58,16 @@ func (e *endpoint) writeMessage(p *peer, r *Request) bool {
 		}
 		return sent
 	}
+	o, size := offer{}, raw.Size[ticket]()
+	if len(r.buf) <= len(o.data) {
+		size += copy(o.data[:], r.buf)
+	}
 	typ, ok := e.declare(p, r.typ)
-	if !ok || !p.out.hasRoom(raw.Size[ticket]()) {
+	if !ok || !p.out.hasRoom(size) {
 		return false
 	}
-	t := ticket{send: e.table.add(r), location: e.job.Locate(r.buf)}
-	return e.write(p, offerCell, typ, r.envelope(), raw.Bytes(raw.One(&t)))
+	o.ticket = ticket{send: e.table.add(r), location: e.job.Locate(r.buf)}
+	return e.write(p, offerCell, typ, r.envelope(), raw.Bytes(raw.One(&o))[:size])
 }
 
 func creditFor(payload []byte) int { return max(len(payload), leastCredit) }
