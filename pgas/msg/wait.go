@@ -44,7 +44,8 @@ func (e *endpoint) awaitLocked(ctx context.Context, condition func() bool, descr
 			holds = condition()
 		}
 	}
-	// Followers count on a poller. Whoever leaves may be the last, or was woken to be one.
+	// Fill a vacant place. The progress goroutine would serve the followers too, but
+	// more slowly, and with no line in the stall report.
 	if next := e.followers.first; waited && next != nil && e.pollers < maxPollers {
 		e.wake(next.item)
 	}
