@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mapping"
 	"github.com/goshmem/goshmem/internal/testkit"
@@ -23,11 +24,15 @@ func pagesAtMost(t *testing.T, pe *pgas.PE, what string, most int) {
 
 func TestFreeingTakesNoMemoryAndKeepsNone(t *testing.T) {
 	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
-		for _, size := range []int{100, 3000, 60 << 10, 70<<10 + 1} {
-			for _, touched := range []bool{false, true} {
+		for _, touched := range []bool{false, true} {
+			spares := 0
+			if touched {
+				spares = heap.MaxSpare / mapping.PageSize
+			}
+			for _, size := range []int{100, 3000, 60 << 10, 70<<10 + 1} {
 				var objects [2][]pgas.Array[byte] // they alternate, and so share pages
 				ones := slices.Repeat([]byte{1}, size)
-				for i := range 100 {
+				for i := range 200 {
 					a := pgas.Make[byte](pe, size)
 					objects[i%2] = append(objects[i%2], a)
 					if touched {
@@ -40,7 +45,7 @@ func TestFreeingTakesNoMemoryAndKeepsNone(t *testing.T) {
 				}
 				pe.Barrier()
 				if !touched {
-					pagesAtMost(t, pe, "with half freed", 0)
+					pagesAtMost(t, pe, "with half freed", spares)
 				}
 				for _, a := range objects[1] {
 					if touched {
@@ -48,7 +53,7 @@ func TestFreeingTakesNoMemoryAndKeepsNone(t *testing.T) {
 					}
 					pgas.Free(pe, a)
 				}
-				pagesAtMost(t, pe, "with all freed", 0)
+				pagesAtMost(t, pe, "with all freed", spares)
 			}
 		}
 	})

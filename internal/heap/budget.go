@@ -77,7 +77,7 @@ func (h *Heap) Admit(shape handle.Shape, freed []*handle.Object, replaced *handl
 func (h *Heap) touched() int {
 	bytes := h.job.ResidentInHeaps()
 	if mapping.CanPunch {
-		// The rest is gaps between objects on one page, of no use to a large one.
+		// The rest is spare pages and gaps between objects, of no use to a large one.
 		return min(bytes, h.reserved*h.job.Size)
 	}
 	return bytes

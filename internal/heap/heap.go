@@ -13,7 +13,6 @@ import (
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/mapping"
 	"github.com/goshmem/goshmem/internal/sleep"
 )
 
@@ -23,6 +22,7 @@ type Heap struct {
 	job   *job.Job
 	space *alloc.Allocator
 	budget
+	spares []int // offsets of free pages that were not released, oldest first
 
 	mu       sync.RWMutex
 	objects  alloc.Tree[*handle.Object] // by last byte
@@ -48,6 +48,7 @@ func (h *Heap) Place(shape handle.Shape) (o *handle.Object, largest int) {
 	if !ok {
 		return nil, h.space.Largest()
 	}
+	h.takeSpares(block)
 	serial++
 	o = handle.NewObject(shape, handle.Place{
 		PEs: h.job.Size, Stride: h.job.Stride, Bells: sleep.NewRow(h.job.Area.Panels, serial),
@@ -107,12 +108,7 @@ func (h *Heap) Reclaim(freed []*handle.Object) {
 // Remove zeroes and forgets an object that no PE uses any more.
 func (h *Heap) Remove(o *handle.Object) {
 	o.End()
-	hole := h.space.Free(o.Block)
-	// Take in the free space on the object's first and last pages, so that a page
-	// goes back to the system with the last object on it.
-	from := max(o.Block.Offset&^(mapping.PageSize-1), hole.Offset)
-	to := min(alloc.RoundUp(o.Block.End(), mapping.PageSize), hole.End())
-	h.job.Segments.Zero(alloc.Block{Offset: h.globalOffset(from), Size: to - from})
+	h.zero(o.Block, h.space.Free(o.Block))
 	h.charge(o, -1)
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -16,12 +16,28 @@ import (
 // PageSize is the unit in which the system commits memory.
 var PageSize = os.Getpagesize()
 
-// Zero clears a part of the region. If CanPunch, the pages that lie wholly inside
-// it go back to the system.
+// ReleaseFrom is the size from which a hole punch and later page faults cost less
+// than the memory is worth.
+const ReleaseFrom = 64 << 10
+
+// Zero clears a part of the region, and releases it if it is large.
 func (r *Region) Zero(part alloc.Block) {
-	if part.Size == 0 || punch(r.file.File, r.offset+part.Offset, part.Size) {
-		return
+	if part.Size >= ReleaseFrom {
+		r.Release(part)
+	} else {
+		r.clearInPlace(part)
 	}
+}
+
+// Release clears a part of the region. If CanPunch, the pages that lie wholly
+// inside it go back to the system.
+func (r *Region) Release(part alloc.Block) {
+	if !punch(r.file.File, r.offset+part.Offset, part.Size) {
+		r.clearInPlace(part)
+	}
+}
+
+func (r *Region) clearInPlace(part alloc.Block) {
 	for piece := range r.nonzero(part) {
 		clear(r.Bytes[piece.Offset:piece.End()])
 	}
