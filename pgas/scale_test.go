@@ -33,7 +33,7 @@ func TestLargeJobsNeedFewPageTables(t *testing.T) {
 	}
 	pgastest.Run(t, 160, func(t *testing.T, pe *pgas.PE) {
 		const block = 128
-		n, lock := pe.Size(), pgas.NewLock(pe)
+		n, lock, counter := pe.Size(), pgas.NewLock(pe), pgas.New[int](pe).On(0)
 		src, dst := pgas.Make[int](pe, n*block).Local(), pgas.Make[int](pe, n*block).Local()
 		var team *pgas.Team
 		measure := func(what string, call func()) {
@@ -60,9 +60,11 @@ func TestLargeJobsNeedFewPageTables(t *testing.T) {
 			for range 5 {
 				pe.Barrier()
 				lock.Lock()
+				counter.Put(counter.Get() + 1)
 				lock.Unlock()
 			}
 		})
+		testkit.Equal(t, "counter", counter.Get(), 5*n)
 		measure("Broadcast from 40 roots", func() {
 			for root := range 40 {
 				collective.Broadcast(team, src[:block], root)
