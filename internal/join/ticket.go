@@ -70,7 +70,9 @@ func redeem(text string) (connector, error) {
 			t.Memory.fd, t.Lifeline.fd, err)
 	}
 	if t.Name != "" {
-		rename(t.Name)
+		// Linux calls a process that was started from /proc/self/exe "exe". Only ps(1)
+		// and its kin see the name, so an error does not matter.
+		_ = os.WriteFile("/proc/self/comm", []byte(t.Name), 0)
 	}
 	if t.SetProcs {
 		_ = os.Unsetenv("GOMAXPROCS") // the runtime has read it
@@ -82,15 +84,6 @@ func redeem(text string) (connector, error) {
 		_ = unix.Kill(os.Getpid(), unix.SIGKILL)
 	}()
 	return t.connect, nil
-}
-
-// rename names the threads of a process that Linux started from /proc/self/exe, and
-// so calls "exe". Only ps(1) and its kin see the name, so errors do not matter.
-func rename(name string) {
-	threads, _ := os.ReadDir("/proc/self/task")
-	for _, thread := range threads {
-		_ = os.WriteFile("/proc/self/task/"+thread.Name()+"/comm", []byte(name), 0)
-	}
 }
 
 func (t Ticket) connect(l *Link) (err error) {
