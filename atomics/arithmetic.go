@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -21,9 +21,9 @@ func add[T Number](call string, v symheap.Var[T], x T) (old T) {
 			return
 		}
 		if word := begin(call, v); isNarrow[T]() {
-			old = T(atomic.AddUint32(raw.As[uint32](word), uint32(x))) - x
+			old = T(atomic.AddUint32(mem.As[uint32](word), uint32(x))) - x
 		} else {
-			old = T(atomic.AddUint64(raw.As[uint64](word), uint64(x))) - x
+			old = T(atomic.AddUint64(mem.As[uint64](word), uint64(x))) - x
 		}
 		end(call, v)
 	})

@@ -2,8 +2,7 @@ package atomics
 
 import (
 	"github.com/goshmem/goshmem/internal/handle"
-	"github.com/goshmem/goshmem/internal/kernel"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -24,7 +23,7 @@ func XorBatch[T Integer](updates []Update[T]) {
 	}
 	for i := -lookAhead; i < len(updates); i++ {
 		if i+lookAhead < len(updates) {
-			kernel.PrefetchForWrite(raw.As[byte](handle.Var[T](updates[i+lookAhead].Var).Addr(call)))
+			mem.PrefetchForWrite(mem.As[byte](handle.Var[T](updates[i+lookAhead].Var).Addr(call)))
 		}
 		if i >= 0 {
 			Xor(updates[i].Var, updates[i].Value)

@@ -4,8 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/kernel"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -13,9 +12,9 @@ import (
 func And[T Integer](v symheap.Var[T], x T) {
 	const call = "atomics: And"
 	if word := begin(call, v); isNarrow[T]() {
-		atomic.AndUint32(raw.As[uint32](word), uint32(x))
+		atomic.AndUint32(mem.As[uint32](word), uint32(x))
 	} else {
-		atomic.AndUint64(raw.As[uint64](word), uint64(x))
+		atomic.AndUint64(mem.As[uint64](word), uint64(x))
 	}
 	end(call, v)
 }
@@ -24,9 +23,9 @@ func And[T Integer](v symheap.Var[T], x T) {
 func Or[T Integer](v symheap.Var[T], x T) {
 	const call = "atomics: Or"
 	if word := begin(call, v); isNarrow[T]() {
-		atomic.OrUint32(raw.As[uint32](word), uint32(x))
+		atomic.OrUint32(mem.As[uint32](word), uint32(x))
 	} else {
-		atomic.OrUint64(raw.As[uint64](word), uint64(x))
+		atomic.OrUint64(mem.As[uint64](word), uint64(x))
 	}
 	end(call, v)
 }
@@ -36,9 +35,9 @@ func Xor[T Integer](v symheap.Var[T], x T) {
 	inline.Outer(func() {
 		const call = "atomics: Xor"
 		if word := begin(call, v); isNarrow[T]() {
-			kernel.AtomicXor32(raw.As[uint32](word), uint32(x))
+			mem.AtomicXor32(mem.As[uint32](word), uint32(x))
 		} else {
-			kernel.AtomicXor64(raw.As[uint64](word), uint64(x))
+			mem.AtomicXor64(mem.As[uint64](word), uint64(x))
 		}
 		end(call, v)
 	})

@@ -5,7 +5,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -28,9 +28,9 @@ func Swap[T Number](v symheap.Var[T], x T) T { return swap("atomics: Swap", v, x
 func swap[T Number](call string, v symheap.Var[T], x T) (old T) {
 	inline.Outer(func() {
 		if word := begin(call, v); isNarrow[T]() {
-			old = fromBits[T](uint64(atomic.SwapUint32(raw.As[uint32](word), uint32(toBits(x)))))
+			old = fromBits[T](uint64(atomic.SwapUint32(mem.As[uint32](word), uint32(toBits(x)))))
 		} else {
-			old = fromBits[T](atomic.SwapUint64(raw.As[uint64](word), toBits(x)))
+			old = fromBits[T](atomic.SwapUint64(mem.As[uint64](word), toBits(x)))
 		}
 		end(call, v)
 	})

@@ -4,11 +4,10 @@ import (
 	"math"
 	"sync/atomic"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/race"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -16,7 +15,7 @@ import (
 
 func isFloat[T Number]() bool { return T(1)/2 != 0 }
 
-func isNarrow[T Number]() bool { return raw.Size[T]() == 4 }
+func isNarrow[T Number]() bool { return mem.Size[T]() == 4 }
 
 func toBits[T Number](x T) (bits uint64) {
 	inline.Inner(func() {
@@ -58,18 +57,18 @@ func end[T Number](call string, v symheap.Var[T]) {
 }
 
 func endRead[T Number](call string, v symheap.Var[T]) {
-	race.Acquire()
-	if observe.Transfers {
-		observe.Transfer(call, handle.Var[T](v).PE(), raw.Size[T](), observe.Start())
+	mem.RaceAcquire()
+	if diag.Transfers {
+		diag.EmitTransfer(call, handle.Var[T](v).PE(), mem.Size[T](), diag.Start())
 	}
 }
 
 func load[T Number](word *T) (x T) {
 	inline.Middle(func() {
 		if isNarrow[T]() {
-			x = fromBits[T](uint64(atomic.LoadUint32(raw.As[uint32](word))))
+			x = fromBits[T](uint64(atomic.LoadUint32(mem.As[uint32](word))))
 		} else {
-			x = fromBits[T](atomic.LoadUint64(raw.As[uint64](word)))
+			x = fromBits[T](atomic.LoadUint64(mem.As[uint64](word)))
 		}
 	})
 	return x
@@ -78,9 +77,9 @@ func load[T Number](word *T) (x T) {
 func compareAndSwap[T Number](word *T, old, x T) (swapped bool) {
 	inline.Middle(func() {
 		if isNarrow[T]() {
-			swapped = atomic.CompareAndSwapUint32(raw.As[uint32](word), uint32(toBits(old)), uint32(toBits(x)))
+			swapped = atomic.CompareAndSwapUint32(mem.As[uint32](word), uint32(toBits(old)), uint32(toBits(x)))
 		} else {
-			swapped = atomic.CompareAndSwapUint64(raw.As[uint64](word), toBits(old), toBits(x))
+			swapped = atomic.CompareAndSwapUint64(mem.As[uint64](word), toBits(old), toBits(x))
 		}
 	})
 	return swapped

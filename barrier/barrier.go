@@ -9,10 +9,10 @@ package barrier
 import (
 	"fmt"
 
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/rendezvous"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -31,11 +31,11 @@ const (
 )
 
 // Words returns the length of the array that a barrier needs on each member.
-func Words() int { return raw.Size[rendezvous.Flags]() / 8 }
+func Words() int { return mem.Size[groupsync.Flags]() / 8 }
 
 // Barrier is one member's end of a barrier. One goroutine at a time may use it.
 type Barrier struct {
-	group   *rendezvous.Group
+	group   *groupsync.Group
 	own     symheap.Array[uint64]
 	arrived bool
 }
@@ -45,28 +45,28 @@ type Barrier struct {
 // nothing else may use; where the members are all PEs, it is that array's On
 // method. All members must pass the same algorithm and size. New does not block.
 func New(algorithm Algorithm, rank, size int, flags func(member int) symheap.Array[uint64]) *Barrier {
-	if rank < 0 || rank >= size || size > rendezvous.MaxMembers {
-		panic(fmt.Sprintf("barrier: New: no rank %d among %d members, of at most %d", rank, size, rendezvous.MaxMembers))
+	if rank < 0 || rank >= size || size > groupsync.MaxMembers {
+		panic(fmt.Sprintf("barrier: New: no rank %d among %d members, of at most %d", rank, size, groupsync.MaxMembers))
 	}
-	locate := func(member int) *rendezvous.Flags {
+	locate := func(member int) *groupsync.Flags {
 		words, _ := flags(member).Direct()
 		if len(words) < Words() {
 			panic(fmt.Sprintf("barrier: New: member %d has %d words of flags and needs %d", member, len(words), Words()))
 		}
-		return raw.At[rendezvous.Flags](raw.Bytes(words))
+		return mem.At[groupsync.Flags](mem.Bytes(words))
 	}
 	locate(rank) // a zero handle panics before a job is assumed
-	return &Barrier{group: rendezvous.New(algorithm.resolve(), rank, size, locate), own: flags(rank)}
+	return &Barrier{group: groupsync.New(algorithm.resolve(), rank, size, locate), own: flags(rank)}
 }
 
-func (a Algorithm) resolve() rendezvous.Algorithm {
+func (a Algorithm) resolve() groupsync.Algorithm {
 	switch a {
 	case Auto:
-		return rendezvous.Best(job.Current.Crowded)
+		return groupsync.Best(job.Current.Crowded)
 	case Central:
-		return rendezvous.Central
+		return groupsync.Central
 	case Dissemination:
-		return rendezvous.Dissemination
+		return groupsync.Dissemination
 	}
 	panic(fmt.Sprintf("barrier: New: algorithm %d is none of Auto, Central and Dissemination", int(a)))
 }
@@ -89,12 +89,12 @@ func (b *Barrier) Wait() {
 		panic("barrier: Wait: called without Arrive")
 	}
 	const kind = "barrier.Wait"
-	start := observe.Start()
+	start := diag.Start()
 	b.arrived = false
 	if !b.group.Wait(func() string { return kind }) {
 		panic("barrier: Wait: the flags were not zero, or something else has written to them")
 	}
-	observe.Wait(kind, start)
+	diag.EmitWait(kind, start)
 }
 
 // Sync is Arrive and then Wait.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/heap"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/settings"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 // This file keeps the PEs' heaps alike: they compare each allocation, and all
@@ -67,7 +67,7 @@ func (pe *PE) allocate(call string, wanted order) (*handle.Object, error) {
 		return nil, err
 	}
 	first := team.Shared[proposal](world, 0)
-	free, remedy := first.free, raw.Text(first.remedy[:])
+	free, remedy := first.free, mem.Text(first.remedy[:])
 
 	pe.heap.Reclaim(freed)
 	var o *handle.Object
@@ -83,7 +83,7 @@ func (pe *PE) allocate(call string, wanted order) (*handle.Object, error) {
 	}
 	if o == nil {
 		return nil, fmt.Errorf("%w: the %v needs %s on each of %d PEs, and each has %s free %s", ErrNoMemory,
-			wanted, settings.FormatSize(heap.Bytes(wanted.Shape)), pe.Size(), settings.FormatSize(free), remedy)
+			wanted, config.FormatSize(heap.Bytes(wanted.Shape)), pe.Size(), config.FormatSize(free), remedy)
 	}
 	pe.job.Debugf("object %d is the %v, at offset %d", o.Serial, wanted, o.Block.Offset)
 	return o, nil
@@ -92,12 +92,12 @@ func (pe *PE) allocate(call string, wanted order) (*handle.Object, error) {
 func (pe *PE) propose(wanted order, freed []*handle.Object) proposal {
 	p := proposal{freed: digest(freed), freedCount: len(freed)}
 	text := wanted.String()
-	raw.SetText(p.text[:], text)
+	mem.SetText(p.text[:], text)
 	p.order = team.MixText(wanted.Type.Hash, text)
 	if pe.Rank() == 0 {
 		var remedy string
 		p.free, remedy = pe.heap.Admit(wanted.Shape, freed, wanted.replaces)
-		raw.SetText(p.remedy[:], remedy)
+		mem.SetText(p.remedy[:], remedy)
 	}
 	return p
 }
@@ -107,7 +107,7 @@ func (pe *PE) compareProposals() error {
 	for rank := 1; rank < pe.Size(); rank++ {
 		switch other := team.Shared[proposal](pe.world, rank); {
 		case other.order != first.order:
-			a, b := raw.Text(first.text[:]), raw.Text(other.text[:])
+			a, b := mem.Text(first.text[:]), mem.Text(other.text[:])
 			if a == b {
 				b = "one whose element type has that name and another layout"
 			}
@@ -134,7 +134,7 @@ func digest(objects []*handle.Object) (sum uint64) {
 func (pe *PE) meetAndReclaim() {
 	freed := pe.heap.Freed()
 	own := team.Mix(digest(freed), uint64(pe.world.Meetings()))
-	*raw.At[uint64](pe.world.Draft()) = own
+	*mem.At[uint64](pe.world.Draft()) = own
 	pe.world.Pass()
 	for rank := range pe.Size() {
 		if *team.Shared[uint64](pe.world, rank) != own {

@@ -4,9 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/elem"
 	"github.com/goshmem/goshmem/internal/handle"
-	"github.com/goshmem/goshmem/internal/mapping"
+	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -38,21 +37,21 @@ type allocOptions struct{ align int }
 // Align makes the address of every PE's copy a multiple of bytes, which is a
 // power of two up to 8 MiB.
 func Align(bytes int) AllocOption {
-	if bytes < 1 || bytes > mapping.Align || bytes&(bytes-1) != 0 {
-		panic(fmt.Sprintf("pgas: Align(%d): want a power of two up to %d", bytes, mapping.Align))
+	if bytes < 1 || bytes > shm.Align || bytes&(bytes-1) != 0 {
+		panic(fmt.Sprintf("pgas: Align(%d): want a power of two up to %d", bytes, shm.Align))
 	}
 	return func(o *allocOptions) { o.align = bytes }
 }
 
 // New is [Make] for a single T.
 func New[T any](pe *PE) Var[T] {
-	o := pe.mustAllocate("pgas: New", handle.Shape{Type: elem.Of[T]("pgas: New"), Len: 1, IsVar: true})
+	o := pe.mustAllocate("pgas: New", handle.Shape{Type: handle.TypeOf[T]("pgas: New"), Len: 1, IsVar: true})
 	return Var[T](handle.At[T](o, pe.Rank(), 0))
 }
 
 // Make is [Alloc], except that a failure ends the job, with the reason.
 func Make[T any](pe *PE, n int) Array[T] {
-	return array[T](pe.mustAllocate("pgas: Make", handle.Shape{Type: elem.Of[T]("pgas: Make"), Len: n}))
+	return array[T](pe.mustAllocate("pgas: Make", handle.Shape{Type: handle.TypeOf[T]("pgas: Make"), Len: n}))
 }
 
 // Alloc makes an array of n elements on every PE. It is a collective call on the
@@ -65,7 +64,7 @@ func Alloc[T any](pe *PE, n int, opts ...AllocOption) (Array[T], error) {
 	for _, opt := range opts {
 		opt(&options)
 	}
-	o, err := pe.allocate(call, order{Shape: handle.Shape{Type: elem.Of[T](call), Len: n, Align: options.align}})
+	o, err := pe.allocate(call, order{Shape: handle.Shape{Type: handle.TypeOf[T](call), Len: n, Align: options.align}})
 	if err != nil {
 		return Array[T]{}, err
 	}
@@ -123,7 +122,7 @@ func Deref[T any](pe *PE, r Ref[T]) Var[T] {
 	if r == 0 {
 		panic(call + ": nil Ref")
 	}
-	t := elem.Of[T](call)
+	t := handle.TypeOf[T](call)
 	target, tag, offset := handle.Unpack(uint64(r))
 	o := pe.heap.Find(offset)
 	if !o.Live() || o.Tag() != tag || target >= pe.Size() || offset%t.Align != 0 || offset+t.Size > o.Block.Offset+len(o.Own) {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/goshmem/goshmem/internal/machine"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/pgastest"
@@ -33,7 +33,7 @@ func TestObjectsAreZeroedAlignedAndApart(t *testing.T) {
 			testkit.Must(t, err)
 			direct, _ := a.On(next).Direct()
 			testkit.Equal(t, "zero bytes", count(direct, 0), a.Len())
-			testkit.Equal(t, "misalignment", int(raw.Address(direct))%max(align, 64), 0)
+			testkit.Equal(t, "misalignment", int(mem.Address(direct))%max(align, 64), 0)
 			a.On(next).Put(slices.Repeat([]byte{mark}, a.Len()))
 			pe.Quiet()
 			live[mark] = a
@@ -44,7 +44,7 @@ func TestObjectsAreZeroedAlignedAndApart(t *testing.T) {
 func count(data []byte, b byte) int { return bytes.Count(data, []byte{b}) }
 
 func TestLargeObjectsCostOnlyWhatIsTouched(t *testing.T) {
-	if available, _ := machine.HostMemory.Available(); available < 12<<30 || !testkit.Tuned {
+	if available, _ := host.System.Available(); available < 12<<30 || !testkit.Tuned {
 		t.Skip("needs Linux, and 12 GiB of free memory to be promised")
 	}
 	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
@@ -104,7 +104,7 @@ func TestImpossibleSizesAreErrorsOnAll(t *testing.T) {
 
 		// Untouched objects count too, so together they cannot outgrow memory.
 		for range 3 {
-			_, err = pgas.Alloc[byte](pe, machine.TotalMemory()/pe.Size()/3+1)
+			_, err = pgas.Alloc[byte](pe, host.TotalMemory()/pe.Size()/3+1)
 		}
 		testkit.Fails(t, err, pgas.ErrNoMemory, "memory")
 	}, 1, 3)
@@ -162,7 +162,7 @@ func TestRealloc(t *testing.T) {
 		testkit.Must(t, err)
 		direct, _ := long.On(next).Direct()
 		testkit.Equal(t, "the neighbour's", direct, []int{pe.Rank(), 2, 0, 0})
-		testkit.Equal(t, "misalignment", raw.Address(long.Local())%4096, 0)
+		testkit.Equal(t, "misalignment", mem.Address(long.Local())%4096, 0)
 		testkit.Panics(t, func() { old.Local() }, "freed")
 	})
 }

@@ -9,14 +9,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/callsite"
-	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/settings"
-	"github.com/goshmem/goshmem/internal/sleep"
-	"github.com/goshmem/goshmem/internal/stall"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/shm"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 var (
@@ -52,7 +51,7 @@ func Init(opts ...Option) (*PE, error) {
 }
 
 func start(o options) (*PE, error) {
-	env, err := settings.ReadOver(o.settings)
+	env, err := config.ReadOver(o.settings)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +64,7 @@ func start(o options) (*PE, error) {
 	}
 	j := job.Current
 	pe := &PE{job: j, world: team.NewWorld(j), heap: heap.New(j, int(env.HeapSize))}
-	stall.Follow(&j.Area.Members[j.Rank].Progress)
+	diag.Follow(&j.Area.Members[j.Rank].Progress)
 	if first {
 		introduce(j)
 	} else {
@@ -77,13 +76,13 @@ func start(o options) (*PE, error) {
 
 func introduce(j *job.Job) {
 	if j.Rank == 0 && (j.Settings.Version || j.Settings.Info) {
-		fmt.Fprintln(os.Stderr, settings.Banner)
+		fmt.Fprintln(os.Stderr, config.Banner)
 	}
 	if j.Rank == 0 && j.Settings.Info {
-		fmt.Fprint(os.Stderr, settings.Help)
+		fmt.Fprint(os.Stderr, config.Help)
 	}
 	j.Debugf("process %d joined a job of %d PEs (crowded: %t), with %s reserved for its heap",
-		os.Getpid(), j.Size, j.Crowded, settings.FormatSize(j.Area.HeapSize))
+		os.Getpid(), j.Size, j.Crowded, config.FormatSize(j.Area.HeapSize))
 }
 
 // Finalize undoes one Init. The last waits for all PEs, closes the files that are
@@ -104,7 +103,7 @@ func (pe *PE) Finalize() error {
 	}
 	if !pe.enterFinalize() {
 		team.AbandonResources()
-		control.Say(fmt.Sprintf("warning: PE %d skipped Finalize, which cannot wait for the others during a panic", pe.Rank()))
+		shm.Say(fmt.Sprintf("warning: PE %d skipped Finalize, which cannot wait for the others during a panic", pe.Rank()))
 		return nil // a caller that exits on an error would hide its panic
 	}
 	pe.inits--
@@ -125,13 +124,13 @@ func (pe *PE) Finalize() error {
 func (pe *PE) enterFinalize() bool {
 	members := pe.job.Area.Members
 	count := members[pe.Rank()].Finalizes.Add(1)
-	if !callsite.Panicking() {
+	if !diag.Panicking() {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	for rank := range members {
-		if sleep.Poll(ctx, func() bool { return members[rank].Finalizes.Load() >= count }, nil) != nil {
+		if park.Poll(ctx, func() bool { return members[rank].Finalizes.Load() >= count }, nil) != nil {
 			members[pe.Rank()].Finalizes.Add(-1)
 			return false
 		}

@@ -6,14 +6,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/elem"
-	"github.com/goshmem/goshmem/internal/fence"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/race"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // The lock is an MCS queue lock. Each goroutine that wants it swaps a node of its
@@ -48,11 +45,11 @@ type lockCell struct {
 type lockNode struct {
 	next    uint64 // the global offset of the successor's node, once it has linked itself
 	granted uint64
-	gate    sleep.Gate
+	gate    park.Gate
 }
 
 func lockNodeAt(j *job.Job, offset uint64) *lockNode {
-	return raw.At[lockNode](j.Bytes(int(offset), raw.Size[lockNode]()))
+	return mem.At[lockNode](j.Bytes(int(offset), mem.Size[lockNode]()))
 }
 
 // set writes one of a node's words, and wakes its owner.
@@ -64,8 +61,8 @@ func (n *lockNode) set(word *uint64, value uint64) {
 // await returns one of the caller's own node's words, once it is set.
 func (n *lockNode) await(word *uint64, describe func() string) uint64 {
 	isSet := func() bool { return atomic.LoadUint64(word) != 0 }
-	if !sleep.Spin(isSet) {
-		_ = sleep.Until(context.Background(), n.gate.Bell(), isSet, describe) // never cancelled
+	if !park.Spin(isSet) {
+		_ = park.Until(context.Background(), n.gate.Bell(), isSet, describe) // never cancelled
 	}
 	return atomic.LoadUint64(word)
 }
@@ -93,7 +90,7 @@ func (p *waiterPool) get(j *job.Job) *waiter {
 		p.idle = p.idle[:n-1]
 		return w
 	}
-	block, err := j.Arena.Alloc(raw.Size[lockNode]())
+	block, err := j.Arena.Alloc(mem.Size[lockNode]())
 	if err != nil {
 		j.Fail(err.Error())
 	}
@@ -112,14 +109,14 @@ func (p *waiterPool) put(w *waiter) {
 // NewLock is a collective call on the world that makes an unlocked Lock.
 func NewLock(pe *PE) *Lock {
 	const call = "pgas: NewLock"
-	o := pe.mustAllocate(call, handle.Shape{Type: elem.Of[lockCell](call), Len: 1, IsVar: true, Internal: true})
+	o := pe.mustAllocate(call, handle.Shape{Type: handle.TypeOf[lockCell](call), Len: 1, IsVar: true, Internal: true})
 	return &Lock{pe: pe, home: handle.At[lockCell](o, o.Serial%pe.Size(), 0)}
 }
 
 // Lock blocks until the caller holds the lock.
 func (l *Lock) Lock() {
 	cell := l.home.Addr("pgas: Lock")
-	start, holder := observe.Start(), observe.None
+	start, holder := diag.Start(), diag.None
 	w := l.pe.waiters.get(l.pe.job)
 	predecessor, isFirst := l.enqueue(cell, w)
 	if predecessor != 0 {
@@ -135,7 +132,7 @@ func (l *Lock) Lock() {
 		l.dequeue(w)
 	}
 	l.take(cell, w)
-	observe.Emit(observe.Event{Kind: "Lock", Team: observe.None, Peer: holder, Start: start})
+	diag.Emit(diag.Event{Kind: "Lock", Team: diag.None, Peer: holder, Start: start})
 }
 
 // enqueue puts w in the lock's queue and, if it must wait, in the private one. It
@@ -182,9 +179,9 @@ func (l *Lock) TryLock() bool {
 }
 
 func (l *Lock) take(cell *lockCell, w *waiter) {
-	race.Acquire()
+	mem.RaceAcquire()
 	l.held.Store(w)
-	fence.Store(&cell.holder, uint64(l.pe.Rank())+1)
+	mem.StoreRelease(&cell.holder, uint64(l.pe.Rank())+1)
 }
 
 // Unlock completes the caller's writes, as Quiet does, and passes the lock on.
@@ -196,8 +193,8 @@ func (l *Lock) Unlock() {
 	if w == nil {
 		panic(fmt.Sprintf("%s: PE %d does not hold the lock", call, l.pe.Rank()))
 	}
-	race.Release()
-	fence.Store(&cell.holder, 0)
+	mem.RaceRelease()
+	mem.StoreRelease(&cell.holder, 0)
 	isFree := atomic.LoadUint64(&w.node.next) == 0 && cell.tail.CompareAndSwap(w.offset, 0)
 	if !isFree {
 		// A successor has swapped the tail, and links itself next if it has not yet.
@@ -210,11 +207,11 @@ func (l *Lock) Unlock() {
 // Free ends the caller's use of the lock, as the function [Free] does an object's.
 func (l *Lock) Free() { Free(l.pe, l.home) }
 
-// holderPE returns the PE that holds the lock, or observe.None while it changes hands.
+// holderPE returns the PE that holds the lock, or diag.None while it changes hands.
 func (c *lockCell) holderPE() int { return int(atomic.LoadUint64(&c.holder)) - 1 }
 
 func (c *lockCell) describe() string {
-	if holder := c.holderPE(); holder != observe.None {
+	if holder := c.holderPE(); holder != diag.None {
 		return fmt.Sprint("Lock, held by PE ", holder)
 	}
 	return "Lock, which is changing hands"

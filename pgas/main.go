@@ -5,10 +5,10 @@ import (
 	"os"
 	"testing"
 
-	"github.com/goshmem/goshmem/internal/callsite"
-	"github.com/goshmem/goshmem/internal/join"
+	"github.com/goshmem/goshmem/internal/bootstrap"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/launch"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 // Main runs body on every PE and exits with the job's status. It does not return.
@@ -22,7 +22,7 @@ import (
 // If body returns an error, the job ends with status 1. Returning nil is a
 // collective call of its own kind. In tests, use package pgastest.
 func Main(body func(*PE) error, opts ...Option) {
-	if !join.Launched() {
+	if !bootstrap.Launched() {
 		os.Exit(supervise(newOptions(opts).pes))
 	}
 	pe, err := Init(opts...)
@@ -63,7 +63,7 @@ func supervise(pes int) (status int) {
 // print its trace and end the process.
 func (pe *PE) blameUnwinding() {
 	team.AbandonResources()
-	if !callsite.Panicking() {
+	if !diag.Panicking() {
 		pe.job.Fail("the body called runtime.Goexit")
 	}
 	const panicStatus = 2

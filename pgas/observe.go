@@ -3,10 +3,8 @@ package pgas
 import (
 	"time"
 
-	"github.com/goshmem/goshmem/internal/journal"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/pprof"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 // Event is a blocking call that has returned: a barrier, collective, allocation,
@@ -34,10 +32,10 @@ func Observe(observer func(Event)) Option {
 }
 
 // recorder lasts from one Init to the next, so that a job has one trace.
-var recorder *journal.Recorder
+var recorder *diag.Recorder
 
 func (pe *PE) startObserving(observers []func(Event)) (err error) {
-	var all []func(observe.Event)
+	var all []func(diag.Event)
 	if pe.job.Area.Journalled {
 		if recorder == nil {
 			recorder = pe.job.Area.Journal(pe.Rank()).Open()
@@ -45,16 +43,16 @@ func (pe *PE) startObserving(observers []func(Event)) (err error) {
 		all = append(all, recorder.Record)
 	}
 	for _, observer := range observers {
-		all = append(all, func(e observe.Event) {
+		all = append(all, func(e diag.Event) {
 			observer(Event{e.Kind, (*Team)(team.ByID(e.Team)), e.Peer, e.Bytes, time.Unix(0, int64(e.Start)), time.Unix(0, int64(e.End))})
 		})
 	}
-	observe.Set(all)
-	pe.stopProfiles, err = pprof.Start(pe.job.Settings.Pprof, pe.Rank())
+	diag.SetObservers(all)
+	pe.stopProfiles, err = diag.StartPprof(pe.job.Settings.Pprof, pe.Rank())
 	return err
 }
 
 func (pe *PE) stopObserving() error {
-	observe.Set(nil)
+	diag.SetObservers(nil)
 	return pe.stopProfiles()
 }

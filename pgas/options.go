@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/config"
 )
 
 // An Option configures [Main] or [Init].
@@ -12,12 +12,12 @@ type Option func(*options)
 
 type options struct {
 	pes       int
-	settings  settings.Settings // the environment overrides these
+	settings  config.Settings // the environment overrides these
 	observers []func(Event)
 }
 
 func newOptions(opts []Option) options {
-	o := options{pes: 1, settings: settings.Defaults()}
+	o := options{pes: 1, settings: config.Defaults()}
 	for _, opt := range opts {
 		opt(&o)
 	}
@@ -65,5 +65,5 @@ type Info struct {
 
 // About returns the library's name and version.
 func About() Info {
-	return Info{settings.Name, settings.Version, settings.StandardMajor, settings.StandardMinor}
+	return Info{config.Name, config.Version, config.StandardMajor, config.StandardMinor}
 }

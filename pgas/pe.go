@@ -3,12 +3,11 @@ package pgas
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/fence"
 	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/race"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/shm"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 // PE is the calling process's part in the job.
@@ -46,15 +45,15 @@ func (pe *PE) Barrier() { pe.World().Barrier() }
 // are puts, atomics, signals, and stores through Local and Direct, from any
 // goroutine, that happen before the call.
 func (pe *PE) Fence() {
-	race.Release()
-	fence.Release()
+	mem.RaceRelease()
+	mem.ReleaseFence()
 }
 
 // Quiet completes earlier writes, as Fence defines them, and non-blocking gets.
 // Nothing that the caller does afterwards, not even a read, comes before them.
 func (pe *PE) Quiet() {
-	race.Release()
-	fence.Full()
+	mem.RaceRelease()
+	mem.FullFence()
 }
 
 // QuietOn is Quiet for the transfers to and from some PEs, given by world rank.
@@ -73,7 +72,7 @@ func (pe *PE) Exit(code int) {
 		panic(fmt.Sprintf("pgas: Exit(%d): a status is from 0 to 255", code))
 	}
 	for _, file := range team.AbandonResources() {
-		control.Say(fmt.Sprintf("warning: %v was not closed or committed before Exit, so writes to it may be lost", file))
+		shm.Say(fmt.Sprintf("warning: %v was not closed or committed before Exit, so writes to it may be lost", file))
 	}
 	report := ""
 	if code != 0 {

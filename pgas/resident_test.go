@@ -6,7 +6,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/mapping"
+	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/pgastest"
@@ -16,7 +16,7 @@ import (
 func pagesAtMost(t *testing.T, pe *pgas.PE, what string, most int) {
 	t.Helper()
 	pe.Barrier()
-	if pages := job.Current.ResidentInHeaps() / mapping.PageSize / pe.Size(); mapping.CanPunch && pages > most {
+	if pages := job.Current.ResidentInHeaps() / shm.PageSize / pe.Size(); shm.CanPunch && pages > most {
 		t.Fatalf("%s: %d pages in use on each PE, want at most %d", what, pages, most)
 	}
 	pe.Barrier()
@@ -27,7 +27,7 @@ func TestFreeingTakesNoMemoryAndKeepsNone(t *testing.T) {
 		for _, touched := range []bool{false, true} {
 			spares := 0
 			if touched {
-				spares = heap.MaxSpare / mapping.PageSize
+				spares = heap.MaxSpare / shm.PageSize
 			}
 			for _, size := range []int{100, 3000, 60 << 10, 70<<10 + 1} {
 				var objects [2][]pgas.Array[byte] // they alternate, and so share pages

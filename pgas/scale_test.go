@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/race"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
@@ -28,7 +28,7 @@ func pageTables(t *testing.T) int {
 
 func TestLargeJobsNeedFewPageTables(t *testing.T) {
 	pageTables(t)
-	if race.Enabled || os.Getpagesize() != 4096 {
+	if mem.RaceEnabled || os.Getpagesize() != 4096 {
 		t.Skip("the limit is for pages of 4 KiB, without the race detector's shadow memory")
 	}
 	pgastest.Run(t, 160, func(t *testing.T, pe *pgas.PE) {

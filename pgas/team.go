@@ -3,7 +3,7 @@ package pgas
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 // Team is an ordered set of PEs that make collective calls together. Different

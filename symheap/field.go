@@ -5,7 +5,7 @@ import (
 	"reflect"
 
 	"github.com/goshmem/goshmem/internal/handle"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Field returns a handle on the field of a struct whose address pick returns,
@@ -14,7 +14,7 @@ func Field[S, F any](v Var[S], pick func(*S) *F) Var[F] {
 	const call = "symheap: Field"
 	whole := handle.Var[S](v).Addr(call)
 	field := pick(whole)
-	if field == nil || !holds(whole, raw.One(field)) {
+	if field == nil || !holds(whole, mem.One(field)) {
 		panic(outside[S, F](call))
 	}
 	return Var[F](handle.Inside(handle.Var[S](v), field))
@@ -26,7 +26,7 @@ func FieldSlice[S, F any](v Var[S], pick func(*S) []F) Array[F] {
 	whole := handle.Var[S](v).Addr(call)
 	field := pick(whole)
 	if len(field) == 0 {
-		return Array[F](handle.Inside(handle.Var[S](v), raw.As[F](whole)).Run(0))
+		return Array[F](handle.Inside(handle.Var[S](v), mem.As[F](whole)).Run(0))
 	}
 	if !holds(whole, field) {
 		panic(outside[S, F](call))
@@ -35,7 +35,7 @@ func FieldSlice[S, F any](v Var[S], pick func(*S) []F) Array[F] {
 }
 
 func holds[S, F any](whole *S, part []F) bool {
-	_, ok := raw.Within(raw.Bytes(raw.One(whole)), raw.Bytes(part))
+	_, ok := mem.Within(mem.Bytes(mem.One(whole)), mem.Bytes(part))
 	return ok
 }
 

@@ -3,11 +3,9 @@ package symheap
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/fence"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/race"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Stride describes a transfer of Count blocks of Block elements each. Dst and Src
@@ -24,12 +22,12 @@ func (a Array[T]) PutStrided(src []T, s Stride) {
 	const call = "symheap: PutStrided"
 	dst := handle.Array[T](a).Elements(call)
 	s = s.checked(call, len(dst), len(src))
-	if observe.Transfers {
-		defer observe.Transfer("PutStrided", a.start().PE(), s.Count*s.Block*raw.Size[T](), observe.Start())
+	if diag.Transfers {
+		defer diag.EmitTransfer("PutStrided", a.start().PE(), s.Count*s.Block*mem.Size[T](), diag.Start())
 	}
-	race.Release()
+	mem.RaceRelease()
 	copyStrided(dst, src, s)
-	fence.AfterLoads() // as in put
+	mem.AfterLoads() // as in put
 	a.start().Wake()
 }
 
@@ -38,11 +36,11 @@ func (a Array[T]) GetStrided(dst []T, s Stride) {
 	const call = "symheap: GetStrided"
 	src := handle.Array[T](a).Elements(call)
 	s = s.checked(call, len(dst), len(src))
-	if observe.Transfers {
-		defer observe.Transfer("GetStrided", a.start().PE(), s.Count*s.Block*raw.Size[T](), observe.Start())
+	if diag.Transfers {
+		defer diag.EmitTransfer("GetStrided", a.start().PE(), s.Count*s.Block*mem.Size[T](), diag.Start())
 	}
 	copyStrided(dst, src, s)
-	fence.AfterLoads() // as in get
+	mem.AfterLoads() // as in get
 }
 
 // checked returns s with its defaults filled in.
@@ -71,7 +69,7 @@ func (s Stride) checked(call string, dstLen, srcLen int) Stride {
 }
 
 func copyStrided[T any](dst, src []T, s Stride) {
-	if raw.Overlap(dst, src) {
+	if mem.Overlap(dst, src) {
 		moveStrided(dst, src, s)
 		return
 	}
@@ -91,12 +89,12 @@ func copyStrided[T any](dst, src []T, s Stride) {
 // that also moves down, and one that moves up only that of a later one that moves up.
 func moveStrided[T any](dst, src []T, s Stride) {
 	for b := range s.Count {
-		if to, from := dst[b*s.Dst:], src[b*s.Src:]; raw.Address(to) < raw.Address(from) {
+		if to, from := dst[b*s.Dst:], src[b*s.Src:]; mem.Address(to) < mem.Address(from) {
 			copy(to[:s.Block], from)
 		}
 	}
 	for b := s.Count - 1; b >= 0; b-- {
-		if to, from := dst[b*s.Dst:], src[b*s.Src:]; raw.Address(to) > raw.Address(from) {
+		if to, from := dst[b*s.Dst:], src[b*s.Src:]; mem.Address(to) > mem.Address(from) {
 			copy(to[:s.Block], from)
 		}
 	}

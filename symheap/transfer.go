@@ -4,12 +4,9 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/fence"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
-	"github.com/goshmem/goshmem/internal/memcopy"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/race"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Put writes src to the start of the array. A longer src panics.
@@ -56,22 +53,22 @@ func (a Array[T]) putBefore(call string, src []T, sig Var[uint64]) (handle.Var[u
 
 func (a Array[T]) put(call string, src []T) {
 	dst := a.prefix(call, len(src))
-	if observe.Transfers {
-		defer observe.Transfer("Put", a.start().PE(), len(dst), observe.Start())
+	if diag.Transfers {
+		defer diag.EmitTransfer("Put", a.start().PE(), len(dst), diag.Start())
 	}
-	race.Release()
-	memcopy.Copy(dst, raw.Bytes(src))
-	fence.AfterLoads() // src may be symmetric, and a peer may reuse it once told to
+	mem.RaceRelease()
+	mem.Copy(dst, mem.Bytes(src))
+	mem.AfterLoads() // src may be symmetric, and a peer may reuse it once told to
 	a.start().Wake()
 }
 
 func (a Array[T]) get(call string, dst []T) {
 	src := a.prefix(call, len(dst))
-	if observe.Transfers {
-		defer observe.Transfer("Get", a.start().PE(), len(src), observe.Start())
+	if diag.Transfers {
+		defer diag.EmitTransfer("Get", a.start().PE(), len(src), diag.Start())
 	}
-	memcopy.Copy(raw.Bytes(dst), src)
-	fence.AfterLoads() // complete: no later load or store passes the copy
+	mem.Copy(mem.Bytes(dst), src)
+	mem.AfterLoads() // complete: no later load or store passes the copy
 }
 
 // prefix returns the memory of the first n elements.
@@ -80,5 +77,5 @@ func (a Array[T]) prefix(call string, n int) []byte {
 	if n > len(elements) {
 		panic(fmt.Sprintf("%s: a slice of %d elements is longer than the array of %d", call, n, len(elements)))
 	}
-	return raw.Bytes(elements[:n])
+	return mem.Bytes(elements[:n])
 }

@@ -1,10 +1,10 @@
 package symheap
 
 import (
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Object is an [Array] or a [Var] of any element type.
@@ -21,8 +21,8 @@ func (v Var[T]) On(pe int) Var[T] { return Var[T](handle.Var[T](v).On(pe)) }
 func (v Var[T]) Put(x T) {
 	inline.Outer(func() {
 		h := handle.Var[T](v)
-		if observe.Transfers {
-			defer observe.Transfer("Put", h.PE(), raw.Size[T](), observe.Start())
+		if diag.Transfers {
+			defer diag.EmitTransfer("Put", h.PE(), mem.Size[T](), diag.Start())
 		}
 		h.Store("symheap: Put", x)
 	})
@@ -30,8 +30,8 @@ func (v Var[T]) Put(x T) {
 
 // Get reads the value, anew every time, and as one integer where Put writes one.
 func (v Var[T]) Get() T {
-	if observe.Transfers {
-		defer observe.Transfer("Get", handle.Var[T](v).PE(), raw.Size[T](), observe.Start())
+	if diag.Transfers {
+		defer diag.EmitTransfer("Get", handle.Var[T](v).PE(), mem.Size[T](), diag.Start())
 	}
 	return handle.Var[T](v).Load("symheap: Get")
 }

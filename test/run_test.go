@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goshmem/goshmem/internal/machine"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
@@ -77,8 +77,8 @@ func TestPgasrunOptions(t *testing.T) {
 	run(t, "SHMEM_INFO=0", "SMA_DEBUG=1", ring).ends(0, `OpenSHMEM 1\.6`, "PGAS_STALL", `PE 3: object 1 is the Var\[int\]`)
 	if testkit.Tuned {
 		run(t, pgasrun, "-n", fmt.Sprint(runtime.NumCPU()+1), "-bind", subject, "hello").prints(`PE 0 .*cores 1,`, `PE 1 .*cores 1,`)
-		run(t, needs(t, "taskset"), "-c", fmt.Sprint(machine.Cores()[runtime.NumCPU()-1]), pgasrun, "-bind", "grep", "Cpus_allowed_list", "/proc/self/status").
-			prints(fmt.Sprintf(`\s%d\n`, machine.Cores()[runtime.NumCPU()-1]))
+		run(t, needs(t, "taskset"), "-c", fmt.Sprint(host.Cores()[runtime.NumCPU()-1]), pgasrun, "-bind", "grep", "Cpus_allowed_list", "/proc/self/status").
+			prints(fmt.Sprintf(`\s%d\n`, host.Cores()[runtime.NumCPU()-1]))
 	}
 }
 

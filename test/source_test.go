@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goshmem/goshmem/internal/callsite"
-	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
@@ -58,7 +58,7 @@ func TestImports(t *testing.T) {
 		testkit.Must(t, err)
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, `"`)
-			own, isOwn := strings.CutPrefix(imported, callsite.Module+"/")
+			own, isOwn := strings.CutPrefix(imported, diag.Module+"/")
 			isForeign := !isOwn && strings.Contains(imported, ".")
 			switch {
 			case imported == "unsafe" && !slices.Contains(mayBeUnsafe, name):
@@ -109,6 +109,6 @@ func TestProgramsInTheDocsRun(t *testing.T) {
 func TestDocsListEverySetting(t *testing.T) {
 	text, err := os.ReadFile("../docs/running.md")
 	testkit.Must(t, err)
-	testkit.Contains(t, string(text), regexp.MustCompile(`(?m)\b[A-Z]+_[A-Z_]+\b`).FindAllString(settings.Help, -1)...)
+	testkit.Contains(t, string(text), regexp.MustCompile(`(?m)\b[A-Z]+_[A-Z_]+\b`).FindAllString(config.Help, -1)...)
 	testkit.Contains(t, string(text), strings.Fields(strings.Join(regexp.MustCompile(`(?m)^  -[a-z-]+`).FindAllString(run(t, pgasrun, "-help").stdout.String(), -1), ""))...)
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -26,8 +26,8 @@ func UntilContext[T Ordered](ctx context.Context, v symheap.Var[T], cmp Cmp, x T
 func until[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp, x T) (value T, err error) {
 	v.Own(call)
 	cmp.check(call)
-	start := observe.Start()
-	if !sleep.Spin(func() bool {
+	start := diag.Start()
+	if !park.Spin(func() bool {
 		value = v.Load(call)
 		return holds(value, cmp, x)
 	}) {
@@ -39,7 +39,7 @@ func until[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp
 
 // untilSlowly is a function of its own so that the spin's variables stay in registers.
 func untilSlowly[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp, x T) (value T, err error) {
-	err = sleep.Until(ctx, v.Bell(), func() bool {
+	err = park.Until(ctx, v.Bell(), func() bool {
 		value = v.Load(call)
 		return holds(value, cmp, x)
 	}, func() string { return fmt.Sprintf("wait.Until(%v %v), value is %v", cmp, x, value) })
@@ -73,23 +73,23 @@ func Test[T Ordered](v symheap.Var[T], cmp Cmp, x T) bool {
 // Poll blocks until ok returns true. It is for conditions on other PEs' memory:
 // nothing wakes it, so it tries again at growing intervals, of up to about 50 ms.
 func Poll(ok func() bool) {
-	start := observe.Start()
+	start := diag.Start()
 	if !ok() {
-		_ = sleep.Poll(context.Background(), ok, func() string { return "wait.Poll" }) // never cancelled
+		_ = park.Poll(context.Background(), ok, func() string { return "wait.Poll" }) // never cancelled
 	}
 	finish("wait.Poll", start)
 }
 
 // block waits for a condition that may be too dear to spin on blindly.
-func block(kind string, bell sleep.Bell, ready func() bool, describe func() string) {
-	start := observe.Start()
+func block(kind string, bell park.Bell, ready func() bool, describe func() string) {
+	start := diag.Start()
 	if !ready() {
-		_ = sleep.Until(context.Background(), bell, ready, describe) // never cancelled
+		_ = park.Until(context.Background(), bell, ready, describe) // never cancelled
 	}
 	finish(kind, start)
 }
 
 func finish(kind string, start time.Duration) {
 	handle.Acquire()
-	observe.Wait(kind, start)
+	diag.EmitWait(kind, start)
 }

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/launch"
-	"github.com/goshmem/goshmem/internal/settings"
 )
 
 func main() {
@@ -55,14 +55,14 @@ func parse(args []string) (*launch.Job, error) {
 	flags.BoolVar(&job.Bind, "bind", false, "bind each PE to its share of the cores that pgasrun may use")
 	flags.DurationVar(&job.Timeout, "timeout", 0, "after this long, print where each PE is and end the job with status 124")
 	flags.Func("heap", "cap each PE's heap at this `size`, as in 512m", func(size string) error {
-		_, err := settings.ParseSize(size)
-		return errors.Join(err, os.Setenv(settings.HeapSizeVar, size))
+		_, err := config.ParseSize(size)
+		return errors.Join(err, os.Setenv(config.HeapSizeVar, size))
 	})
 	flags.Func("grace", "let PEs run on for this `duration` after SIGTERM, SIGINT or SIGHUP (default 1s)", func(text string) error {
 		if grace, err := time.ParseDuration(text); err != nil || grace < 0 {
 			return errors.New("not a duration: write one as in 30s or 500ms")
 		}
-		return os.Setenv(settings.GraceVar, text)
+		return os.Setenv(config.GraceVar, text)
 	})
 	debugger := flags.String("debug", "", "run one PE under this `command`, as in 'gdb --args'; it gets the terminal")
 	flags.IntVar(&job.Debugged, "debug-pe", 0, "the `PE` that -debug applies to")
@@ -76,7 +76,7 @@ func parse(args []string) (*launch.Job, error) {
 	case err != nil:
 		return nil, badUsage("%v", err)
 	case *version:
-		fmt.Println("pgasrun, of", settings.Banner)
+		fmt.Println("pgasrun, of", config.Banner)
 		return nil, nil
 	case flags.NArg() == 0:
 		return nil, badUsage("name a program to run")
@@ -85,7 +85,7 @@ func parse(args []string) (*launch.Job, error) {
 	case job.Debugged < 0 || job.Debugged >= max(job.PEs, 1):
 		return nil, badUsage("-debug-pe %d is no PE in a job of %d", job.Debugged, job.PEs)
 	case *profile:
-		_ = os.Setenv(settings.ProfileVar, "1") // fails only for a malformed name
+		_ = os.Setenv(config.ProfileVar, "1") // fails only for a malformed name
 	}
 
 	var err error
@@ -104,7 +104,7 @@ func printHelp(flags *flag.FlagSet) {
 	fmt.Print("Usage: pgasrun [options] program [arguments]\n\nOptions:\n")
 	flags.SetOutput(os.Stdout)
 	flags.PrintDefaults()
-	fmt.Print("\nEnvironment:\n", settings.Help, "\nSIGUSR1 makes pgasrun print where each PE is. It and SIGUSR2 are passed on to the PEs.\n")
+	fmt.Print("\nEnvironment:\n", config.Help, "\nSIGUSR1 makes pgasrun print where each PE is. It and SIGUSR2 are passed on to the PEs.\n")
 }
 
 // find looks a program up as the shell does.

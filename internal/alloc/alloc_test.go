@@ -1,15 +1,20 @@
 package alloc
 
 import (
+	"flag"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"github.com/goshmem/goshmem/internal/testkit/seed"
 )
 
-func TestMain(m *testing.M) { seed.Rapid(m) }
+// TestMain fixes the property tests' seed, which -rapid.seed overrides.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // model has a flag for each granule.
 type model []bool

@@ -1,4 +1,4 @@
-package join
+package bootstrap
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // A connector fills in a Link's rank and control area.
@@ -70,7 +70,7 @@ func detect() (connector, error) {
 		// A leftover looks the same as a launch through a wrapper that closed the socket.
 		fd, seat := env.get("PMI_FD"), env.seat("PMI_RANK", "PMI_SIZE")
 		if env.err == nil && seat.size > 1 {
-			control.Say(fmt.Sprintf("PMI_FD=%d is no open socket, so this program runs as a job of its own: "+
+			shm.Say(fmt.Sprintf("PMI_FD=%d is no open socket, so this program runs as a job of its own: "+
 				"if it is one of the launcher's %d PEs, its wrapper must leave that descriptor open", fd, seat.size))
 		}
 		return nil, env.err
@@ -128,7 +128,7 @@ func (e *numbers) get(name string) int {
 func (e *numbers) seat(rankVar, sizeVar string) seat {
 	s := seat{e.get(rankVar), e.get(sizeVar)}
 	if e.err == nil {
-		e.err = control.CheckPEs(s.size)
+		e.err = shm.CheckPEs(s.size)
 	}
 	if e.err == nil && s.rank >= s.size {
 		e.err = fmt.Errorf("the launcher's %s is %d and should be below %s, %d", rankVar, s.rank, sizeVar, s.size)

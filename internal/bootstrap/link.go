@@ -1,6 +1,6 @@
-// Package join connects a process to its job, whoever started it: our own
+// Package bootstrap connects a process to its job, whoever started it: our own
 // supervisor, MPICH, Open MPI, Slurm, or nobody.
-package join
+package bootstrap
 
 import (
 	"fmt"
@@ -9,21 +9,21 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/machine"
-	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // Link is a PE's tie to its job.
 type Link struct {
 	Rank       int
-	Area       *control.Area
-	Settings   settings.Settings
+	Area       *shm.Area
+	Settings   config.Settings
 	Supervised bool // if not, the PEs watch each other and print their own reports
 }
 
 // Connect attaches the process to its job, or makes it a job of one.
-func Connect(s settings.Settings) (*Link, error) {
+func Connect(s config.Settings) (*Link, error) {
 	l, err := &Link{Settings: s}, launcherErr
 	switch {
 	case err != nil:
@@ -38,13 +38,13 @@ func Connect(s settings.Settings) (*Link, error) {
 	if !l.Supervised && l.Rank == 0 {
 		asked := make(chan os.Signal, 1)
 		signal.Notify(asked, syscall.SIGUSR1)
-		go l.Area.Monitor(asked, nil, control.Say)
+		go l.Area.Monitor(asked, nil, shm.Say)
 	}
 	return l, nil
 }
 
 func (l *Link) create(pes int) (err error) {
-	l.Area, err = control.Create(pes, l.Settings, machine.IsTerminal(syscall.Stderr))
+	l.Area, err = shm.Create(pes, l.Settings, host.IsTerminal(syscall.Stderr))
 	return err
 }
 
@@ -54,7 +54,7 @@ func (l *Link) Finish() error {
 	if l.Supervised || l.Rank != 0 {
 		return nil
 	}
-	return l.Area.Publish(l.Settings, control.Say)
+	return l.Area.Publish(l.Settings, shm.Say)
 }
 
 // firstCauseGrace is how long a PE that fails second holds still. Its exit would
@@ -77,10 +77,10 @@ func (l *Link) conclude() int {
 	}
 	if !l.Supervised && l.Area.Verdict.Announce() {
 		if report != "" {
-			control.Say(report)
+			shm.Say(report)
 		}
-		if err := l.Area.Publish(l.Settings, control.Say); err != nil {
-			control.Say(err.Error())
+		if err := l.Area.Publish(l.Settings, shm.Say); err != nil {
+			shm.Say(err.Error())
 		}
 	}
 	return status

@@ -1,4 +1,4 @@
-package join
+package bootstrap
 
 import (
 	"crypto/rand"
@@ -8,10 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/mapping"
-	"github.com/goshmem/goshmem/internal/pmi"
-	"github.com/goshmem/goshmem/internal/stall"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // meetWithin bounds start-up under launchers that do not tell us of a dead peer.
@@ -25,7 +23,7 @@ const meetWithin = time.Minute
 func (l *Link) meetByPMI(s seat, fd int) error {
 	stopNagging := l.nag(func() string { return "the launcher's other processes to call Init" })
 	defer stopNagging()
-	client, err := pmi.Open(os.NewFile(uintptr(fd), "PMI"))
+	client, err := openPMI(os.NewFile(uintptr(fd), "PMI"))
 	if err != nil {
 		return err
 	}
@@ -55,7 +53,7 @@ func (l *Link) meetByPMI(s seat, fd int) error {
 func (l *Link) nag(whom func() string) (stop func() bool) {
 	timer := time.AfterFunc(l.Settings.Stall, func() {
 		if l.Settings.Stall > 0 {
-			control.Say("stall: still waiting for " + whom())
+			shm.Say("stall: still waiting for " + whom())
 		}
 	})
 	return timer.Stop
@@ -74,7 +72,7 @@ func (l *Link) meet(s seat, key string) error {
 	if err != nil {
 		return fmt.Errorf("PE %d cannot reach PE 0, which must call Init on the same machine as the same user: %w", s.rank, err)
 	}
-	if l.Area, err = control.Attach(mapping.File{File: file}); err != nil {
+	if l.Area, err = shm.Attach(shm.File{File: file}); err != nil {
 		return err
 	}
 	go l.watch(conn, 0)
@@ -99,7 +97,7 @@ func (l *Link) host(place meetingPlace, size int, deadline time.Time) error {
 				pes = append(pes, pe)
 			}
 		}
-		return stall.Ranks(pes) + " to call Init"
+		return diag.Ranks(pes) + " to call Init"
 	}
 	defer l.nag(absent)()
 

@@ -1,6 +1,6 @@
 //go:build !pgasportable
 
-package join
+package bootstrap
 
 import (
 	"fmt"

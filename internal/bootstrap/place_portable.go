@@ -1,6 +1,6 @@
 //go:build !linux || pgasportable
 
-package join
+package bootstrap
 
 import (
 	"fmt"

@@ -1,6 +1,6 @@
-// Package pmi is a client of PMI-1.1, the line protocol by which MPICH's mpiexec
+// Package bootstrap is a client of PMI-1.1, the line protocol by which MPICH's mpiexec
 // and `srun --mpi=pmi2` let processes find each other.
-package pmi
+package bootstrap
 
 import (
 	"bufio"
@@ -10,18 +10,18 @@ import (
 	"strings"
 )
 
-const maxLine = 1024
+const maxPMILine = 1024
 
-// Client is a connection to the launcher. It has one request under way at a time.
-type Client struct {
+// pmiClient is a connection to the launcher. It has one request under way at a time.
+type pmiClient struct {
 	conn    io.Writer
 	replies *bufio.Reader
 	store   string
 }
 
-// Open greets the launcher.
-func Open(conn io.ReadWriter) (*Client, error) {
-	c := &Client{conn: conn, replies: bufio.NewReaderSize(conn, 2*maxLine)}
+// openPMI greets the launcher.
+func openPMI(conn io.ReadWriter) (*pmiClient, error) {
+	c := &pmiClient{conn: conn, replies: bufio.NewReaderSize(conn, 2*maxPMILine)}
 	if _, err := c.call("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1"); err != nil {
 		return nil, err
 	}
@@ -35,19 +35,19 @@ func Open(conn io.ReadWriter) (*Client, error) {
 
 // Put publishes a value, which others can get after the next Barrier. It goes in
 // hexadecimal, since launchers cut a value at the first space.
-func (c *Client) Put(key, value string) error {
+func (c *pmiClient) Put(key, value string) error {
 	_, err := c.call("put_result", fmt.Sprintf("cmd=put kvsname=%s key=%s value=%x", c.store, key, value))
 	return err
 }
 
 // Barrier waits for all processes.
-func (c *Client) Barrier() error {
+func (c *pmiClient) Barrier() error {
 	_, err := c.call("barrier_out", "cmd=barrier_in")
 	return err
 }
 
 // Get fetches a value that was put.
-func (c *Client) Get(key string) (string, error) {
+func (c *pmiClient) Get(key string) (string, error) {
 	reply, err := c.call("get_result", fmt.Sprintf("cmd=get kvsname=%s key=%s", c.store, key))
 	if err != nil {
 		return "", err
@@ -60,13 +60,13 @@ func (c *Client) Get(key string) (string, error) {
 }
 
 // Finalize says that the process may now exit. The launcher answers nothing more.
-func (c *Client) Finalize() error {
+func (c *pmiClient) Finalize() error {
 	_, err := c.call("finalize_ack", "cmd=finalize")
 	return err
 }
 
-func (c *Client) call(want, request string) (map[string]string, error) {
-	if len(request)+1 >= maxLine {
+func (c *pmiClient) call(want, request string) (map[string]string, error) {
+	if len(request)+1 >= maxPMILine {
 		return nil, fmt.Errorf("PMI: request of %d bytes is too long", len(request))
 	}
 	var line []byte

@@ -1,4 +1,4 @@
-package pmi
+package bootstrap
 
 import (
 	"bytes"
@@ -20,7 +20,7 @@ const greeting = "cmd=response_to_init rc=0 pmi_version=1\nkeylen_max=64 cmd=max
 
 func TestConversation(t *testing.T) {
 	launcher := answering(greeting + "rc=0 cmd=put_result\ncmd=barrier_out\ncmd=get_result value=612062\ncmd=get_result rc=-1 value=unknown\ncmd=finalize_ack\n")
-	c, err := Open(launcher)
+	c, err := openPMI(launcher)
 	if err != nil || c.Put("k", "a b") != nil || c.Barrier() != nil {
 		t.Fatal("start-up failed: ", err)
 	}
@@ -45,7 +45,7 @@ func FuzzReply(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		c, err := Open(answering(greeting + line + "\n"))
+		c, err := openPMI(answering(greeting + line + "\n"))
 		if err != nil {
 			t.Fatal(err)
 		}

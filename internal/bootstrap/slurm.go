@@ -1,11 +1,11 @@
-package join
+package bootstrap
 
 import (
 	"fmt"
 	"os"
 	"strconv"
 
-	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // Step IDs from here up mark salloc's shell, a batch script and the like, which
@@ -39,7 +39,7 @@ var inOneTaskStep bool
 // one. That is seldom meant: one task is srun's default, and what `srun --pty bash` has.
 func (l *Link) WarnIfAlone(asked int) {
 	if inOneTaskStep && !l.Supervised && l.Area.PEs == 1 && asked > 1 {
-		control.Say(fmt.Sprintf("the program asks for %d PEs, but runs as 1 because its Slurm step has one task: "+
+		shm.Say(fmt.Sprintf("the program asks for %d PEs, but runs as 1 because its Slurm step has one task: "+
 			"start it with srun -n %[1]d or pgasrun -n %[1]d", asked))
 	}
 }

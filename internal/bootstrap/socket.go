@@ -1,4 +1,4 @@
-package join
+package bootstrap
 
 import (
 	"crypto/sha256"

@@ -1,4 +1,4 @@
-package join
+package bootstrap
 
 import (
 	"cmp"
@@ -8,8 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/mapping"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // TicketVar is the variable in which our own supervisor hands a PE its Ticket.
@@ -88,7 +87,7 @@ func redeem(text string) (connector, error) {
 
 func (t Ticket) connect(l *Link) (err error) {
 	l.Rank, l.Supervised = t.Rank, true
-	if l.Area, err = control.Attach(mapping.File{File: os.NewFile(uintptr(t.Memory.fd), "shared memory")}); err != nil {
+	if l.Area, err = shm.Attach(shm.File{File: os.NewFile(uintptr(t.Memory.fd), "shared memory")}); err != nil {
 		return err
 	}
 	if t.Rank < 0 || t.Rank >= l.Area.PEs || l.Area.Members[t.Rank].Joins.Load() != 0 {

@@ -1,5 +1,5 @@
-// Package settings reads the environment variables that users may set.
-package settings
+// Package config reads the environment variables that users may set.
+package config
 
 import (
 	"cmp"

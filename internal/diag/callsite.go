@@ -1,5 +1,5 @@
-// Package callsite finds the line of the user's program that called the library.
-package callsite
+// Package diag finds the line of the user's program that called the library.
+package diag
 
 import (
 	"fmt"
@@ -36,7 +36,7 @@ func (s Stack) String() string {
 // root is the folder of the library's source, as the binary records it.
 var root = func() string {
 	_, file, _, _ := runtime.Caller(0)
-	return strings.TrimSuffix(file, "internal/callsite/callsite.go")
+	return strings.TrimSuffix(file, "internal/diag/callsite.go")
 }()
 
 // isLibrary goes by file, since a closure that is inlined into the user's

@@ -1,12 +1,12 @@
-// Package observe tells profilers of blocking calls. With no observer, a call
+// Package diag tells profilers of blocking calls. With no observer, a call
 // pays for one load and one branch.
-package observe
+package diag
 
 import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/inline"
 )
 
@@ -24,8 +24,8 @@ type Event struct {
 
 var observers atomic.Pointer[[]func(Event)]
 
-// Set replaces the observers.
-func Set(all []func(Event)) {
+// SetObservers replaces the observers.
+func SetObservers(all []func(Event)) {
 	if len(all) == 0 {
 		observers.Store(nil)
 	} else {
@@ -37,14 +37,14 @@ func Set(all []func(Event)) {
 func Start() (start time.Duration) {
 	inline.Inner(func() {
 		if observers.Load() != nil {
-			start = clock.Now()
+			start = host.Now()
 		}
 	})
 	return start
 }
 
-// Wait reports an event that has only a kind.
-func Wait(kind string, start time.Duration) {
+// EmitWait reports an event that has only a kind.
+func EmitWait(kind string, start time.Duration) {
 	if start != 0 {
 		emitBare(kind, start)
 	}
@@ -60,7 +60,7 @@ func Emit(e Event) {
 	if e.Start == 0 || all == nil {
 		return
 	}
-	e.End = clock.Now()
+	e.End = host.Now()
 	for _, observer := range *all {
 		observer(e)
 	}

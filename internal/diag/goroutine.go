@@ -1,4 +1,4 @@
-package callsite
+package diag
 
 import (
 	"fmt"

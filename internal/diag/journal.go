@@ -1,6 +1,6 @@
-// Package journal keeps each PE's events in shared memory, where they outlive a
+// Package diag keeps each PE's events in shared memory, where they outlive a
 // PE that is killed, and turns them into a trace and a profile.
-package journal
+package diag
 
 import (
 	"sync"
@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/callsite"
-	"github.com/goshmem/goshmem/internal/clock"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 const (
@@ -51,19 +49,19 @@ type record struct {
 
 func capacity(pes int) int { return min(maxRecords, maxJobRecords/pes) }
 
-// Size returns the bytes of one PE's journal in a job of the given size.
-func Size(pes int) int {
-	return alloc.RoundUp(raw.Size[totals]()+16*pes+capacity(pes)*raw.Size[record](), alloc.Granule)
+// JournalSize returns the bytes of one PE's journal in a job of the given size.
+func JournalSize(pes int) int {
+	return alloc.RoundUp(mem.Size[totals]()+16*pes+capacity(pes)*mem.Size[record](), alloc.Granule)
 }
 
-// View returns the journal that lies in memory, which is Size(pes) long.
-func View(memory []byte, pes int) Journal {
-	tables := memory[raw.Size[totals]():]
+// ViewJournal returns the journal that lies in memory, which is JournalSize(pes) long.
+func ViewJournal(memory []byte, pes int) Journal {
+	tables := memory[mem.Size[totals]():]
 	return Journal{
-		totals:    raw.At[totals](memory),
-		waitedFor: raw.Slice[time.Duration](tables)[:pes],
-		traffic:   raw.Slice[atomic.Int64](tables)[pes:][:pes],
-		records:   raw.Slice[record](tables[16*pes:])[:capacity(pes)],
+		totals:    mem.At[totals](memory),
+		waitedFor: mem.Slice[time.Duration](tables)[:pes],
+		traffic:   mem.Slice[atomic.Int64](tables)[pes:][:pes],
+		records:   mem.Slice[record](tables[16*pes:])[:capacity(pes)],
 	}
 }
 
@@ -77,26 +75,26 @@ type Recorder struct {
 
 type origin struct {
 	kind  string
-	stack callsite.Stack
+	stack Stack
 }
 
 // Open starts the PE's time and its count of traffic.
 func (j Journal) Open() *Recorder {
-	j.opened = clock.Now()
+	j.opened = host.Now()
 	j.latest = j.opened
-	observe.Traffic = j.traffic
+	Traffic = j.traffic
 	return &Recorder{journal: j, byStack: map[origin]int{}, byName: map[[2]string]int{}}
 }
 
 // Record adds an event. It must run on the goroutine that made the call.
-func (r *Recorder) Record(e observe.Event) {
-	from := origin{e.Kind, callsite.Here()}
+func (r *Recorder) Record(e Event) {
+	from := origin{e.Kind, Here()}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	j, index := r.journal, r.siteOf(from)
 	j.sites[index].calls++
 	j.sites[index].time += e.End - e.Start
-	if e.Peer != observe.None {
+	if e.Peer != None {
 		j.waitedFor[e.Peer] += e.End - e.Start
 	}
 	j.latest = max(j.latest, e.End)
@@ -114,8 +112,8 @@ func (r *Recorder) siteOf(from origin) int {
 		if index = min(r.journal.siteCount, maxSites-1); index == maxSites-1 {
 			name = [2]string{"other", "-"}
 		}
-		raw.SetText(r.journal.sites[index].kind[:], name[0])
-		raw.SetText(r.journal.sites[index].where[:], name[1])
+		mem.SetText(r.journal.sites[index].kind[:], name[0])
+		mem.SetText(r.journal.sites[index].where[:], name[1])
 		r.journal.siteCount, r.byName[name] = index+1, index
 	}
 	if len(r.byStack) >= 16*maxSites { // recursion can make any number of stacks

@@ -1,5 +1,5 @@
-// Package pprof writes Go's own profiles, one pair for each PE.
-package pprof
+// Package diag writes Go's own profiles, one pair for each PE.
+package diag
 
 import (
 	"errors"
@@ -10,9 +10,9 @@ import (
 	"runtime/pprof"
 )
 
-// Start begins a CPU profile in dir. Stopping it writes a heap profile as well.
+// StartPprof begins a CPU profile in dir. Stopping it writes a heap profile as well.
 // With no dir, both do nothing.
-func Start(dir string, rank int) (stop func() error, err error) {
+func StartPprof(dir string, rank int) (stop func() error, err error) {
 	if dir == "" {
 		return func() error { return nil }, nil
 	}

@@ -1,4 +1,4 @@
-package journal
+package diag
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 const costliestSites = 10
@@ -58,7 +58,7 @@ func writeSites(w io.Writer, journals []Journal) {
 	sums := map[string]site{}
 	for _, j := range journals {
 		for _, s := range j.sites[:j.siteCount] {
-			name := raw.Text(s.kind[:]) + "\t" + raw.Text(s.where[:])
+			name := mem.Text(s.kind[:]) + "\t" + mem.Text(s.where[:])
 			sums[name] = site{calls: sums[name].calls + s.calls, time: sums[name].time + s.time}
 		}
 	}

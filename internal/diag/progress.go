@@ -1,11 +1,10 @@
-package stall
+package diag
 
 import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/callsite"
-	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 // Progress tells whether a PE can go on without its peers. It follows only the
@@ -24,12 +23,12 @@ var (
 // Follow makes the calling goroutine the body, and p the record of its progress.
 func Follow(p *Progress) {
 	progress = p
-	body.Store(callsite.Goroutine())
+	body.Store(Goroutine())
 }
 
 // Block records a wait that only another PE can end, if the caller is the body.
 func Block(since time.Duration) (unblock func()) {
-	if callsite.Goroutine() != body.Load() {
+	if Goroutine() != body.Load() {
 		return func() {}
 	}
 	progress.blockedSince.Store(int64(since))
@@ -45,5 +44,5 @@ func Work() (done func()) {
 // Stuck reports whether the PE has done nothing but wait for so long.
 func (p *Progress) Stuck(atLeast time.Duration) bool {
 	since := time.Duration(p.blockedSince.Load())
-	return since != 0 && clock.Now()-since >= atLeast && p.working.Load() == 0
+	return since != 0 && host.Now()-since >= atLeast && p.working.Load() == 0
 }

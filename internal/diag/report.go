@@ -1,4 +1,4 @@
-package stall
+package diag
 
 import (
 	"fmt"
@@ -6,12 +6,12 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// Table says who waits for what, with PEs that do the same on one line. The
+// WaitReport says who waits for what, with PEs that do the same on one line. The
 // function idle describes a PE with nothing on its board.
-func Table(boards []Board, pes []int, idle func(pe int) string) string {
+func WaitReport(boards []Board, pes []int, idle func(pe int) string) string {
 	var rows []string
 	members := map[string][]int{}
 	for _, pe := range slices.Sorted(slices.Values(pes)) {
@@ -38,7 +38,7 @@ func Table(boards []Board, pes []int, idle func(pe int) string) string {
 func (b *Board) rows() (rows []string) {
 	for i := range b {
 		if n := &b[i]; n.since.Load() > 0 {
-			rows = append(rows, raw.Text(n.what[:])+"\t"+raw.Text(n.site[:]))
+			rows = append(rows, mem.Text(n.what[:])+"\t"+mem.Text(n.site[:]))
 		}
 	}
 	slices.Sort(rows)

@@ -1,4 +1,4 @@
-package stall
+package diag
 
 import "testing"
 
@@ -14,7 +14,7 @@ func TestTableGroupsPEs(t *testing.T) {
 		"    PEs 0-1,3  Barrier                       main.go:40\n" +
 		"    PE 2       wait.Until(== 1), value is 0  main.go:40\n" +
 		"    PE 4       running                       -"
-	if got := Table(boards, []int{4, 3, 2, 1, 0}, func(int) string { return "running" }); got != want {
+	if got := WaitReport(boards, []int{4, 3, 2, 1, 0}, func(int) string { return "running" }); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -1,4 +1,4 @@
-package journal
+package diag
 
 import (
 	"bufio"
@@ -9,8 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // firstID is the lowest pid and tid. Perfetto takes 0 for the kernel's idle task.
@@ -61,9 +60,9 @@ func WriteTrace(w io.Writer, journals []Journal) (dropped int, err error) {
 		for _, r := range records {
 			site := &j.sites[r.site]
 			write(traceEvent{
-				Name: raw.Text(site.kind[:]), Phase: "X", Process: pe + firstID, Thread: tracks.place(r) + firstID,
+				Name: mem.Text(site.kind[:]), Phase: "X", Process: pe + firstID, Thread: tracks.place(r) + firstID,
 				Start: microseconds(r.start - origin), Duration: microseconds(r.end - r.start),
-				Args: traceArgs{Site: raw.Text(site.where[:]), Team: optional(r.team), Peer: optional(int(r.peer)), Bytes: r.bytes},
+				Args: traceArgs{Site: mem.Text(site.where[:]), Team: optional(r.team), Peer: optional(int(r.peer)), Bytes: r.bytes},
 			})
 		}
 	}
@@ -96,7 +95,7 @@ func firstOpened(journals []Journal) (first time.Duration) {
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
 func optional(n int) *int {
-	if n == observe.None {
+	if n == None {
 		return nil
 	}
 	return &n

@@ -1,4 +1,4 @@
-package observe
+package diag
 
 import (
 	"sync/atomic"
@@ -9,8 +9,8 @@ import (
 // unless the job keeps a journal.
 var Traffic []atomic.Int64
 
-// Transfer reports a one-sided call. Callers guard it with [Transfers].
-func Transfer(kind string, peer, bytes int, start time.Duration) {
+// EmitTransfer reports a one-sided call. Callers guard it with [Transfers].
+func EmitTransfer(kind string, peer, bytes int, start time.Duration) {
 	if Traffic != nil {
 		Traffic[peer].Add(int64(bytes))
 	}

@@ -1,6 +1,6 @@
 //go:build pgastraffic
 
-package observe
+package diag
 
 // Transfers reports whether puts, gets and atomics are observed too.
 const Transfers = true

@@ -1,14 +1,13 @@
-// Package stall records, in shared memory, what each PE is blocked on, and turns
+// Package diag records, in shared memory, what each PE is blocked on, and turns
 // the records into the table of the stall and mismatch reports.
-package stall
+package diag
 
 import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/callsite"
-	"github.com/goshmem/goshmem/internal/clock"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Board lists the long waits of one PE. Waits beyond its size go unlisted.
@@ -27,14 +26,14 @@ const (
 	drafting = -1
 )
 
-// Own is this PE's board. Until the PE joins a job, nobody reads it.
-var Own = new(Board)
+// OwnWaits is this PE's board. Until the PE joins a job, nobody reads it.
+var OwnWaits = new(Board)
 
-// Post lists a wait of the calling goroutine, or returns nil if the board is full.
-func Post(since time.Duration, describe func() string) *Notice {
-	for i := range Own {
-		if n := &Own[i]; n.since.CompareAndSwap(vacant, drafting) {
-			raw.SetText(n.site[:], callsite.Here().String())
+// RecordWait lists a wait of the calling goroutine, or returns nil if the board is full.
+func RecordWait(since time.Duration, describe func() string) *Notice {
+	for i := range OwnWaits {
+		if n := &OwnWaits[i]; n.since.CompareAndSwap(vacant, drafting) {
+			mem.SetText(n.site[:], Here().String())
 			n.Update(describe())
 			n.since.Store(int64(since))
 			return n
@@ -44,7 +43,7 @@ func Post(since time.Duration, describe func() string) *Notice {
 }
 
 // Update rewrites the description.
-func (n *Notice) Update(what string) { raw.SetText(n.what[:], what) }
+func (n *Notice) Update(what string) { mem.SetText(n.what[:], what) }
 
 // Remove takes the notice down. It does nothing on nil.
 func (n *Notice) Remove() {
@@ -57,7 +56,7 @@ func (n *Notice) Remove() {
 func (b *Board) Blocked() (longest time.Duration) {
 	for i := range b {
 		if since := b[i].since.Load(); since > 0 {
-			longest = max(longest, clock.Now()-time.Duration(since))
+			longest = max(longest, host.Now()-time.Duration(since))
 		}
 	}
 	return longest

@@ -1,10 +1,10 @@
-package rendezvous
+package groupsync
 
 import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // The central algorithm adds to one counter that is never reset. Its low bits
@@ -32,6 +32,6 @@ func (g *Group) count(turn, tag uint32) (passed bool) {
 func (g *Group) awaitCount(describe func() string) (agreed bool) {
 	host := g.members[0]
 	counter, expected := &host.counters[g.meeting%2], g.expected[g.meeting%2]
-	return sleep.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) ||
+	return park.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) ||
 		g.await(host, counter, countMask, expected, describe)
 }

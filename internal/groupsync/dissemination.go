@@ -1,9 +1,9 @@
-package rendezvous
+package groupsync
 
 import (
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // In round r of dissemination a member raises its flag and waits for those of
@@ -58,7 +58,7 @@ func (g *Group) disseminate(describe func() string) (agreed bool) {
 		if p.raiseFirst != nil {
 			g.own.raise(p.raiseFirst, stamp)
 		}
-		if !sleep.Spin(func() bool { return atomic.LoadUint64(p.flag) == stamp }) && !g.await(p.owner, p.flag, usesMask, stamp, describe) {
+		if !park.Spin(func() bool { return atomic.LoadUint64(p.flag) == stamp }) && !g.await(p.owner, p.flag, usesMask, stamp, describe) {
 			return false
 		}
 	}

@@ -1,4 +1,4 @@
-// Package rendezvous is the synchronisation under every barrier and collective.
+// Package groupsync is the synchronisation under every barrier and collective.
 //
 // At a meeting each member arrives with a tag that stands for the call it makes,
 // and may leave a short note for the others. Nobody passes until all have
@@ -7,16 +7,15 @@
 // A member can be one meeting ahead of another but never two, since the next
 // meeting needs everyone. So flags and notes exist twice and meetings use them
 // in turn: a note stays readable until its reader arrives at the next meeting.
-package rendezvous
+package groupsync
 
 import (
 	"context"
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/fence"
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/race"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // Algorithm is a way to learn that all have arrived.
@@ -62,15 +61,15 @@ type Flags struct {
 
 	// The gate is for sleepers on any of the above. Beside a flag, a look at it
 	// would fetch back the line that a reader has just taken.
-	gate sleep.Gate
+	gate park.Gate
 	_    [120]byte
 }
 
 // raise sets one of f's flags.
 func (f *Flags) raise(flag *uint64, word uint64) {
 	inline.Inner(func() {
-		fence.Store(flag, word)
-		fence.Full() // between the store and the look at the bell: see sleep.Bell
+		mem.StoreRelease(flag, word)
+		mem.FullFence() // between the store and the look at the bell: see park.Bell
 		f.gate.Bell().Ring()
 	})
 }
@@ -78,7 +77,7 @@ func (f *Flags) raise(flag *uint64, word uint64) {
 // await blocks until the masked bits of one of owner's flags are those of want,
 // and reports whether all are. The caller has spun already.
 func (g *Group) await(owner *Flags, flag *uint64, mask, want uint64, describe func() string) (equal bool) {
-	_ = sleep.Until(context.Background(), owner.gate.Bell(), func() bool { // never cancelled
+	_ = park.Until(context.Background(), owner.gate.Bell(), func() bool { // never cancelled
 		different := atomic.LoadUint64(flag) ^ want
 		equal = different == 0
 		return different&mask == 0 || g.isPair && g.wentAstray(flag)
@@ -124,7 +123,7 @@ func (g *Group) Meetings() uint32 { return g.meeting }
 // Arrive announces the caller, without blocking. It is a full fence.
 func (g *Group) Arrive(tag uint32) {
 	inline.Middle(func() {
-		race.Release()
+		mem.RaceRelease()
 		meeting := g.meeting + 1
 		if g.algorithm == Central {
 			g.count(meeting%2, tag)
@@ -148,7 +147,7 @@ func (g *Group) Wait(describe func() string) (agreed bool) {
 		} else {
 			agreed = g.disseminate(describe)
 		}
-		race.Acquire()
+		mem.RaceAcquire()
 	})
 	return agreed
 }

@@ -1,10 +1,10 @@
-package rendezvous
+package groupsync
 
 import (
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/race"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // Pass is Arrive and Wait, for a meeting whose notes are seldom read. Two members
@@ -15,16 +15,16 @@ func (g *Group) Pass(tag uint32, describe func() string) (agreed bool) {
 		g.Arrive(tag)
 		return g.Wait(describe)
 	}
-	race.Release()
+	mem.RaceRelease()
 	turn := (g.meeting + 1) % 2
 	agreed = g.count(turn, tag)
 	if g.meeting++; !agreed { // spinning here spares a call
 		host := g.members[0]
 		counter, expected := &host.counters[turn], g.expected[turn]
-		agreed = sleep.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) ||
+		agreed = park.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) ||
 			g.await(host, counter, countMask, expected, describe)
 	}
-	race.Acquire()
+	mem.RaceAcquire()
 	return agreed
 }
 

@@ -4,12 +4,9 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/goshmem/goshmem/internal/elem"
-	"github.com/goshmem/goshmem/internal/fence"
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/race"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // Var aims at one PE's copy of a T. Its three words stay in registers.
@@ -42,7 +39,7 @@ func (a aim[T]) covers() (*Object, bool) { return a.obj, a.spans(true, 1) }
 func (r run[T]) covers() (*Object, bool) { return r.first.obj, r.first.spans(false, r.n) }
 
 func (a aim[T]) spans(isVar bool, n int) bool {
-	return a.obj != nil && a.obj.IsVar == isVar && a.obj.Len == n && elem.Is[T](a.obj.Type)
+	return a.obj != nil && a.obj.IsVar == isVar && a.obj.Len == n && IsType[T](a.obj.Type)
 }
 
 // At returns a handle on a PE's copy of the T that lies offset bytes into o.
@@ -62,7 +59,7 @@ func (v Var[T]) PE() int { return v.pe }
 
 // Offset returns the distance in bytes from the start of the object.
 func (v Var[T]) Offset() int {
-	return int(uintptr(unsafe.Pointer(v.On(v.obj.OwnPE).addr)) - raw.Address(v.obj.Own))
+	return int(uintptr(unsafe.Pointer(v.On(v.obj.OwnPE).addr)) - mem.Address(v.obj.Own))
 }
 
 // On aims at another PE.
@@ -112,9 +109,9 @@ func (v Var[T]) Load(call string) (value T) {
 	inline.Middle(func() {
 		var x T
 		switch from, to := unsafe.Pointer(v.Addr(call)), unsafe.Pointer(&x); {
-		case fence.WeakLoads && unsafe.Sizeof(x) == 8 && unsafe.Alignof(x) == 8:
+		case mem.WeakLoads && unsafe.Sizeof(x) == 8 && unsafe.Alignof(x) == 8:
 			*(*uint64)(to) = atomic.LoadUint64((*uint64)(from))
-		case fence.WeakLoads && unsafe.Sizeof(x) == 4 && unsafe.Alignof(x) == 4:
+		case mem.WeakLoads && unsafe.Sizeof(x) == 4 && unsafe.Alignof(x) == 4:
 			*(*uint32)(to) = atomic.LoadUint32((*uint32)(from))
 		default:
 			switch unsafe.Sizeof(x) {
@@ -127,7 +124,7 @@ func (v Var[T]) Load(call string) (value T) {
 			default:
 				x = *v.addr
 			}
-			fence.AfterLoads()
+			mem.AfterLoads()
 		}
 		value = x
 	})
@@ -154,8 +151,8 @@ func (v Var[T]) Store(call string, value T) {
 
 // Writable is Addr for a caller that will write, and then Wake.
 func (v Var[T]) Writable(call string) *T {
-	if race.Enabled {
-		race.Release()
+	if mem.RaceEnabled {
+		mem.RaceRelease()
 	}
 	return v.Addr(call)
 }
@@ -165,13 +162,13 @@ func (v Var[T]) Writable(call string) *T {
 func (v Var[T]) Wake() { inline.Inner(func() { v.obj.Bells.Ring(v.pe) }) }
 
 // Bell returns the bell that Wake rings.
-func (v Var[T]) Bell() sleep.Bell { return v.obj.Bells.Bell(v.pe) }
+func (v Var[T]) Bell() park.Bell { return v.obj.Bells.Bell(v.pe) }
 
 // Acquire follows the read that ends a wait. It makes visible what the writer
 // ordered before the value that was read.
 func Acquire() {
-	fence.Acquire()
-	race.Acquire()
+	mem.AcquireFence()
+	mem.RaceAcquire()
 }
 
 // Run returns the array of n elements that starts at v.

@@ -8,8 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/elem"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // Object is one allocation as this PE knows it. It lies in the Go heap, so a
@@ -22,7 +21,7 @@ type Object struct {
 
 // Shape is what was asked for.
 type Shape struct {
-	Type  *elem.Type
+	Type  *Type
 	Len   int
 	Align int
 	IsVar bool
@@ -33,7 +32,7 @@ type Shape struct {
 // Place is where it was put.
 type Place struct {
 	PEs, Stride int
-	Bells       sleep.Row
+	Bells       park.Row
 	OwnPE       int
 	Own         []byte      // this PE's copy; its capacity is never 0
 	Block       alloc.Block // within each PE's heap

@@ -1,5 +1,5 @@
-// Package elem describes element types in a form that processes can compare.
-package elem
+// Package handle describes element types in a form that processes can compare.
+package handle
 
 import (
 	"fmt"
@@ -19,8 +19,8 @@ type Type struct {
 
 var known sync.Map // reflect.Type to *Type
 
-// Of describes T. If T holds a pointer, it panics in the name of call.
-func Of[T any](call string) *Type {
+// TypeOf describes T. If T holds a pointer, it panics in the name of call.
+func TypeOf[T any](call string) *Type {
 	t := reflect.TypeFor[T]()
 	if found, ok := known.Load(t); ok {
 		return found.(*Type)
@@ -34,8 +34,8 @@ func Of[T any](call string) *Type {
 	return found.(*Type)
 }
 
-// Is reports whether t describes T. It is far cheaper than Of, and false for nil.
-func Is[T any](t *Type) (ok bool) {
+// IsType reports whether t describes T. It is far cheaper than TypeOf, and false for nil.
+func IsType[T any](t *Type) (ok bool) {
 	if t != nil {
 		_, ok = t.pointer.(*T)
 	}

@@ -4,9 +4,9 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/handle"
-	"github.com/goshmem/goshmem/internal/mapping"
-	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // budget decides whether an allocation could ever be filled. The kernel commits
@@ -51,8 +51,8 @@ func (h *Heap) Admit(shape handle.Shape, freed []*handle.Object, replaced *handl
 	if replaced != nil {
 		after.asked -= len(replaced.Own)
 	}
-	if free := h.limit - after.asked; h.limit != settings.NoCap && !shape.Internal && size > free {
-		return free, "under the heap's cap: free something, or raise " + settings.HeapSizeVar + " or pgas.HeapSize"
+	if free := h.limit - after.asked; h.limit != config.NoCap && !shape.Internal && size > free {
+		return free, "under the heap's cap: free something, or raise " + config.HeapSizeVar + " or pgas.HeapSize"
 	}
 	if size < (checkEvery-h.unchecked)/h.job.Size {
 		h.unchecked += size * h.job.Size
@@ -76,7 +76,7 @@ func (h *Heap) Admit(shape handle.Shape, freed []*handle.Object, replaced *handl
 // punching it includes the pages of freed objects, which later ones reuse.
 func (h *Heap) touched() int {
 	bytes := h.job.ResidentInHeaps()
-	if mapping.CanPunch {
+	if shm.CanPunch {
 		// The rest is spare pages and gaps between objects, of no use to a large one.
 		return min(bytes, h.reserved*h.job.Size)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // Heap is the books. Free and Find are safe from any goroutine; the rest belongs
@@ -51,7 +51,7 @@ func (h *Heap) Place(shape handle.Shape) (o *handle.Object, largest int) {
 	h.takeSpares(block)
 	serial++
 	o = handle.NewObject(shape, handle.Place{
-		PEs: h.job.Size, Stride: h.job.Stride, Bells: sleep.NewRow(h.job.Area.Panels, serial),
+		PEs: h.job.Size, Stride: h.job.Stride, Bells: park.NewRow(h.job.Area.Panels, serial),
 		OwnPE: h.job.Rank, Own: h.job.Bytes(h.globalOffset(block.Offset), block.Size)[:size],
 		Block: block, Serial: serial,
 	})

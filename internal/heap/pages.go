@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/mapping"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // A page goes back to the system with the last object on it, except for a few
@@ -16,13 +16,13 @@ const MaxSpare = 256 << 10
 
 // zero clears a freed block, which is now part of hole.
 func (h *Heap) zero(block, hole alloc.Block) {
-	page := mapping.PageSize
+	page := shm.PageSize
 	from := max(block.Offset&^(page-1), alloc.RoundUp(hole.Offset, page))
 	to := min(alloc.RoundUp(block.End(), page), hole.End()&^(page-1))
 	emptied := max(to-from, 0) // bytes in the pages that no other object is on
 
 	switch {
-	case block.Size >= mapping.ReleaseFrom:
+	case block.Size >= shm.ReleaseFrom:
 	case len(h.spares)*page+emptied <= MaxSpare:
 		h.job.Segments.Zero(h.global(block.Offset, block.End()))
 		for ; from < to; from += page {
@@ -39,7 +39,7 @@ func (h *Heap) zero(block, hole alloc.Block) {
 // takeSpares forgets the spare pages that a new block is on.
 func (h *Heap) takeSpares(block alloc.Block) {
 	h.spares = slices.DeleteFunc(h.spares, func(page int) bool {
-		return page < block.End() && block.Offset < page+mapping.PageSize
+		return page < block.End() && block.Offset < page+shm.PageSize
 	})
 }
 

@@ -1,4 +1,4 @@
-package machine
+package host
 
 import (
 	"fmt"
@@ -39,7 +39,7 @@ func (m Memory) cgroups(controller string) (groups []cgroup) {
 }
 
 // CPUQuota returns how many cores' worth of time the caller's cgroups allow, or +Inf.
-func CPUQuota() float64 { return HostMemory.cpuQuota() }
+func CPUQuota() float64 { return System.cpuQuota() }
 
 func (m Memory) cpuQuota() float64 {
 	cores := math.Inf(1)

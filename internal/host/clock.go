@@ -1,5 +1,5 @@
-// Package clock is a monotonic clock that reads alike in all processes of a job.
-package clock
+// Package host is a monotonic clock that reads alike in all processes of a job.
+package host
 
 import "time"
 

@@ -1,4 +1,4 @@
-package machine
+package host
 
 func firstCores(n int) []int {
 	cores := make([]int, n)
@@ -8,9 +8,9 @@ func firstCores(n int) []int {
 	return cores
 }
 
-// Share returns the part of cores that falls to one of pes PEs: a run of its own
+// CoreShare returns the part of cores that falls to one of pes PEs: a run of its own
 // if there are enough, or else one core in turn.
-func Share(cores []int, rank, pes int) []int {
+func CoreShare(cores []int, rank, pes int) []int {
 	if pes > len(cores) {
 		return cores[rank%len(cores):][:1]
 	}

@@ -1,6 +1,6 @@
 //go:build !pgasportable
 
-package machine
+package host
 
 import (
 	"runtime"

@@ -1,6 +1,6 @@
 //go:build !linux || pgasportable
 
-package machine
+package host
 
 import (
 	"errors"

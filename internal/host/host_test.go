@@ -1,4 +1,4 @@
-package machine
+package host
 
 import (
 	"math"
@@ -68,7 +68,7 @@ func TestLargestCache(t *testing.T) {
 
 func TestShare(t *testing.T) {
 	cores := []int{1, 3, 4, 6, 7}
-	if a, b, c := Share(cores, 0, 2), Share(cores, 1, 2), Share(cores, 6, 9); !slices.Equal(slices.Concat(a, b, c), []int{1, 3, 4, 6, 7, 3}) {
+	if a, b, c := CoreShare(cores, 0, 2), CoreShare(cores, 1, 2), CoreShare(cores, 6, 9); !slices.Equal(slices.Concat(a, b, c), []int{1, 3, 4, 6, 7, 3}) {
 		t.Errorf("got %v, %v and %v", a, b, c)
 	}
 }

@@ -1,4 +1,4 @@
-package machine
+package host
 
 import "golang.org/x/sys/unix"
 
@@ -8,7 +8,7 @@ func AddressSpace() int {
 	if allowed == Unlimited {
 		return Unlimited
 	}
-	return max(allowed-HostMemory.Mapped(), 0)
+	return max(allowed-System.Mapped(), 0)
 }
 
 // FileSize returns the largest file that `ulimit -f` allows.

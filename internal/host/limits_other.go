@@ -1,6 +1,6 @@
 //go:build !openbsd
 
-package machine
+package host
 
 import "golang.org/x/sys/unix"
 

@@ -1,5 +1,5 @@
-// Package machine asks the operating system about memory and cores.
-package machine
+// Package host asks the operating system about memory and cores.
+package host
 
 import (
 	"io/fs"
@@ -16,8 +16,8 @@ const Unlimited = math.MaxInt
 // Memory reads Linux's /proc and /sys. Where they are absent it knows no limits.
 type Memory struct{ root fs.FS }
 
-// HostMemory is this machine's.
-var HostMemory = Memory{os.DirFS("/")}
+// System is this machine's.
+var System = Memory{os.DirFS("/")}
 
 // Available returns how many more bytes the caller can fill, and what sets that
 // limit, in words for an error message.

@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Arena is the library's own shared memory on one PE: team flags, lock queue
@@ -68,7 +68,7 @@ func (a *Arena) Alloc(size int) (alloc.Block, error) {
 		}
 	}
 	return alloc.Block{}, fmt.Errorf("the library's own %s on this PE have no room for %d more: free teams and close files, or raise `ulimit -v`",
-		settings.FormatSize(a.job.Area.ArenaSize), size)
+		config.FormatSize(a.job.Area.ArenaSize), size)
 }
 
 func (a *Arena) allocIn(p *pool, size int) (block alloc.Block, ok bool) {
@@ -128,7 +128,7 @@ type remoteFree struct {
 }
 
 func (a *Arena) remoteFreeAt(offset int) *remoteFree {
-	return raw.At[remoteFree](a.job.Bytes(offset, raw.Size[remoteFree]()))
+	return mem.At[remoteFree](a.job.Bytes(offset, mem.Size[remoteFree]()))
 }
 
 func (a *Arena) freeRemote(block alloc.Block, owner int) {

@@ -10,25 +10,23 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/clock"
-	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/join"
-	"github.com/goshmem/goshmem/internal/machine"
-	"github.com/goshmem/goshmem/internal/mapping"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/rendezvous"
-	"github.com/goshmem/goshmem/internal/settings"
-	"github.com/goshmem/goshmem/internal/sleep"
-	"github.com/goshmem/goshmem/internal/stall"
+	"github.com/goshmem/goshmem/internal/bootstrap"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/groupsync"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // Job is the job as one PE sees it.
 type Job struct {
-	*join.Link
+	*bootstrap.Link
 	Size     int
-	Crowded  bool            // PEs outnumber cores; the same on all
-	Segments *mapping.Region // each PE's heap in turn, and then the arenas
-	Stride   int             // from one heap to the next
+	Crowded  bool        // PEs outnumber cores; the same on all
+	Segments *shm.Region // each PE's heap in turn, and then the arenas
+	Stride   int         // from one heap to the next
 	Arena    *Arena
 }
 
@@ -37,18 +35,18 @@ var Current *Job
 
 // Join connects to the job and waits for all its PEs. Each heap has room for at
 // least heapSize bytes, if memory could hold them.
-func Join(s settings.Settings, heapSize int) (*Job, error) {
-	link, err := join.Connect(s)
+func Join(s config.Settings, heapSize int) (*Job, error) {
+	link, err := bootstrap.Connect(s)
 	if err != nil {
 		return nil, err
 	}
 	area := link.Area
 	j := &Job{Link: link, Size: area.PEs}
-	stall.Own = &area.Boards[j.Rank]
+	diag.OwnWaits = &area.Boards[j.Rank]
 	area.Members[j.Rank].Joins.Store(1)
 
 	// Publish, meet, fetch.
-	for _, core := range machine.Cores() {
+	for _, core := range host.Cores() {
 		area.Cores[core/64%len(area.Cores)].Or(1 << (core % 64))
 	}
 	if j.Rank == 0 {
@@ -56,7 +54,7 @@ func Join(s settings.Settings, heapSize int) (*Job, error) {
 			return nil, err
 		}
 	}
-	start := rendezvous.New(rendezvous.Central, j.Rank, j.Size, func(int) *rendezvous.Flags { return area.Start })
+	start := groupsync.New(groupsync.Central, j.Rank, j.Size, func(int) *groupsync.Flags { return area.Start })
 	start.Arrive(0)
 	start.Wait(nil) // posting would wake each of a large job's PEs once more
 	area.Members[j.Rank].Started.Store(true)
@@ -78,10 +76,10 @@ func (j *Job) shareCores() {
 		cores += bits.OnesCount64(j.Area.Cores[i].Load())
 	}
 	j.Crowded = j.Size > cores
-	sleep.Configure(j.Size, j.Crowded, &j.Area.Weather)
-	if quota := machine.CPUQuota(); quota < float64(min(j.Size, cores)) {
+	park.Configure(j.Size, j.Crowded, &j.Area.Weather)
+	if quota := host.CPUQuota(); quota < float64(min(j.Size, cores)) {
 		j.Debugf("waits sleep early, since the CPU quota is %g cores", quota)
-		sleep.SpareQuota()
+		park.SpareQuota()
 	}
 
 	share := max(cores/j.Size, 1)
@@ -102,7 +100,7 @@ const Private = -1
 
 // Locate is the inverse of Bytes.
 func (j *Job) Locate(memory []byte) int {
-	if location, shared := raw.Within(j.Segments.Bytes, memory); shared {
+	if location, shared := mem.Within(j.Segments.Bytes, memory); shared {
 		return location
 	}
 	return Private
@@ -118,8 +116,8 @@ func (j *Job) FailMismatch(pes []int, describe func() string) {
 	const patience = 500 * time.Millisecond // for a member that is still computing
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	stall.Post(clock.Now(), describe)
-	_ = sleep.Poll(ctx, func() bool { return j.Area.AllBlocked(pes, time.Nanosecond) }, nil) // the rest show as running
+	diag.RecordWait(host.Now(), describe)
+	_ = park.Poll(ctx, func() bool { return j.Area.AllBlocked(pes, time.Nanosecond) }, nil) // the rest show as running
 	j.End(1, fmt.Sprintf("PE %d found mismatched collectives: all members must make the same calls in the same order\n%s",
 		j.Rank, j.Area.Table(pes)))
 }
@@ -127,6 +125,6 @@ func (j *Job) FailMismatch(pes []int, describe func() string) {
 // Debugf logs a line if SHMEM_DEBUG is set.
 func (j *Job) Debugf(format string, args ...any) {
 	if j.Settings.Debug {
-		control.Say(fmt.Sprintf("PE %d: ", j.Rank) + fmt.Sprintf(format, args...))
+		shm.Say(fmt.Sprintf("PE %d: ", j.Rank) + fmt.Sprintf(format, args...))
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"syscall"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/machine"
-	"github.com/goshmem/goshmem/internal/mapping"
-	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 const (
@@ -24,13 +24,13 @@ const (
 // reserve chooses the size of the segments, on PE 0, and maps them.
 func (j *Job) reserve(heapSize int) error {
 	// Every PE holds every object, so no heap can fill more than its share.
-	share := machine.TotalMemory() / j.Size
-	wanted, needed := min(max(2*share, minHeapSize), MaxHeapSize), max(min(heapSize, share, MaxHeapSize), mapping.Align)
+	share := host.TotalMemory() / j.Size
+	wanted, needed := min(max(2*share, minHeapSize), MaxHeapSize), max(min(heapSize, share, MaxHeapSize), shm.Align)
 
 	// Half of `ulimit -v` is left to the Go heap, unless the user asks for more.
-	space := machine.AddressSpace()
-	space = max(space/2, min(space-space/8, (needed+needed/4+2*mapping.Align)*j.Size))
-	budget := min(space, machine.FileSize()-j.Area.End(), addressSpace)
+	space := host.AddressSpace()
+	space = max(space/2, min(space-space/8, (needed+needed/4+2*shm.Align)*j.Size))
+	budget := min(space, host.FileSize()-j.Area.End(), addressSpace)
 	return shrinkToFit(j.Size, budget, wanted, needed, func(heap, arena int) error {
 		j.Area.HeapSize, j.Area.ArenaSize = heap, arena
 		if err := j.Area.File.Grow(j.Area.End() + j.Size*(heap+arena)); err != nil {
@@ -47,12 +47,12 @@ func (j *Job) reserve(heapSize int) error {
 func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena int) error) error {
 	unmappable := func() error {
 		return fmt.Errorf("%d PEs with heaps of %s do not fit in the %s that can be mapped: raise `ulimit -v` and `ulimit -f`, or use fewer PEs or a smaller %s",
-			pes, settings.FormatSize(needed), settings.FormatSize(max(budget, 0)), settings.HeapSizeVar)
+			pes, config.FormatSize(needed), config.FormatSize(max(budget, 0)), config.HeapSizeVar)
 	}
-	least := (needed + needed/7 + 2*mapping.Align) * pes
+	least := (needed + needed/7 + 2*shm.Align) * pes
 	for ; ; budget = max(budget/2, least) {
 		segment := budget / pes
-		arena := max(roundDown(min(segment/8, arenaSize)), mapping.Align)
+		arena := max(roundDown(min(segment/8, arenaSize)), shm.Align)
 		heap := roundDown(min(segment-arena, wanted))
 		if heap < needed {
 			return unmappable()
@@ -66,14 +66,14 @@ func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena int) erro
 			continue
 		case fileTooLarge:
 			return fmt.Errorf("%d PEs with heaps of %s do not fit in %s: set TMPDIR to a larger file system, or use fewer PEs or a smaller %s: %w",
-				pes, settings.FormatSize(needed), os.TempDir(), settings.HeapSizeVar, err)
+				pes, config.FormatSize(needed), os.TempDir(), config.HeapSizeVar, err)
 		default:
 			return unmappable()
 		}
 	}
 }
 
-func roundDown(size int) int { return size &^ (mapping.Align - 1) }
+func roundDown(size int) int { return size &^ (shm.Align - 1) }
 
 func (j *Job) mapSegments() (err error) {
 	j.Stride = j.Area.HeapSize

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goshmem/goshmem/internal/machine"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 // judge decides whether a process's exit ends the job, and why.
@@ -40,7 +40,7 @@ func (s *supervisor) verdict() *outcome {
 
 func (s *supervisor) killed(rank int, sig syscall.Signal) *outcome {
 	result := failure(statusSignal+int(sig), "PE %d was killed by %s", rank, signalName(sig))
-	if sig == syscall.SIGKILL && machine.HostMemory.OOMKills() > s.oomKills {
+	if sig == syscall.SIGKILL && host.System.OOMKills() > s.oomKills {
 		result.report += ", probably from the kernel's OOM killer: the job ran out of memory. Use less, or raise the limit"
 	}
 	return result

@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/config"
 )
 
 // A job that ends by itself waits for the reader of its output, as any program
@@ -17,7 +17,7 @@ const (
 
 // conclude delivers what the PEs left in their pipes, then the supervisor's last
 // words, and returns the job's status.
-func (s *supervisor) conclude(result *outcome, env settings.Settings, awaitMonitor func()) int {
+func (s *supervisor) conclude(result *outcome, env config.Settings, awaitMonitor func()) int {
 	var words []string // collected, so that a stuck reader cannot cost the trace
 	collect := func(text string) { words = append(words, text) }
 

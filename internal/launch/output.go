@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // output relays the PEs' standard streams, each through a pipe of its own.
@@ -40,7 +40,7 @@ func (o *output) streams() int {
 
 // say prints a message of the supervisor's own.
 func (o *output) say(text string) {
-	o.stderr.write(&source{}, []byte(control.Prefix+text+"\n"))
+	o.stderr.write(&source{}, []byte(shm.Prefix+text+"\n"))
 }
 
 // connect returns the files that a PE is to write to.

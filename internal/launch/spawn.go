@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goshmem/goshmem/internal/join"
-	"github.com/goshmem/goshmem/internal/machine"
+	"github.com/goshmem/goshmem/internal/bootstrap"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 // spawner starts the processes of one job.
@@ -19,7 +19,7 @@ type spawner struct {
 	Job
 	program program
 	output  *output
-	ticket  join.Ticket
+	ticket  bootstrap.Ticket
 	env     []string
 	cores   []int
 	null    *os.File
@@ -29,10 +29,10 @@ type spawner struct {
 
 func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 	// Each PE costs a process handle and a pipe for each stream.
-	if need, allowed := (1+out.streams())*j.PEs+32, machine.OpenFiles(); need > allowed {
+	if need, allowed := (1+out.streams())*j.PEs+32, host.OpenFiles(); need > allowed {
 		return nil, fmt.Errorf("%d PEs need %d open files, and `ulimit -n` allows %d: raise it", j.PEs, need, allowed)
 	}
-	s := &spawner{Job: j, output: out, cores: machine.Cores()}
+	s := &spawner{Job: j, output: out, cores: host.Cores()}
 	if err := s.findProgram(); err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 		s.close()
 		return nil, err
 	}
-	s.ticket = join.Ticket{Memory: s.pass(memory), Lifeline: s.pass(lifeline), Supervisor: os.Getpid(), Name: s.program.name}
+	s.ticket = bootstrap.Ticket{Memory: s.pass(memory), Lifeline: s.pass(lifeline), Supervisor: os.Getpid(), Name: s.program.name}
 
 	added := slices.Clone(j.Env)
 	if s.ticket.SetProcs = os.Getenv("GOMAXPROCS") == ""; s.ticket.SetProcs {
@@ -52,7 +52,7 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 	}
 	s.env = append(slices.DeleteFunc(os.Environ(), func(own string) bool {
 		name, _, _ := strings.Cut(own, "=")
-		return name == join.RankVar || slices.ContainsFunc(added, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+		return name == bootstrap.RankVar || slices.ContainsFunc(added, func(other string) bool { return strings.HasPrefix(other, name+"=") })
 	}), added...)
 	return s, nil
 }
@@ -102,8 +102,8 @@ const firstPassed = 113
 
 // pass gives the PEs a file under a high descriptor that the user's shell left free.
 // Those that it left open keep their numbers.
-func (s *spawner) pass(file *os.File) join.Descriptor {
-	first := min(firstPassed, machine.OpenFiles()/2)
+func (s *spawner) pass(file *os.File) bootstrap.Descriptor {
+	first := min(firstPassed, host.OpenFiles()/2)
 	for {
 		fd := 3 + len(s.passed)
 		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
@@ -114,7 +114,7 @@ func (s *spawner) pass(file *os.File) join.Descriptor {
 			s.passed = append(s.passed, nil)
 		default:
 			s.passed = append(s.passed, file)
-			return join.Describe(file, fd)
+			return bootstrap.Describe(file, fd)
 		}
 	}
 }
@@ -127,7 +127,7 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 	path, args := s.program.path, s.Args
 	attr := &os.ProcAttr{
 		Dir: s.Dir,
-		Env: append(slices.Clip(s.env), join.TicketVar+"="+s.ticket.String(), fmt.Sprint(join.RankVar, "=", rank)),
+		Env: append(slices.Clip(s.env), bootstrap.TicketVar+"="+s.ticket.String(), fmt.Sprint(bootstrap.RankVar, "=", rank)),
 		Sys: &syscall.SysProcAttr{},
 	}
 	dieWithParent(attr.Sys)
@@ -152,10 +152,10 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 
 	if s.Bind {
 		// The child inherits this thread's cores, so its runtime never sees others.
-		if err := machine.Bind(machine.Share(s.cores, rank, s.PEs)); err != nil {
+		if err := host.Bind(host.CoreShare(s.cores, rank, s.PEs)); err != nil {
 			return nil, err
 		}
-		defer func() { _ = machine.Bind(s.cores) }() // they were ours before
+		defer func() { _ = host.Bind(s.cores) }() // they were ours before
 	}
 	return os.StartProcess(path, args, attr)
 }

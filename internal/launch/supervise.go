@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/machine"
-	"github.com/goshmem/goshmem/internal/settings"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 // supervisor is the state of one running job. Only Run's goroutine changes it.
 type supervisor struct {
 	Job
-	area     *control.Area
+	area     *shm.Area
 	output   *output
 	spawner  *spawner
 	oomKills int // the machine's count when the job began
@@ -55,10 +55,10 @@ func (j Job) Run() int {
 	if j.Timeout > 0 {
 		s.timeout = time.After(j.Timeout)
 	}
-	if err := control.CheckPEs(j.PEs); err != nil {
+	if err := shm.CheckPEs(j.PEs); err != nil {
 		return s.refuse(StatusUsage, err)
 	}
-	env, err := settings.Read()
+	env, err := config.Read()
 	if err == nil {
 		err = s.prepare(env)
 	}
@@ -79,15 +79,15 @@ func (j Job) Run() int {
 	return s.conclude(result, env, monitor.Wait)
 }
 
-func (s *supervisor) prepare(env settings.Settings) (err error) {
-	if s.area, err = control.Create(s.PEs, env, s.signals != nil && machine.IsTerminal(syscall.Stderr)); err != nil {
+func (s *supervisor) prepare(env config.Settings) (err error) {
+	if s.area, err = shm.Create(s.PEs, env, s.signals != nil && host.IsTerminal(syscall.Stderr)); err != nil {
 		return err
 	}
 	if s.spawner, err = newSpawner(s.Job, s.area.File.File, s.output); err != nil {
 		s.area.Close()
 		return err
 	}
-	s.oomKills = machine.HostMemory.OOMKills()
+	s.oomKills = host.System.OOMKills()
 	s.exits = make(chan exit, s.PEs)
 	return nil
 }

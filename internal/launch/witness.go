@@ -5,7 +5,7 @@ import (
 	"os/exec"
 	"syscall"
 
-	"github.com/goshmem/goshmem/internal/machine"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 // A witness tells Ctrl-C, which the terminal sends to the PEs as well, from a
@@ -21,7 +21,7 @@ type witness struct {
 
 // startWitness returns nil where there is no terminal, or no cat.
 func startWitness() *witness {
-	if !machine.HasTerminal() {
+	if !host.HasTerminal() {
 		return nil
 	}
 	cat := exec.Command("cat")

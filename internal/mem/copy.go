@@ -1,12 +1,10 @@
-// Package memcopy copies bulk data, with no cliff in speed at any size.
-package memcopy
+// Package mem copies bulk data, with no cliff in speed at any size.
+package mem
 
 import (
 	"sync"
 
-	"github.com/goshmem/goshmem/internal/kernel"
-	"github.com/goshmem/goshmem/internal/machine"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 const (
@@ -19,7 +17,7 @@ const (
 )
 
 // cachedUpTo keeps source and destination to half of the last-level cache.
-var cachedUpTo = sync.OnceValue(func() int { return machine.HostMemory.LargestCache() / 4 })
+var cachedUpTo = sync.OnceValue(func() int { return host.System.LargestCache() / 4 })
 
 // Copy is the built-in copy for slices of equal length.
 func Copy(dst, src []byte) {
@@ -31,7 +29,7 @@ func Copy(dst, src []byte) {
 }
 
 func copyLarge(dst, src []byte) {
-	if raw.Overlap(dst, src) {
+	if Overlap(dst, src) {
 		copy(dst, src)
 		return
 	}
@@ -48,7 +46,7 @@ func copyLarge(dst, src []byte) {
 //go:noinline
 func copyPiece(dst, src []byte, cached bool) {
 	if cached {
-		kernel.CopyCached(dst, src)
+		CopyCached(dst, src)
 	} else {
 		copy(dst, src)
 	}

@@ -1,17 +1,15 @@
 //go:build !purego
 
-package kernel
+package mem
 
 import (
 	"golang.org/x/sys/cpu"
-
-	"github.com/goshmem/goshmem/internal/raw"
 )
 
 // CopyCached copies between disjoint slices of equal length, through the cache.
 func CopyCached(dst, src []byte) {
-	head := int(-raw.Address(dst) % 64) // a store that spans two lines costs double
-	body := (len(src) - head) &^ (Stride - 1)
+	head := int(-Address(dst) % 64)        // a store that spans two lines costs double
+	body := (len(src) - head) &^ (128 - 1) // the loop moves 128 bytes at a time
 	if !cpu.X86.HasAVX2 || body <= 0 {
 		copy(dst, src)
 		return

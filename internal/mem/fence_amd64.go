@@ -1,4 +1,4 @@
-package fence
+package mem
 
 import "sync/atomic"
 
@@ -6,22 +6,22 @@ import "sync/atomic"
 // nothing but the compiler, which an atomic load does.
 var untouched uint32
 
-// Release orders earlier loads and stores before later stores.
-func Release() { atomic.LoadUint32(&untouched) }
+// ReleaseFence orders earlier loads and stores before later stores.
+func ReleaseFence() { atomic.LoadUint32(&untouched) }
 
-// Acquire orders earlier loads before later loads and stores.
-func Acquire() { atomic.LoadUint32(&untouched) }
+// AcquireFence orders earlier loads before later loads and stores.
+func AcquireFence() { atomic.LoadUint32(&untouched) }
 
-// Full orders all earlier accesses before all later ones.
-func Full() {
+// FullFence orders all earlier accesses before all later ones.
+func FullFence() {
 	// A locked instruction on the stack is cheaper than MFENCE.
 	var word uint32
 	atomic.AddUint32(&word, 0)
 }
 
-// Store writes x to a word after all earlier accesses. Unlike atomic.StoreUint64,
+// StoreRelease writes x to a word after all earlier accesses. Unlike atomic.StoreUint64,
 // it does not wait for the cache line, so later loads may pass it.
-func Store(word *uint64, x uint64) {
-	Release()
+func StoreRelease(word *uint64, x uint64) {
+	ReleaseFence()
 	*word = x
 }

@@ -1,10 +1,10 @@
-package fence
+package mem
 
-// Release orders earlier loads and stores before later stores.
-func Release() { Full() }
+// ReleaseFence orders earlier loads and stores before later stores.
+func ReleaseFence() { FullFence() }
 
-// Acquire orders earlier loads before later loads and stores.
-func Acquire()
+// AcquireFence orders earlier loads before later loads and stores.
+func AcquireFence()
 
-// Full orders all earlier accesses before all later ones.
-func Full()
+// FullFence orders all earlier accesses before all later ones.
+func FullFence()

@@ -1,17 +1,17 @@
 //go:build !amd64 && !arm64
 
-package fence
+package mem
 
 import "sync/atomic"
 
-// Release orders earlier loads and stores before later stores.
-func Release() { Full() }
+// ReleaseFence orders earlier loads and stores before later stores.
+func ReleaseFence() { FullFence() }
 
-// Acquire orders earlier loads before later loads and stores.
-func Acquire() { Full() }
+// AcquireFence orders earlier loads before later loads and stores.
+func AcquireFence() { FullFence() }
 
-// Full orders all earlier accesses before all later ones.
-func Full() {
+// FullFence orders all earlier accesses before all later ones.
+func FullFence() {
 	// Nothing earlier passes the store, nothing later passes the load, and
 	// sequentially consistent operations do not pass each other.
 	var word uint32

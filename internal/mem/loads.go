@@ -1,14 +1,14 @@
-package fence
+package mem
 
 import "runtime"
 
 // WeakLoads reports whether the processor lets later accesses pass a load.
 const WeakLoads = runtime.GOARCH != "amd64"
 
-// AfterLoads is Acquire for the processor alone, and on amd64 no instruction at all.
+// AfterLoads is AcquireFence for the processor alone, and on amd64 no instruction at all.
 // Something else must hold the compiler back, such as a call or an atomic.
 func AfterLoads() {
 	if WeakLoads {
-		Acquire()
+		AcquireFence()
 	}
 }

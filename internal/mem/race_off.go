@@ -1,12 +1,12 @@
 //go:build !race
 
-package race
+package mem
 
-// Enabled reports whether the race detector is built in.
-const Enabled = false
+// RaceEnabled reports whether the race detector is built in.
+const RaceEnabled = false
 
-// Release marks an operation that may publish earlier writes.
-func Release() {}
+// RaceRelease marks an operation that may publish earlier writes.
+func RaceRelease() {}
 
-// Acquire marks an operation that may observe an earlier Release.
-func Acquire() {}
+// RaceAcquire marks an operation that may observe an earlier RaceRelease.
+func RaceAcquire() {}

@@ -1,19 +1,19 @@
 //go:build race
 
-package race
+package mem
 
 import (
 	"runtime"
 	"unsafe"
 )
 
-// Enabled reports whether the race detector is built in.
-const Enabled = true
+// RaceEnabled reports whether the race detector is built in.
+const RaceEnabled = true
 
 var standIn int64
 
-// Release marks an operation that may publish earlier writes.
-func Release() { runtime.RaceReleaseMerge(unsafe.Pointer(&standIn)) }
+// RaceRelease marks an operation that may publish earlier writes.
+func RaceRelease() { runtime.RaceReleaseMerge(unsafe.Pointer(&standIn)) }
 
-// Acquire marks an operation that may observe an earlier Release.
-func Acquire() { runtime.RaceAcquire(unsafe.Pointer(&standIn)) }
+// RaceAcquire marks an operation that may observe an earlier RaceRelease.
+func RaceAcquire() { runtime.RaceAcquire(unsafe.Pointer(&standIn)) }

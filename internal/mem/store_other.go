@@ -1,8 +1,8 @@
 //go:build !amd64
 
-package fence
+package mem
 
 import "sync/atomic"
 
-// Store writes x to a word after all earlier accesses.
-func Store(word *uint64, x uint64) { atomic.StoreUint64(word, x) }
+// StoreRelease writes x to a word after all earlier accesses.
+func StoreRelease(word *uint64, x uint64) { atomic.StoreUint64(word, x) }

@@ -1,4 +1,4 @@
-package raw
+package mem
 
 import (
 	"bytes"

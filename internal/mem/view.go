@@ -1,6 +1,6 @@
-// Package raw views memory of one pointer-free type as another, so that the
+// Package mem views memory of one pointer-free type as another, so that the
 // packages above it need no unsafe of their own.
-package raw
+package mem
 
 import (
 	"unsafe"

@@ -1,6 +1,6 @@
 //go:build !purego
 
-package kernel
+package mem
 
 // AtomicXor32 flips bits with one locked instruction. A compare-and-swap loop
 // would fetch the cache line twice: once to read and once to write.

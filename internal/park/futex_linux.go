@@ -1,6 +1,6 @@
 //go:build !pgasportable
 
-package sleep
+package park
 
 import (
 	"math"

@@ -1,11 +1,11 @@
-package sleep
+package park
 
 import (
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 // A goroutine in a futex call occupies a thread. So the first at each door makes
@@ -22,7 +22,7 @@ var (
 
 // waitAt sleeps until the door differs from seen or the time is up, or less.
 func waitAt(door *atomic.Uint32, seen uint32, waited, timeout time.Duration) {
-	deadline := clock.Now() + timeout
+	deadline := host.Now() + timeout
 	queuesMu.Lock()
 	q, taken := queues[door]
 	if !taken {

@@ -1,13 +1,13 @@
-package sleep
+package park
 
 import (
 	"context"
 	"runtime"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/clock"
-	"github.com/goshmem/goshmem/internal/fence"
-	"github.com/goshmem/goshmem/internal/stall"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 const (
@@ -28,7 +28,7 @@ func doze(ctx context.Context, start time.Duration, bell Bell, ready func() bool
 		door := bell.door
 		defer context.AfterFunc(ctx, func() { knock(door) })()
 	}
-	var notice *stall.Notice
+	var notice *diag.Notice
 	unblock := func() {}
 	defer func() {
 		notice.Remove()
@@ -39,21 +39,21 @@ func doze(ctx context.Context, start time.Duration, bell Bell, ready func() bool
 	for uselessRings := 0; ; {
 		seen := bell.door.Load()
 		bell.armed.Store(1)
-		fence.Full() // ready may use plain loads
+		mem.FullFence() // ready may use plain loads
 		if ready() {
 			return nil
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		waited := clock.Now() - start
+		waited := host.Now() - start
 		switch {
 		case notice != nil:
 			notice.Update(describe())
 		case describe != nil && waited >= postAfter:
-			notice = stall.Post(start, describe)
+			notice = diag.RecordWait(start, describe)
 			if _, timed := ctx.Deadline(); !timed {
-				unblock = stall.Block(start)
+				unblock = diag.Block(start)
 			}
 		}
 		waitAt(bell.door, seen, waited, timeout(bell, waited, describe != nil))

@@ -1,4 +1,4 @@
-package sleep_test
+package park_test
 
 import (
 	"math/rand/v2"
@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/atomics"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/msg"
@@ -15,8 +15,8 @@ import (
 
 // sleepAtOnce leaves waits nothing but the bell, so that a lost wake-up is a hang.
 func sleepAtOnce(pe *pgas.PE) (stop func() bool) {
-	sleep.Configure(pe.Size(), true, nil)
-	sleep.SafetyTimers = false
+	park.Configure(pe.Size(), true, nil)
+	park.SafetyTimers = false
 	return testkit.Watchdog("a wake-up was lost")
 }
 

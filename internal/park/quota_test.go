@@ -1,10 +1,10 @@
-package sleep
+package park
 
 import (
 	"testing"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 func TestWaitsStopPollingEarlyUnderAQuota(t *testing.T) {
@@ -13,7 +13,7 @@ func TestWaitsStopPollingEarlyUnderAQuota(t *testing.T) {
 	SpareQuota()
 	for _, oversubscribed := range []bool{false, true} {
 		Configure(2, oversubscribed, new(Weather))
-		if yield(clock.Now()-100*time.Microsecond, func() bool { return true }) {
+		if yield(host.Now()-100*time.Microsecond, func() bool { return true }) {
 			t.Errorf("a wait still polls after 100 µs (oversubscribed: %v)", oversubscribed)
 		}
 	}

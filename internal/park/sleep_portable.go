@@ -1,6 +1,6 @@
 //go:build !linux || pgasportable
 
-package sleep
+package park
 
 import (
 	"time"

@@ -1,4 +1,4 @@
-package sleep
+package park
 
 import (
 	"sync/atomic"

@@ -1,9 +1,9 @@
-// Package sleep blocks a goroutine until shared memory changes.
+// Package park blocks a goroutine until shared memory changes.
 //
 // No one way of waiting suits every machine, so a wait goes through three: it
 // spins while each PE has a core, yields the core while that is cheap, and then
 // sleeps on a futex until a [Bell] rings.
-package sleep
+package park
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/clock"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/inline"
 )
 
@@ -86,7 +86,7 @@ func Spin(ready func() bool) (ok bool) {
 // Whoever makes ready true must ring the bell afterwards. If the wait is long,
 // describe supplies its line in the stall report; nil keeps it out.
 func Until(ctx context.Context, bell Bell, ready func() bool, describe func() string) error {
-	start := clock.Now()
+	start := host.Now()
 	if maySpin() && spin(start, ready) || yield(start, ready) {
 		return nil
 	}
@@ -96,11 +96,11 @@ func Until(ctx context.Context, bell Bell, ready func() bool, describe func() st
 // Park is Until for a background goroutine that expects a long wait. It neither spins
 // nor yields, and stays out of the stall report.
 func Park(ctx context.Context, bell Bell, ready func() bool) error {
-	return doze(ctx, clock.Now(), bell, ready, nil)
+	return doze(ctx, host.Now(), bell, ready, nil)
 }
 
 func spin(start time.Duration, ready func() bool) bool {
-	for now, turn := start, start+turnEvery; now-start < spinFor; now = clock.Now() {
+	for now, turn := start, start+turnEvery; now-start < spinFor; now = host.Now() {
 		for range 8 {
 			if ready() {
 				return true
@@ -118,15 +118,15 @@ func yield(start time.Duration, ready func() bool) bool {
 	if !canYield || weather == nil {
 		return false
 	}
-	now := clock.Now()
+	now := host.Now()
 	for yields := 1; now-start < pollFor() && weather.yieldingPays(now); yields++ {
 		if yields%4 == 0 {
 			runtime.Gosched()
-			now = clock.Now()
+			now = host.Now()
 		}
 		before := now
 		yieldCore()
-		now = clock.Now()
+		now = host.Now()
 		weather.noteYield(now, now-before)
 		if busy := now-before > switchTakes; busy != coreBusy.Load() {
 			coreBusy.Store(busy)

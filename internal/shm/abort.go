@@ -1,9 +1,9 @@
-package control
+package shm
 
 import (
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Verdict is why a job ends early. The first to claim it names the cause; all
@@ -20,7 +20,7 @@ func (v *Verdict) Claim(status int, text string) (first bool) {
 		return false
 	}
 	v.status = status
-	raw.SetText(v.text[:], text)
+	mem.SetText(v.text[:], text)
 	v.written.Store(true) // publishes both
 	return true
 }
@@ -30,7 +30,7 @@ func (v *Verdict) Read() (status int, text string, ok bool) {
 	if !v.written.Load() {
 		return 0, "", false
 	}
-	return v.status, raw.Text(v.text[:]), true
+	return v.status, mem.Text(v.text[:]), true
 }
 
 // Announce reports whether the caller is the one to print the verdict.

@@ -1,8 +1,8 @@
-// Package control lays out the start of a job's shared file: the words by which
+// Package shm lays out the start of a job's shared file: the words by which
 // PEs and their supervisor coordinate. They lie close together because a PE that
 // touched one word in each of a thousand heaps would pay for a thousand sets
 // of page tables.
-package control
+package shm
 
 import (
 	"errors"
@@ -10,17 +10,15 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/journal"
-	"github.com/goshmem/goshmem/internal/mapping"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/rendezvous"
-	"github.com/goshmem/goshmem/internal/settings"
-	"github.com/goshmem/goshmem/internal/sleep"
-	"github.com/goshmem/goshmem/internal/stall"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/groupsync"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // MaxPEs is the largest job.
-const MaxPEs = rendezvous.MaxMembers
+const MaxPEs = groupsync.MaxMembers
 
 const (
 	magic = "goshmem\x00"
@@ -46,7 +44,7 @@ type Header struct {
 	Cores               [16]atomic.Uint64 // the union of the PEs' affinity masks
 	Stall, Grace        atomic.Int64      // durations; see SetTimes
 	Verdict             Verdict
-	Weather             sleep.Weather
+	Weather             park.Weather
 }
 
 // Member holds what exists once for each PE.
@@ -57,7 +55,7 @@ type Member struct {
 	Wrapped       atomic.Bool // it is no child of the supervisor, and holds its Mark
 	Inbox         Inbox
 	RemoteFrees   atomic.Int64 // the head of the list of its arena's blocks that peers have freed
-	Progress      stall.Progress
+	Progress      diag.Progress
 	Finalizes     atomic.Int64 // how many calls of Finalize it has entered
 	_             [48]byte
 }
@@ -65,24 +63,24 @@ type Member struct {
 // Inbox is where senders of messages find a PE.
 type Inbox struct {
 	Newest atomic.Int64 // the head of the list of its channels
-	Gate   sleep.Gate
+	Gate   park.Gate
 
 	Overflow     atomic.Bool // a sender has found its ring full
-	OverflowGate sleep.Gate
+	OverflowGate park.Gate
 }
 
 // Area is the mapped control area. Its slices are indexed by PE.
 type Area struct {
-	File mapping.File
+	File File
 	*Header
-	Start    *rendezvous.Flags // the counter of the start-up barrier
+	Start    *groupsync.Flags // the counter of the start-up barrier
 	Members  []Member
-	Panels   []sleep.Panel
-	World    []rendezvous.Flags
-	Boards   []stall.Board
+	Panels   []park.Panel
+	World    []groupsync.Flags
+	Boards   []diag.Board
 	journals []byte
 
-	region *mapping.Region
+	region *Region
 	size   int
 }
 
@@ -95,11 +93,11 @@ func CheckPEs(pes int) error {
 }
 
 // Create makes the shared file of a new job.
-func Create(pes int, s settings.Settings, interactive bool) (*Area, error) {
+func Create(pes int, s config.Settings, interactive bool) (*Area, error) {
 	if err := errors.Join(CheckPEs(pes), startTrace(s.Trace)); err != nil {
 		return nil, err
 	}
-	file, err := mapping.Create()
+	file, err := CreateFile()
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +105,7 @@ func Create(pes int, s settings.Settings, interactive bool) (*Area, error) {
 	area := &Area{File: file}
 	if err = file.Grow(area.lay(id, nil)); err == nil {
 		// Attach uses pread, which on OpenBSD does not see stores to a mapping.
-		_, err = file.WriteAt(raw.Bytes(raw.One(&id)), 0)
+		_, err = file.WriteAt(mem.Bytes(mem.One(&id)), 0)
 	}
 	if err == nil {
 		err = area.open(id)
@@ -121,9 +119,9 @@ func Create(pes int, s settings.Settings, interactive bool) (*Area, error) {
 }
 
 // Attach maps the control area of a file that Create made.
-func Attach(file mapping.File) (*Area, error) {
+func Attach(file File) (*Area, error) {
 	var id Identity
-	if _, err := file.ReadAt(raw.Bytes(raw.One(&id)), 0); err != nil || string(id.magic[:]) != magic {
+	if _, err := file.ReadAt(mem.Bytes(mem.One(&id)), 0); err != nil || string(id.magic[:]) != magic {
 		return nil, errors.New("the inherited descriptor is not a job's shared memory: a wrapper between launcher and program must leave descriptors open")
 	}
 	if id.version != layoutVersion {
@@ -145,13 +143,13 @@ func (a *Area) open(id Identity) (err error) {
 // lay points the fields into memory, unless that is nil, and returns their size.
 func (a *Area) lay(id Identity, memory []byte) (size int) {
 	header := carve[Header](memory, &size, 1)
-	start := carve[rendezvous.Flags](memory, &size, 1)
+	start := carve[groupsync.Flags](memory, &size, 1)
 	a.Members = carve[Member](memory, &size, id.PEs)
-	a.Panels = carve[sleep.Panel](memory, &size, id.PEs)
-	a.World = carve[rendezvous.Flags](memory, &size, id.PEs)
-	a.Boards = carve[stall.Board](memory, &size, id.PEs)
+	a.Panels = carve[park.Panel](memory, &size, id.PEs)
+	a.World = carve[groupsync.Flags](memory, &size, id.PEs)
+	a.Boards = carve[diag.Board](memory, &size, id.PEs)
 	if id.Journalled {
-		a.journals = carve[byte](memory, &size, id.PEs*journal.Size(id.PEs))
+		a.journals = carve[byte](memory, &size, id.PEs*diag.JournalSize(id.PEs))
 	}
 	if memory != nil {
 		a.Header, a.Start = &header[0], &start[0]
@@ -161,15 +159,15 @@ func (a *Area) lay(id Identity, memory []byte) (size int) {
 
 func carve[T any](memory []byte, used *int, n int) []T {
 	start := *used
-	*used = alloc.RoundUp(start+n*raw.Size[T](), alloc.Granule)
+	*used = alloc.RoundUp(start+n*mem.Size[T](), alloc.Granule)
 	if memory == nil {
 		return nil
 	}
-	return raw.Slice[T](memory[start:])[:n:n]
+	return mem.Slice[T](memory[start:])[:n:n]
 }
 
 // End returns the first offset in the file that is free for segments.
-func (a *Area) End() int { return alloc.RoundUp(a.size, mapping.Align) }
+func (a *Area) End() int { return alloc.RoundUp(a.size, Align) }
 
 // Close lets go of the shared memory.
 func (a *Area) Close() {

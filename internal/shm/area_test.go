@@ -1,18 +1,18 @@
-package control
+package shm
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/rendezvous"
-	"github.com/goshmem/goshmem/internal/settings"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/groupsync"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 func TestAttachChecksIdentity(t *testing.T) {
-	area, err := Create(3, settings.Settings{}, false)
+	area, err := Create(3, config.Settings{}, false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +37,7 @@ func TestAttachChecksIdentity(t *testing.T) {
 }
 
 func TestPEsShareNoCacheLine(t *testing.T) {
-	for _, size := range []int{raw.Size[Member](), raw.Size[sleep.Panel](), raw.Size[rendezvous.Flags]()} {
+	for _, size := range []int{mem.Size[Member](), mem.Size[park.Panel](), mem.Size[groupsync.Flags]()} {
 		if size%alloc.Granule != 0 {
 			t.Errorf("a structure of %d bytes", size)
 		}

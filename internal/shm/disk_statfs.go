@@ -1,19 +1,19 @@
 //go:build darwin || freebsd || dragonfly || (linux && pgasportable)
 
-package mapping
+package shm
 
 import (
 	"os"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goshmem/goshmem/internal/machine"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 func diskRoom(file *os.File) int {
 	var stat unix.Statfs_t
 	if unix.Fstatfs(int(file.Fd()), &stat) != nil {
-		return machine.Unlimited
+		return host.Unlimited
 	}
 	return int(stat.Bavail) * int(stat.Bsize)
 }

@@ -1,6 +1,6 @@
 //go:build !pgasportable
 
-package mapping
+package shm
 
 import (
 	"os"
@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/machine"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
-// create makes a memfd, which the size of /dev/shm does not limit.
-func create() (*os.File, error) {
+// createFile makes a memfd, which the size of /dev/shm does not limit.
+func createFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("goshmem", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("memfd_create", err)
@@ -45,6 +45,6 @@ func (f File) ResidentIn(part alloc.Block) (bytes int) {
 	}
 }
 
-func diskRoom(*os.File) int { return machine.Unlimited }
+func diskRoom(*os.File) int { return host.Unlimited }
 
 func excludeFromDumps(memory []byte) { _ = unix.Madvise(memory, unix.MADV_DONTDUMP) } // only advice

@@ -1,6 +1,6 @@
 //go:build !linux || pgasportable
 
-package mapping
+package shm
 
 import (
 	"os"
@@ -8,7 +8,7 @@ import (
 	"github.com/goshmem/goshmem/internal/alloc"
 )
 
-func create() (*os.File, error) {
+func createFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "goshmem")
 	if err != nil {
 		return nil, err

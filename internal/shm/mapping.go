@@ -1,7 +1,7 @@
-// Package mapping is the nameless, sparse file that a job's processes share.
+// Package shm is the nameless, sparse file that a job's processes share.
 // Having no name, it cannot be left behind, and only a process that is handed
 // its descriptor can attach.
-package mapping
+package shm
 
 import (
 	"fmt"
@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/machine"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Align divides the address of every mapping and every offset that is mapped.
@@ -23,18 +23,18 @@ const Align = 8 << 20
 // File is the shared file.
 type File struct{ *os.File }
 
-// Create makes an empty file.
-func Create() (File, error) {
-	file, err := create()
+// CreateFile makes an empty file.
+func CreateFile() (File, error) {
+	file, err := createFile()
 	if err != nil {
-		return File{}, fmt.Errorf("create shared memory: %w", err)
+		return File{}, fmt.Errorf("createFile shared memory: %w", err)
 	}
 	return File{file}, nil
 }
 
 // Grow makes the file size bytes long, at no cost in memory.
 func (f File) Grow(size int) error {
-	if allowed := machine.FileSize(); size > allowed {
+	if allowed := host.FileSize(); size > allowed {
 		return fmt.Errorf("shared memory needs a file of %d bytes, and `ulimit -f` allows %d: raise it", size, allowed)
 	}
 	return f.Truncate(int64(size))
@@ -56,7 +56,7 @@ func (f File) Map(offset, size int) (*Region, error) {
 	}
 	// mmap-go lets the kernel choose the address. So take more room than needed,
 	// and lay the file over it again from the first aligned address.
-	start := int(raw.Address(mapped))
+	start := int(mem.Address(mapped))
 	region := &Region{mapped[alloc.RoundUp(start, Align)-start:][:size:size], f, offset, mapped}
 	_, err = unix.MmapPtr(int(f.Fd()), int64(offset), unsafe.Pointer(&region.Bytes[0]), uintptr(size),
 		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED)
@@ -83,7 +83,7 @@ func (f File) Resident() int {
 
 // Room returns how many more bytes of the file can be filled, and what limits them.
 func (f File) Room() (bytes int, limit string) {
-	bytes, limit = machine.HostMemory.Available()
+	bytes, limit = host.System.Available()
 	if disk := diskRoom(f.File); disk < bytes {
 		return disk, "the free space in " + os.TempDir()
 	}

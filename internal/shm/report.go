@@ -1,4 +1,4 @@
-package control
+package shm
 
 import (
 	"errors"
@@ -7,14 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/journal"
-	"github.com/goshmem/goshmem/internal/settings"
-	"github.com/goshmem/goshmem/internal/stall"
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/diag"
 )
 
 // Table says what some PEs are doing; nil means all.
 func (a *Area) Table(pes []int) string {
-	return stall.Table(a.Boards, a.orAll(pes), func(pe int) string {
+	return diag.WaitReport(a.Boards, a.orAll(pes), func(pe int) string {
 		switch m := &a.Members[pe]; {
 		case m.Joins.Load() == 0:
 			return "not yet in Init"
@@ -29,7 +28,7 @@ func (a *Area) Table(pes []int) string {
 }
 
 // SetTimes tells whoever watches over the job how long to wait.
-func (a *Area) SetTimes(s settings.Settings) {
+func (a *Area) SetTimes(s config.Settings) {
 	a.Stall.Store(int64(s.Stall))
 	a.Grace.Store(int64(s.Grace))
 }
@@ -73,22 +72,22 @@ func (a *Area) orAll(pes []int) []int {
 }
 
 // Journal returns a PE's journal, in a job that keeps them.
-func (a *Area) Journal(pe int) journal.Journal {
-	size := journal.Size(a.PEs)
-	return journal.View(a.journals[pe*size:][:size], a.PEs)
+func (a *Area) Journal(pe int) diag.Journal {
+	size := diag.JournalSize(a.PEs)
+	return diag.ViewJournal(a.journals[pe*size:][:size], a.PEs)
 }
 
 // Publish writes the trace and says the profile, as far as the settings ask.
-func (a *Area) Publish(s settings.Settings, say func(string)) error {
+func (a *Area) Publish(s config.Settings, say func(string)) error {
 	if !a.Journalled {
 		return nil
 	}
-	journals := make([]journal.Journal, a.PEs)
+	journals := make([]diag.Journal, a.PEs)
 	for pe := range journals {
 		journals[pe] = a.Journal(pe)
 	}
 	if s.Profile {
-		say("profile\n" + journal.Profile(journals))
+		say("profile\n" + diag.Profile(journals))
 	}
 	if s.Trace == "" {
 		return nil
@@ -97,7 +96,7 @@ func (a *Area) Publish(s settings.Settings, say func(string)) error {
 	if err != nil {
 		return traceError(err)
 	}
-	dropped, err := journal.WriteTrace(file, journals)
+	dropped, err := diag.WriteTrace(file, journals)
 	if dropped > 0 {
 		say(fmt.Sprintf("the trace holds each PE's latest events; %d earlier ones were dropped", dropped))
 	}

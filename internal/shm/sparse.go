@@ -1,4 +1,4 @@
-package mapping
+package shm
 
 import (
 	"bytes"

@@ -6,13 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/clock"
-	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/groupsync"
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/rendezvous"
-	"github.com/goshmem/goshmem/internal/stall"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Kind is a collective operation.
@@ -33,7 +32,7 @@ type Args struct{ A, B, C int }
 // call is the collective call that a team is in, or was last.
 type call struct {
 	kind   *Kind
-	typ    *elem.Type
+	typ    *handle.Type
 	args   Args
 	bytes  int
 	detail fmt.Stringer
@@ -60,7 +59,7 @@ func MixText(hash uint64, text string) uint64 {
 
 // Begin starts a collective call, which consists of meetings and ends with End.
 // Members must agree on the kind, the type (which may be nil) and the arguments.
-func (t *Team) Begin(kind *Kind, typ *elem.Type, args Args, bytes int) {
+func (t *Team) Begin(kind *Kind, typ *handle.Type, args Args, bytes int) {
 	inline.Outer(func() {
 		c := &t.call
 		if c.active {
@@ -70,11 +69,11 @@ func (t *Team) Begin(kind *Kind, typ *elem.Type, args Args, bytes int) {
 		if c.kind != kind || c.typ != typ || c.args != args || c.bytes != bytes {
 			c.change(kind, typ, args, bytes)
 		}
-		c.active, c.started = true, observe.Start()
+		c.active, c.started = true, diag.Start()
 	})
 }
 
-func (c *call) change(kind *Kind, typ *elem.Type, args Args, bytes int) {
+func (c *call) change(kind *Kind, typ *handle.Type, args Args, bytes int) {
 	// The products are independent, so they take one multiplication's time.
 	hash := kind.hash + uint64(args.A)*0xbf58476d1ce4e5b9 + uint64(args.B)*0x94d049bb133111eb + uint64(args.C)*0xd6e8feb86659fd93
 	if typ != nil {
@@ -128,22 +127,22 @@ func (t *Team) End() {
 
 func (t *Team) emit() {
 	c := &t.call
-	event := observe.Event{Kind: c.kind.name, Team: t.id, Peer: c.straggler, Bytes: c.bytes, Start: c.started}
-	c.straggler = observe.None
-	observe.Emit(event)
+	event := diag.Event{Kind: c.kind.name, Team: t.id, Peer: c.straggler, Bytes: c.bytes, Start: c.started}
+	c.straggler = diag.None
+	diag.Emit(event)
 }
 
 // NoteSize is the room in a note. The rest holds the time of arrival.
-const NoteSize = rendezvous.NoteSize - 8
+const NoteSize = groupsync.NoteSize - 8
 
-func arrival(note *rendezvous.Note) *time.Duration { return raw.At[time.Duration](note[NoteSize:]) }
+func arrival(note *groupsync.Note) *time.Duration { return mem.At[time.Duration](note[NoteSize:]) }
 
 //go:noinline
-func (t *Team) noteArrival() { *arrival(t.group.Draft()) = clock.Now() }
+func (t *Team) noteArrival() { *arrival(t.group.Draft()) = host.Now() }
 
 // findStraggler goes by a call's first meeting.
 func (t *Team) findStraggler() {
-	if t.call.straggler != observe.None {
+	if t.call.straggler != diag.None {
 		return
 	}
 	latest := time.Duration(0)
@@ -165,12 +164,12 @@ func (t *Team) Meetings() uint32 { return t.group.Meetings() }
 
 // Share meets with value as the caller's note.
 func Share[T any](t *Team, value T) {
-	*raw.At[T](t.Draft()) = value
+	*mem.At[T](t.Draft()) = value
 	t.Meet()
 }
 
 // Shared returns what a member passed to the last Share.
-func Shared[T any](t *Team, member int) *T { return raw.At[T](t.Note(member)) }
+func Shared[T any](t *Team, member int) *T { return mem.At[T](t.Note(member)) }
 
 func (t *Team) describeCall() string {
 	c := t.call
@@ -189,7 +188,7 @@ func (t *Team) describeCall() string {
 		text += "(" + strings.Join(args, ", ") + ")"
 	}
 	if t.members != nil {
-		text += fmt.Sprintf(" on team %d of %s", t.id, stall.Ranks(slices.Sorted(slices.Values(t.members))))
+		text += fmt.Sprintf(" on team %d of %s", t.id, diag.Ranks(slices.Sorted(slices.Values(t.members))))
 	}
 	return text
 }

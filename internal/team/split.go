@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/rendezvous"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // A split-off team's shared state is one block in the arena of one member, its
@@ -20,7 +20,7 @@ type header struct {
 	_    [alloc.Granule - 8]byte
 }
 
-func stateSize(members int) int { return raw.Size[header]() + members*raw.Size[rendezvous.Flags]() }
+func stateSize(members int) int { return mem.Size[header]() + members*mem.Size[groupsync.Flags]() }
 
 // application is a member's payload in a split's first sync step.
 type application struct {
@@ -92,8 +92,8 @@ func (t *Team) child(id int, parents []int, state alloc.Block) *Team {
 		c.ranks[c.members[rank]] = rank
 	}
 	c.rank = c.ranks[j.Rank]
-	flags := raw.Slice[rendezvous.Flags](c.sharedState()[raw.Size[header]():])
-	c.group = rendezvous.New(rendezvous.Best(j.Crowded), c.rank, c.size, func(member int) *rendezvous.Flags { return &flags[member] })
+	flags := mem.Slice[groupsync.Flags](c.sharedState()[mem.Size[header]():])
+	c.group = groupsync.New(groupsync.Best(j.Crowded), c.rank, c.size, func(member int) *groupsync.Flags { return &flags[member] })
 	return register(c)
 }
 
@@ -104,7 +104,7 @@ func (t *Team) sharedState() []byte { return t.job.Bytes(t.state.Offset, t.state
 func (t *Team) Free() {
 	t.end()
 	t.job.Arena.Free(t.stage) // peers left it before the last sync step
-	left := raw.At[header](t.sharedState()).left.Add(1)
+	left := mem.At[header](t.sharedState()).left.Add(1)
 	if int(left) == t.size {
 		t.job.Arena.Free(t.state)
 	}

@@ -8,12 +8,12 @@ import (
 	"sync"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/groupsync"
+	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/rendezvous"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Team is one member's view of an ordered set of PEs.
@@ -24,11 +24,11 @@ type Team struct {
 	members    []int       // world ranks; nil for the world
 	ranks      map[int]int // the inverse of members
 	state      alloc.Block // in its host's arena; zero for the world
-	group      *rendezvous.Group
+	group      *groupsync.Group
 	usable     bool
 
 	call     call
-	lastType *elem.Type
+	lastType *handle.Type
 	describe func() string
 
 	stage   alloc.Block
@@ -39,21 +39,21 @@ type Team struct {
 const WorldID = 0
 
 var (
-	worldGroup *rendezvous.Group // lasts from one Init to the next, as its flags do
-	live       sync.Map          // ID to *Team
+	worldGroup *groupsync.Group // lasts from one Init to the next, as its flags do
+	live       sync.Map         // ID to *Team
 )
 
 // NewWorld returns the team of all PEs.
 func NewWorld(j *job.Job) *Team {
 	if worldGroup == nil {
 		flags := j.Area.World
-		worldGroup = rendezvous.New(rendezvous.Best(j.Crowded), j.Rank, j.Size, func(pe int) *rendezvous.Flags { return &flags[pe] })
+		worldGroup = groupsync.New(groupsync.Best(j.Crowded), j.Rank, j.Size, func(pe int) *groupsync.Flags { return &flags[pe] })
 	}
 	return register(&Team{job: j, id: WorldID, rank: j.Rank, size: j.Size, group: worldGroup})
 }
 
 func register(t *Team) *Team {
-	t.usable, t.describe, t.call.straggler = true, t.describeCall, observe.None
+	t.usable, t.describe, t.call.straggler = true, t.describeCall, diag.None
 	live.Store(t.id, t)
 	return t
 }
@@ -117,11 +117,11 @@ func (t *Team) RankOf(pe int) int {
 	return -1
 }
 
-// TypeOf is elem.Of, quick for the type of the team's last collective.
-func TypeOf[T any](t *Team, call string) *elem.Type {
+// TypeOf is handle.TypeOf, quick for the type of the team's last collective.
+func TypeOf[T any](t *Team, call string) *handle.Type {
 	inline.Inner(func() {
-		if !elem.Is[T](t.lastType) {
-			t.lastType = elem.Of[T](call)
+		if !handle.IsType[T](t.lastType) {
+			t.lastType = handle.TypeOf[T](call)
 		}
 	})
 	return t.lastType
@@ -144,5 +144,5 @@ func (t *Team) Stage(size int) (memory []byte, location int) {
 func (t *Team) Scratch(which, size int) []byte {
 	words := size/8 + 1
 	t.scratch[which] = slices.Grow(t.scratch[which][:0], words)[:words]
-	return raw.Bytes(t.scratch[which])
+	return mem.Bytes(t.scratch[which])
 }

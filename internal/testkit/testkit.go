@@ -11,8 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/race"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
 	"github.com/goshmem/goshmem/pgas/pgastest"
@@ -91,14 +90,14 @@ func Panics(t testing.TB, f func(), parts ...string) {
 // may be collective. The race detector allocates by itself, so there it only runs f.
 func NoAllocs(t testing.TB, what string, f func()) {
 	t.Helper()
-	if n := testing.AllocsPerRun(200, f); n != 0 && !race.Enabled {
+	if n := testing.AllocsPerRun(200, f); n != 0 && !mem.RaceEnabled {
 		t.Fatalf("%s allocates %v times a call", what, n)
 	}
 }
 
 // Rounds scales a count down where the race detector slows each round.
 func Rounds(n int) int {
-	if race.Enabled {
+	if mem.RaceEnabled {
 		return max(n/10, 1)
 	}
 	return n
@@ -116,7 +115,7 @@ func Idles(t testing.TB, f func()) {
 	f()
 	used, waited := cpu()-before, time.Since(start)
 	t.Logf("waiting for %v used %v of CPU", waited, used)
-	if used > waited/50 && !race.Enabled {
+	if used > waited/50 && !mem.RaceEnabled {
 		t.Fatal("that is over 2% of a core")
 	}
 }
@@ -132,8 +131,8 @@ func SharedDir(t testing.TB, pe *pgas.PE) string {
 	if pe.Rank() == 0 {
 		dir, err := os.MkdirTemp("", "shared") // pgastest removes it with the rest
 		Must(t, err)
-		raw.SetText(name[:], dir)
+		mem.SetText(name[:], dir)
 	}
 	collective.Broadcast(pe.World(), name[:], 0)
-	return raw.Text(name[:])
+	return mem.Text(name[:])
 }

@@ -3,10 +3,9 @@ package collective
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/memcopy"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
-	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
 var (
@@ -25,8 +24,8 @@ func AllToAll[T any](t *pgas.Team, dst, src []T) {
 	}
 	dst = fitted(call, dst, src)
 	mustBeDisjoint(call, dst, src)
-	core.Begin(allToAllKind, team.TypeOf[T](core, call), team.Args{A: len(src)}, len(raw.Bytes(src)))
-	transpose(core, raw.Bytes(dst), raw.Bytes(src))
+	core.Begin(allToAllKind, team.TypeOf[T](core, call), team.Args{A: len(src)}, len(mem.Bytes(src)))
+	transpose(core, mem.Bytes(dst), mem.Bytes(src))
 	core.End()
 }
 
@@ -52,31 +51,31 @@ func transpose(t *team.Team, dst, src []byte) {
 	// no source leaves its owner's cache.
 	for i := range t.Size() {
 		member := (t.Rank() + i) % t.Size()
-		memcopy.Copy(t.Job().Bytes(*annex(t.Note(member))+t.Rank()*block, block), x.lane(member))
+		mem.Copy(t.Job().Bytes(*annex(t.Note(member))+t.Rank()*block, block), x.lane(member))
 	}
 	t.Meet()
 }
 
 // annex is a location that follows an offer whose source is not in the note.
-func annex(note []byte) *int { return raw.At[int](note[raw.Size[offer]():]) }
+func annex(note []byte) *int { return mem.At[int](note[mem.Size[offer]():]) }
 
 // AllToAllV is AllToAll for blocks of any lengths: the first counts[0] elements of
 // src go to rank 0, the next counts[1] to rank 1, and so on. It returns what came,
 // in rank order, and a new slice of how many elements came from each member.
 func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, received []int) {
 	const call = "collective: AllToAllV"
-	core, size := checked(t, call), raw.Size[T]()
+	core, size := checked(t, call), mem.Size[T]()
 	dst = room(dst)
 	mustBeDisjoint(call, dst, src)
 	mustHaveSize[T](call)
 	mustFit(call, counts, core.Size(), len(src))
-	x := exchange{t: core, src: raw.Bytes(src), lanes: core.Size()}
+	x := exchange{t: core, src: mem.Bytes(src), lanes: core.Size()}
 	core.Begin(allToAllVKind, team.TypeOf[T](core, call), team.Args{}, len(x.src))
 
 	// The table of lanes lies behind the slots, and its location in the annex.
-	tableSize := (core.Size() + 1) * raw.Size[int]()
+	tableSize := (core.Size() + 1) * mem.Size[int]()
 	stage, location := core.Stage(x.stageSize() + tableSize)
-	x.starts = raw.Slice[int](stage[x.stageSize():])
+	x.starts = mem.Slice[int](stage[x.stageSize():])
 	x.starts[0] = 0
 	for rank, count := range counts {
 		x.starts[rank+1] = x.starts[rank] + count*size
@@ -87,13 +86,13 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 
 	total, received := 0, make([]int, core.Size())
 	for member := range x.routes {
-		starts := raw.Slice[int](core.Job().Bytes(*annex(core.Note(member)), tableSize))[core.Rank():]
+		starts := mem.Slice[int](core.Job().Bytes(*annex(core.Note(member)), tableSize))[core.Rank():]
 		r := &x.routes[member]
 		r.from, r.to, r.bytes = starts[0], total, starts[1]-starts[0]
 		total, received[member] = total+r.bytes, r.bytes/size
 	}
 	all = resized(dst, total/size)
-	x.pull(raw.Bytes(all))
+	x.pull(mem.Bytes(all))
 	core.End()
 	return all, received
 }
@@ -125,17 +124,17 @@ func AllToAllStrided[T any](t *pgas.Team, dst, src []T, dstStride, srcStride, co
 			call, members, count, len(dst), dstStride, len(src), srcStride))
 	}
 	mustBeDisjoint(call, dst, src)
-	core.Begin(allToAllStridedKind, team.TypeOf[T](core, call), team.Args{A: count}, members*count*raw.Size[T]())
+	core.Begin(allToAllStridedKind, team.TypeOf[T](core, call), team.Args{A: count}, members*count*mem.Size[T]())
 
 	// A bounded part of every block at a time is packed, exchanged and unpacked.
-	most := max(slotSize/max(members*raw.Size[T](), 1), 1)
+	most := max(slotSize/max(members*mem.Size[T](), 1), 1)
 	for done := 0; done == 0 || done < count; done += most {
 		n := min(most, count-done)
 		out, in := scratch[T](core, forWork, members*n), scratch[T](core, forMoreWork, members*n)
 		for i := range out {
 			out[i] = src[(i/n*count+done+i%n)*srcStride]
 		}
-		transpose(core, raw.Bytes(in), raw.Bytes(out))
+		transpose(core, mem.Bytes(in), mem.Bytes(out))
 		for i := range in {
 			dst[(i/n*count+done+i%n)*dstStride] = in[i]
 		}

@@ -3,11 +3,10 @@ package collective
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/kernel"
-	"github.com/goshmem/goshmem/internal/memcopy"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/pgas/collective/internal/simd"
 )
 
 const broadcastCall = "collective: Broadcast"
@@ -20,7 +19,7 @@ func Broadcast[T any](t *pgas.Team, buf []T, root int) {
 	if root < 0 || root >= core.Size() {
 		panic(fmt.Sprintf("%s: no root %d in a team of %d", broadcastCall, root, core.Size()))
 	}
-	bytes := raw.Bytes(buf)
+	bytes := mem.Bytes(buf)
 	core.Begin(broadcastKind, team.TypeOf[T](core, broadcastCall), team.Args{A: len(buf), B: root}, len(bytes))
 	broadcast(core, bytes, root)
 	core.End()
@@ -47,13 +46,13 @@ func broadcast(t *team.Team, buf []byte, root int) {
 	// each symmetric destination, so much that all have about equal work.
 	head := len(buf)
 	if x.routes[root].carriage == inPlace {
-		head -= len(buf) / t.Size() &^ (kernel.Stride - 1)
+		head -= len(buf) / t.Size() &^ (simd.Stride - 1)
 	}
 	switch {
 	case t.Rank() == root:
 		for member, r := range x.routes {
 			if member != root && r.location != private && head < len(buf) {
-				memcopy.Copy(t.Job().Bytes(r.location+head, len(buf)-head), buf[head:])
+				mem.Copy(t.Job().Bytes(r.location+head, len(buf)-head), buf[head:])
 			}
 		}
 	case x.routes[t.Rank()].location != private:

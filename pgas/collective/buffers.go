@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
-	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
 // slotSize is how much of a private buffer is staged at a time. A member fills
@@ -40,7 +40,7 @@ const (
 )
 
 func scratch[T any](t *team.Team, use, n int) []T {
-	return raw.Prefix[T](t.Scratch(use, max(n, 1)*raw.Size[T]()), n)
+	return mem.Prefix[T](t.Scratch(use, max(n, 1)*mem.Size[T]()), n)
 }
 
 // value returns x as a buffer. A variable of the caller's would move to the heap.
@@ -63,8 +63,8 @@ func fitted[T any](call string, dst, src []T) []T {
 }
 
 func mustBeDisjoint[T any](call string, dst, src []T) {
-	if raw.Overlap(dst, src) {
-		panic(fmt.Sprintf("%s: dst (%d elements at %#x) overlaps src (%d at %#x)", call, len(dst), raw.Address(dst), len(src), raw.Address(src)))
+	if mem.Overlap(dst, src) {
+		panic(fmt.Sprintf("%s: dst (%d elements at %#x) overlaps src (%d at %#x)", call, len(dst), mem.Address(dst), len(src), mem.Address(src)))
 	}
 }
 

@@ -1,9 +1,9 @@
 package collective
 
 import (
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
-	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
 const collectCall = "collective: Collect"
@@ -16,7 +16,7 @@ func Collect[T any](t *pgas.Team, dst, src []T) []T {
 	dst = room(dst)
 	mustBeDisjoint(collectCall, dst, src)
 	mustHaveSize[T](collectCall)
-	x := exchange{t: core, src: raw.Bytes(src), lanes: 1}
+	x := exchange{t: core, src: mem.Bytes(src), lanes: 1}
 	core.Begin(collectKind, team.TypeOf[T](core, collectCall), team.Args{}, len(x.src))
 	x.prepare()
 	x.meet()
@@ -26,8 +26,8 @@ func Collect[T any](t *pgas.Team, dst, src []T) []T {
 		r.to, r.bytes = total, r.longest
 		total += r.bytes
 	}
-	dst = resized(dst, total/raw.Size[T]())
-	x.pull(raw.Bytes(dst))
+	dst = resized(dst, total/mem.Size[T]())
+	x.pull(mem.Bytes(dst))
 	core.End()
 	return dst
 }
@@ -37,7 +37,7 @@ func CollectValue[T any](t *pgas.Team, x T) []T { return Collect(t, nil, value(t
 
 // mustHaveSize refuses a type whose length cannot be told from its bytes.
 func mustHaveSize[T any](call string) {
-	if raw.Size[T]() == 0 {
+	if mem.Size[T]() == 0 {
 		panic(call + ": the element type has size 0, so there is nothing to move")
 	}
 }

@@ -2,9 +2,8 @@ package collective
 
 import (
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/memcopy"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 // exchange is the data movement under Broadcast, Collect and AllToAll. Each member
@@ -70,7 +69,7 @@ func (x *exchange) stageSize() int {
 // prepare writes the caller's offer, for the next meeting.
 func (x *exchange) prepare() *offer {
 	note := x.t.Draft()
-	own, rest := raw.At[offer](note), note[raw.Size[offer]():]
+	own, rest := mem.At[offer](note), note[mem.Size[offer]():]
 	*own = offer{longest: len(x.lane(0))}
 	for i := 1; i < len(x.starts)-1; i++ {
 		own.longest = max(own.longest, len(x.lane(i)))
@@ -106,7 +105,7 @@ func (x *exchange) fill(k int) {
 	for i := range x.lanes {
 		if lane := x.lane(i); k*x.piece() < len(lane) && (x.lanes == 1 || i != x.t.Rank()) {
 			lane = lane[k*x.piece() : min((k+1)*x.piece(), len(lane))]
-			memcopy.Copy(x.stage[x.slot(k, i):][:len(lane)], lane)
+			mem.Copy(x.stage[x.slot(k, i):][:len(lane)], lane)
 		}
 	}
 }
@@ -117,7 +116,7 @@ func (x *exchange) pull(dst []byte) {
 	for member := range x.routes {
 		switch r := &x.routes[member]; r.carriage {
 		case inNote:
-			copy(dst[r.to:][:r.bytes], x.t.Note(member)[raw.Size[offer]()+r.from:])
+			copy(dst[r.to:][:r.bytes], x.t.Note(member)[mem.Size[offer]()+r.from:])
 		case inPlace:
 			steps = max(steps, 1)
 		case inStage:
@@ -142,13 +141,13 @@ func (x *exchange) pullStep(dst []byte, member, k int) {
 	case r.carriage == inNote || done >= r.bytes:
 	case r.carriage == inPlace:
 		if k == 0 {
-			memcopy.Copy(dst, x.t.Job().Bytes(r.location+r.from, r.bytes))
+			mem.Copy(dst, x.t.Job().Bytes(r.location+r.from, r.bytes))
 		}
 	case member == x.t.Rank():
 		n := min(x.piece(), r.bytes-done)
-		memcopy.Copy(dst[done:][:n], x.src[r.from+done:][:n])
+		mem.Copy(dst[done:][:n], x.src[r.from+done:][:n])
 	default:
 		n := min(x.piece(), r.bytes-done)
-		memcopy.Copy(dst[done:][:n], x.t.Job().Bytes(r.location+x.slot(k, x.t.Rank()%x.lanes), n))
+		mem.Copy(dst[done:][:n], x.t.Job().Bytes(r.location+x.slot(k, x.t.Rank()%x.lanes), n))
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"reflect"
 
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/kernel"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/pgas/collective/internal/simd"
 )
 
 // Op is an associative, element-wise operator: it sets dst[i] from a[i] and b[i].
@@ -37,7 +37,7 @@ type Number interface {
 
 // Sum is the Op that adds.
 func Sum[T Number](dst, a, b []T) {
-	for i := vectorised(kernel.Sum, dst, a, b); i < len(dst); i++ {
+	for i := vectorised(simd.Sum, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] + b[i]
 	}
 }
@@ -51,43 +51,43 @@ func Prod[T Number](dst, a, b []T) {
 
 // Min is the Op that takes the lesser. NaN and -0 go as in Go's min.
 func Min[T Ordered](dst, a, b []T) {
-	for i := vectorised(kernel.Min, dst, a, b); i < len(dst); i++ {
+	for i := vectorised(simd.Min, dst, a, b); i < len(dst); i++ {
 		dst[i] = min(a[i], b[i])
 	}
 }
 
 // Max is the Op that takes the greater. NaN and -0 go as in Go's max.
 func Max[T Ordered](dst, a, b []T) {
-	for i := vectorised(kernel.Max, dst, a, b); i < len(dst); i++ {
+	for i := vectorised(simd.Max, dst, a, b); i < len(dst); i++ {
 		dst[i] = max(a[i], b[i])
 	}
 }
 
 // And is the Op for bitwise and.
 func And[T Integer](dst, a, b []T) {
-	for i := vectorised(kernel.And, dst, a, b); i < len(dst); i++ {
+	for i := vectorised(simd.And, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] & b[i]
 	}
 }
 
 // Or is the Op for bitwise or.
 func Or[T Integer](dst, a, b []T) {
-	for i := vectorised(kernel.Or, dst, a, b); i < len(dst); i++ {
+	for i := vectorised(simd.Or, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] | b[i]
 	}
 }
 
 // Xor is the Op for bitwise exclusive or.
 func Xor[T Integer](dst, a, b []T) {
-	for i := vectorised(kernel.Xor, dst, a, b); i < len(dst); i++ {
+	for i := vectorised(simd.Xor, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] ^ b[i]
 	}
 }
 
 // vectorised does as many leading elements as a kernel can, and returns how many.
-func vectorised[T Number](op kernel.Op, dst, a, b []T) (done int) {
+func vectorised[T Number](op simd.Op, dst, a, b []T) (done int) {
 	inline.Outer(func() {
-		if len(dst)*raw.Size[T]() >= kernel.Stride {
+		if len(dst)*mem.Size[T]() >= simd.Stride {
 			done = applyKernel(op, dst, a[:len(dst)], b[:len(dst)])
 		}
 	})
@@ -95,6 +95,6 @@ func vectorised[T Number](op kernel.Op, dst, a, b []T) (done int) {
 }
 
 //go:noinline
-func applyKernel[T Number](op kernel.Op, dst, a, b []T) (done int) {
-	return kernel.Apply(op, reflect.TypeFor[T]().Kind(), raw.Bytes(dst), raw.Bytes(a), raw.Bytes(b)) / raw.Size[T]()
+func applyKernel[T Number](op simd.Op, dst, a, b []T) (done int) {
+	return simd.Apply(op, reflect.TypeFor[T]().Kind(), mem.Bytes(dst), mem.Bytes(a), mem.Bytes(b)) / mem.Size[T]()
 }

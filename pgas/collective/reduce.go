@@ -2,9 +2,9 @@ package collective
 
 import (
 	"github.com/goshmem/goshmem/internal/inline"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
-	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
 // Reduce sets dst[i], on every member, to op over all members' src[i]. The
@@ -56,11 +56,11 @@ func combineValue[T any](t *pgas.Team, s *scope, op Op[T], x T) T {
 
 func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 	t := checked(members, s.call)
-	inPlace := raw.Address(dst) == raw.Address(src)
-	if op == nil || len(dst) < len(src) || !inPlace && raw.Overlap(dst[:len(src)], src) {
+	inPlace := mem.Address(dst) == mem.Address(src)
+	if op == nil || len(dst) < len(src) || !inPlace && mem.Overlap(dst[:len(src)], src) {
 		refuse(s.call, dst, src)
 	}
-	dst, bytes := dst[:len(src):len(src)], len(src)*raw.Size[T]()
+	dst, bytes := dst[:len(src):len(src)], len(src)*mem.Size[T]()
 	t.Begin(s.kind, team.TypeOf[T](t, s.call), team.Args{A: len(src)}, bytes)
 	if bytes > team.NoteSize {
 		fold(t, s, op, dst, src)
@@ -70,7 +70,7 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 
 	// Small operands come with the flags of one meeting, and each member computes
 	// its whole result.
-	if draft := raw.Prefix[T](t.Draft(), len(src)); len(src) == 1 {
+	if draft := mem.Prefix[T](t.Draft(), len(src)); len(src) == 1 {
 		draft[0] = src[0]
 	} else {
 		copy(draft, src)
@@ -95,7 +95,7 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 func noted[T any](t *team.Team, member int, src []T, intact bool) (operand []T) {
 	inline.Outer(func() {
 		if operand = src[:len(src):len(src)]; member != t.Rank() || !intact {
-			operand = raw.Prefix[T](t.Note(member), len(src))
+			operand = mem.Prefix[T](t.Note(member), len(src))
 		}
 	})
 	return operand
@@ -103,7 +103,7 @@ func noted[T any](t *team.Team, member int, src []T, intact bool) (operand []T) 
 
 // refuse panics with what is wrong with a reduction's arguments.
 func refuse[T any](call string, dst, src []T) {
-	if dst = fitted(call, dst, src); raw.Address(dst) != raw.Address(src) {
+	if dst = fitted(call, dst, src); mem.Address(dst) != mem.Address(src) {
 		mustBeDisjoint(call, dst, src)
 	}
 	panic(call + ": nil Op")

@@ -1,10 +1,9 @@
 package collective
 
 import (
-	"github.com/goshmem/goshmem/internal/kernel"
-	"github.com/goshmem/goshmem/internal/memcopy"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
+	"github.com/goshmem/goshmem/pgas/collective/internal/simd"
 )
 
 // folding is a large reduction or scan. The buffers go by in chunks, and each
@@ -37,12 +36,12 @@ const tileSize = 8 << 10
 
 func fold[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
 	f := folding[T]{t: t, scope: s, op: op, dst: dst, src: src}
-	share := len(raw.Bytes(src)) / t.Size()
-	f.own = places{dst: locate(t, raw.Bytes(dst), share), src: locate(t, raw.Bytes(src), share)}
-	f.slot = max(slotSize/raw.Size[T](), 1)
+	share := len(mem.Bytes(src)) / t.Size()
+	f.own = places{dst: locate(t, mem.Bytes(dst), share), src: locate(t, mem.Bytes(src), share)}
+	f.slot = max(slotSize/mem.Size[T](), 1)
 	f.chunk = f.slot
 	if f.own.staged() {
-		_, f.own.stage = t.Stage(min(2*f.slot, len(src)) * raw.Size[T]())
+		_, f.own.stage = t.Stage(min(2*f.slot, len(src)) * mem.Size[T]())
 	}
 	f.stage(0)
 	team.Share(t, f.own)
@@ -72,7 +71,7 @@ func (f *folding[T]) bounds(k int) (start, from, to, end int) {
 	start, end = min(k*f.chunk, len(f.src)), min((k+1)*f.chunk, len(f.src))
 	// Whole vectors: no two members write one cache line, and the same elements
 	// fall to a kernel's scalar tail however the buffers are divided.
-	grain := max(kernel.Stride/raw.Size[T](), 1)
+	grain := max(simd.Stride/mem.Size[T](), 1)
 	share := ceilDiv(ceilDiv(end-start, grain), f.t.Size()) * grain
 	from = min(start+f.t.Rank()*share, end)
 	return start, from, min(from+share, end), end
@@ -80,11 +79,11 @@ func (f *folding[T]) bounds(k int) (start, from, to, end int) {
 
 // window returns elements of the buffer at a location, or of its stand-in.
 func (f *folding[T]) window(location, stage, from, to int) []T {
-	size, first := raw.Size[T](), from
+	size, first := mem.Size[T](), from
 	if location == private {
 		location, first = stage, from%(2*f.slot)
 	}
-	return raw.Slice[T](f.t.Job().Bytes(location+first*size, (to-from)*size))
+	return mem.Slice[T](f.t.Job().Bytes(location+first*size, (to-from)*size))
 }
 
 func (f *folding[T]) stage(k int) {
@@ -118,7 +117,7 @@ func (f *folding[T]) result(member, from, to int) []T {
 }
 
 func (f *folding[T]) foldShare(k int) {
-	tile := max(tileSize/raw.Size[T](), 1)
+	tile := max(tileSize/mem.Size[T](), 1)
 	for _, from, to, _ := f.bounds(k); from < to; from += tile {
 		if f.scope == &reduction {
 			f.reduceTile(from, min(from+tile, to))
@@ -130,7 +129,7 @@ func (f *folding[T]) foldShare(k int) {
 
 func (f *folding[T]) reduceTile(from, to int) {
 	sum := f.dst[from:to:to]
-	if raw.Address(f.dst) == raw.Address(f.src) && f.t.Rank() > 1 {
+	if mem.Address(f.dst) == mem.Address(f.src) && f.t.Rank() > 1 {
 		sum = scratch[T](f.t, forWork, to-from) // our operand is not among the first two
 	}
 	left := f.operand(0, from, to)
@@ -163,7 +162,7 @@ func (f *folding[T]) scanTile(from, to int) {
 }
 
 func move[T any](dst, src []T) {
-	if raw.Address(dst) != raw.Address(src) {
-		memcopy.Copy(raw.Bytes(dst), raw.Bytes(src))
+	if mem.Address(dst) != mem.Address(src) {
+		mem.Copy(mem.Bytes(dst), mem.Bytes(src))
 	}
 }

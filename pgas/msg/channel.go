@@ -4,8 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/fence"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 const (
@@ -88,12 +87,12 @@ type declaration struct {
 	name [200]byte
 }
 
-func cellSize(payload int) int { return alloc.RoundUp(raw.Size[cell]()+payload, line) }
+func cellSize(payload int) int { return alloc.RoundUp(mem.Size[cell]()+payload, line) }
 
-func (c *channel) cellAt(position int) *cell { return raw.As[cell](&c.ring[uint(position)%ringSize]) }
+func (c *channel) cellAt(position int) *cell { return mem.As[cell](&c.ring[uint(position)%ringSize]) }
 
 func (c *channel) payload(position, size int) []byte {
-	return c.ring[int(uint(position)%ringSize)+raw.Size[cell]():][:size]
+	return c.ring[int(uint(position)%ringSize)+mem.Size[cell]():][:size]
 }
 
 // writer is the sender's end of a channel.
@@ -126,7 +125,7 @@ func (w *writer) write(k kind, typ uint16, e envelope, payload []byte) bool {
 		return false
 	}
 	if gap := w.gap(len(payload)); gap > 0 {
-		w.publish(skipCell, 0, envelope{}, gap-raw.Size[cell]())
+		w.publish(skipCell, 0, envelope{}, gap-mem.Size[cell]())
 	}
 	copy(w.payload(w.position, len(payload)), payload)
 	w.publish(k, typ, e, len(payload))
@@ -140,8 +139,8 @@ func (w *writer) publish(k kind, typ uint16, e envelope, size int) {
 		w.cellAt(next).stamp = 0
 	}
 	c.envelope, c.size, c.kind, c.typ = e, uint32(size), k, typ
-	fence.Store(&c.stamp, uint64(w.position)+1)
-	fence.Full()
+	mem.StoreRelease(&c.stamp, uint64(w.position)+1)
+	mem.FullFence()
 	if next-w.position > line {
 		w.staleUntil = next + ringSize
 	}

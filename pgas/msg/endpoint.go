@@ -4,18 +4,18 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/elem"
+	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // endpoint is a PE's side of all its messages, on all teams. Whichever goroutine
 // holds the lock moves every transfer on as far as it can go without blocking.
 type endpoint struct {
 	job   *job.Job
-	inbox *control.Inbox
+	inbox *shm.Inbox
 
 	mu         sync.Mutex
 	closed     bool
@@ -41,13 +41,13 @@ type endpoint struct {
 // peer is the traffic with one PE.
 type peer struct {
 	pe   int
-	bell sleep.Bell
+	bell park.Bell
 
 	out          writer
 	spent        int // credit
 	refunded     int // at the last look
 	chunksSent   int
-	declared     []*elem.Type
+	declared     []*handle.Type
 	unsent       queue[Request] // sends whose cell found no room
 	replies      []reply        // likewise
 	streams      queue[Request] // sends that go in chunks, one after another
@@ -85,13 +85,13 @@ func (e *endpoint) peer(pe int) *peer {
 }
 
 func (e *endpoint) channelAt(location int) *channel {
-	return raw.At[channel](e.job.Bytes(location, raw.Size[channel]()))
+	return mem.At[channel](e.job.Bytes(location, mem.Size[channel]()))
 }
 
 // connect makes the channel to a peer, and pushes it on that PE's inbox. No channel
 // has location 0, since an arena follows its heap.
 func (e *endpoint) connect(p *peer) {
-	block, err := e.job.Arena.Alloc(raw.Size[channel]())
+	block, err := e.job.Arena.Alloc(mem.Size[channel]())
 	if err != nil {
 		e.job.Fail(err.Error())
 	}

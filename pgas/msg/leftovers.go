@@ -3,10 +3,10 @@ package msg
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/shm"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 func init() { team.AtEnd = append(team.AtEnd, closeEndpoint) }
@@ -42,7 +42,7 @@ func closeEndpoint(j *job.Job) {
 func (e *endpoint) reportLeftovers(p *peer) {
 	if first := p.unexpected.first; first != nil {
 		u := first.item
-		reportLost(p.unexpected.len(), p.pe, e.job.Rank, u.count, raw.Text(p.types[u.typ].name[:]), u.tag)
+		reportLost(p.unexpected.len(), p.pe, e.job.Rank, u.count, mem.Text(p.types[u.typ].name[:]), u.tag)
 	}
 	if first := p.unsent.first; first != nil {
 		r := first.item
@@ -51,6 +51,6 @@ func (e *endpoint) reportLeftovers(p *peer) {
 }
 
 func reportLost(messages, from, to, count int, typ string, tag int) {
-	control.Say(fmt.Sprintf("warning: PE %d never received %d message(s) from PE %d; the first has tag %d and holds %d of %s",
+	shm.Say(fmt.Sprintf("warning: PE %d never received %d message(s) from PE %d; the first has tag %d and holds %d of %s",
 		to, messages, from, tag, count, typ))
 }

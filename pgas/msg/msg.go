@@ -3,7 +3,7 @@ package msg
 import (
 	"errors"
 
-	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/pgas"
 )
 
@@ -77,7 +77,7 @@ func newRequest[T any](call string, t *pgas.Team, buf []T, d direction, rank, ta
 func Probe(t *pgas.Team, from, tag int) (status Status) {
 	var p plan
 	draw[byte](&p, "msg: Probe", t, nil, receiving, from, tag)
-	start, e := observe.Start(), p.endpoint
+	start, e := diag.Start(), p.endpoint
 	e.lock()
 	status, found := p.peek()
 	if !found {

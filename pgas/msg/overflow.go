@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/sleep"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 // A ring is much smaller than a sender's credit, and its receiver may be in a barrier,
@@ -45,7 +45,7 @@ func (e *endpoint) reportOverflow(p *peer) {
 
 func handleOverflows(ctx context.Context, j *job.Job) {
 	inbox := &j.Area.Members[j.Rank].Inbox
-	for ctx.Err() == nil && sleep.Park(ctx, inbox.OverflowGate.Bell(), inbox.Overflow.Load) == nil {
+	for ctx.Err() == nil && park.Park(ctx, inbox.OverflowGate.Bell(), inbox.Overflow.Load) == nil {
 		// The flag is cleared first, so a later report is not lost. After two passes each
 		// ring has been drained or has a new limit, at which its sender reports again.
 		inbox.Overflow.Store(false)

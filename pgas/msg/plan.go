@@ -6,12 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/elem"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
-	"github.com/goshmem/goshmem/pgas/internal/team"
 )
 
 // plan is a send or a receive whose arguments have been checked.
@@ -20,7 +20,7 @@ type plan struct {
 	team      *team.Team
 	direction direction
 	pe, tag   int // the peer's world rank; in a receive, either may be a wildcard
-	typ       *elem.Type
+	typ       *handle.Type
 	buf       []byte
 	count     int
 }
@@ -29,7 +29,7 @@ type direction bool
 
 const sending, receiving direction = true, false
 
-var lastType atomic.Pointer[elem.Type]
+var lastType atomic.Pointer[handle.Type]
 
 // draw fills in a plan, or panics in the name of call.
 func draw[T any](p *plan, call string, t *pgas.Team, buf []T, d direction, rank, tag int) {
@@ -44,19 +44,19 @@ func draw[T any](p *plan, call string, t *pgas.Team, buf []T, d direction, rank,
 		panic(fmt.Sprintf("%s: tag %d is negative", call, tag))
 	}
 	typ := lastType.Load()
-	if !elem.Is[T](typ) {
-		typ = elem.Of[T](call)
+	if !handle.IsType[T](typ) {
+		typ = handle.TypeOf[T](call)
 		lastType.Store(typ)
 	}
 	p.endpoint, p.team, p.direction, p.pe, p.tag = endpointOf(core.Job()), core, d, pe, tag
-	p.typ, p.buf, p.count = typ, raw.Bytes(buf), len(buf)
+	p.typ, p.buf, p.count = typ, mem.Bytes(buf), len(buf)
 }
 
 func (p *plan) envelope() envelope { return envelope{p.team.ID(), p.tag, p.count} }
 
 // transfer carries the plan out, and blocks until it is complete.
 func (p *plan) transfer(kind string) (status Status, err error) {
-	start, e := observe.Start(), p.endpoint
+	start, e := diag.Start(), p.endpoint
 	e.lock()
 	status, done := e.atOnce(p)
 	if !done {
@@ -87,7 +87,7 @@ func (e *endpoint) atOnce(m *plan) (status Status, done bool) {
 	}
 	// The spin holds the lock, but only for a microsecond or two.
 	c, position := p.in.cellAt(p.in.position), p.in.position
-	if !sleep.Spin(func() bool { return c.stampedAt(position) }) || c.kind != eagerCell || !m.matches(&c.envelope) ||
+	if !park.Spin(func() bool { return c.stampedAt(position) }) || c.kind != eagerCell || !m.matches(&c.envelope) ||
 		p.types[c.typ].hash != m.typ.Hash || c.count > m.count {
 		return status, false
 	}
@@ -134,5 +134,5 @@ func (p *plan) emit(kind string, status Status, start time.Duration) {
 	if peer == AnySource {
 		peer = p.team.WorldRank(status.Source)
 	}
-	observe.Emit(observe.Event{Kind: kind, Team: p.team.ID(), Peer: peer, Bytes: status.Count * p.typ.Size, Start: start})
+	diag.Emit(diag.Event{Kind: kind, Team: p.team.ID(), Peer: peer, Bytes: status.Count * p.typ.Size, Start: start})
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/sleep"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // helper is a goroutine that moves transfers on while the program does not. As
@@ -65,7 +65,7 @@ func (e *endpoint) help(ctx context.Context) {
 				return !e.busy() || e.polls != seen || e.progress()
 			}
 			if !persist(step) {
-				_ = sleep.Until(ctx, e.inbox.Gate.Bell(), step, nil) // cancelled only once closed
+				_ = park.Until(ctx, e.inbox.Gate.Bell(), step, nil) // cancelled only once closed
 			}
 		}
 	}

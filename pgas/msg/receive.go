@@ -5,8 +5,7 @@ import (
 	"sync"
 
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/memcopy"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // message is an eager or offer cell, as the receiver sees it.
@@ -88,15 +87,15 @@ func (e *endpoint) handle(p *peer, c *cell, payload []byte) {
 	switch c.kind {
 	case skipCell:
 	case typeCell:
-		p.types = append(p.types, *raw.At[declaration](payload))
+		p.types = append(p.types, *mem.At[declaration](payload))
 	case eagerCell, offerCell:
 		e.match(&message{c.envelope, p, c.typ, c.kind == eagerCell, payload})
 	case takenCell, pushCell, streamCell:
-		e.serve(p, c.kind, *raw.At[ticket](payload))
+		e.serve(p, c.kind, *mem.At[ticket](payload))
 	case pushedCell:
-		e.finish(e.table.take(raw.At[ticket](payload).receive))
+		e.finish(e.table.take(mem.At[ticket](payload).receive))
 	case chunkCell:
-		e.takeChunk(p, raw.At[ticket](payload).receive)
+		e.takeChunk(p, mem.At[ticket](payload).receive)
 	}
 }
 
@@ -128,8 +127,8 @@ func (e *endpoint) deliver(r *Request, m *message) {
 		e.finish(r)
 		return
 	}
-	t := *raw.At[ticket](m.payload)
-	done := r.err != nil || e.fetch(r.filled(), t, m.payload[raw.Size[ticket]():])
+	t := *mem.At[ticket](m.payload)
+	done := r.err != nil || e.fetch(r.filled(), t, m.payload[mem.Size[ticket]():])
 	if done {
 		e.answer(p, takenCell, t)
 		e.finish(r)
@@ -149,7 +148,7 @@ func (e *endpoint) fetch(dst []byte, t ticket, inline []byte) (copied bool) {
 	case len(inline) == len(dst):
 		copy(dst, inline)
 	case t.location != job.Private:
-		memcopy.Copy(dst, e.job.Bytes(t.location, len(dst)))
+		mem.Copy(dst, e.job.Bytes(t.location, len(dst)))
 	default:
 		return false
 	}
@@ -172,14 +171,14 @@ func (r *Request) refusal(m *message) error {
 		return nil
 	}
 	return fmt.Errorf("%w: PE %d sent %d of %s with tag %d, and PE %d has a buffer for %d of %s; it was dropped",
-		cause, m.from.pe, m.count, raw.Text(sent.name[:]), m.tag, r.endpoint.job.Rank, r.count, r.typ.Name)
+		cause, m.from.pe, m.count, mem.Text(sent.name[:]), m.tag, r.endpoint.job.Rank, r.count, r.typ.Name)
 }
 
 func (e *endpoint) takeChunk(p *peer, id uint32) {
 	r := e.table.requests[id]
 	rest := r.filled()[r.moved:]
 	n := min(chunkSize, len(rest))
-	memcopy.Copy(rest[:n], p.in.chunks[p.in.chunksDone.Load()%streamChunks][:n])
+	mem.Copy(rest[:n], p.in.chunks[p.in.chunksDone.Load()%streamChunks][:n])
 	p.in.chunksDone.Add(1)
 	p.bell.Ring()
 	if r.moved += n; n == len(rest) {

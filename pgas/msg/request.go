@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/goshmem/goshmem/internal/observe"
+	"github.com/goshmem/goshmem/internal/diag"
 )
 
 // Request is a send or a receive. It is active from its start until a Wait or a
@@ -64,7 +64,7 @@ func (r *Request) Wait() (Status, error) { return r.WaitContext(context.Backgrou
 // stays active: wait again, or cancel it.
 func (r *Request) WaitContext(ctx context.Context) (status Status, err error) {
 	const kind = "msg.Wait"
-	start := observe.Start()
+	start := diag.Start()
 	if gaveUp := r.check("msg: Wait").endpoint.await(ctx, func() bool {
 		status, err = r.status, r.err
 		return r.retire()
@@ -135,7 +135,7 @@ func WaitAny(requests ...*Request) (index int, status Status, err error) {
 		return -1, Status{}, nil
 	}
 	e := requests[first].check("msg: WaitAny").endpoint
-	start, seen := observe.Start(), -1
+	start, seen := diag.Start(), -1
 	_ = e.await(context.Background(), func() bool { // never cancelled
 		if seen == e.finished {
 			return false // nothing has changed since the last look

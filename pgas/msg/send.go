@@ -3,9 +3,8 @@ package msg
 import (
 	"slices"
 
-	"github.com/goshmem/goshmem/internal/elem"
-	"github.com/goshmem/goshmem/internal/memcopy"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // reply is a cell with a ticket that waits for room.
@@ -36,7 +35,7 @@ func (e *endpoint) write(p *peer, k kind, typ uint16, env envelope, payload []by
 }
 
 func (e *endpoint) writeTicket(p *peer, k kind, t ticket) bool {
-	return e.write(p, k, 0, envelope{}, raw.Bytes(raw.One(&t)))
+	return e.write(p, k, 0, envelope{}, mem.Bytes(mem.One(&t)))
 }
 
 // announce writes a message's first cell. Without credit a short message goes the
@@ -58,7 +57,7 @@ func (e *endpoint) writeMessage(p *peer, r *Request) bool {
 		}
 		return sent
 	}
-	o, size := offer{}, raw.Size[ticket]()
+	o, size := offer{}, mem.Size[ticket]()
 	if len(r.buf) <= len(o.data) {
 		size += copy(o.data[:], r.buf)
 	}
@@ -67,7 +66,7 @@ func (e *endpoint) writeMessage(p *peer, r *Request) bool {
 		return false
 	}
 	o.ticket = ticket{send: e.table.add(r), location: e.job.Locate(r.buf)}
-	return e.write(p, offerCell, typ, r.envelope(), raw.Bytes(raw.One(&o))[:size])
+	return e.write(p, offerCell, typ, r.envelope(), mem.Bytes(mem.One(&o))[:size])
 }
 
 func creditFor(payload []byte) int { return max(len(payload), leastCredit) }
@@ -94,7 +93,7 @@ func (e *endpoint) sendEagerly(p *peer, m *plan) bool {
 }
 
 // declare tells a peer of an element type, once, and returns its number.
-func (e *endpoint) declare(p *peer, typ *elem.Type) (number uint16, ok bool) {
+func (e *endpoint) declare(p *peer, typ *handle.Type) (number uint16, ok bool) {
 	if i := slices.Index(p.declared, typ); i >= 0 {
 		return uint16(i), true
 	}
@@ -102,10 +101,10 @@ func (e *endpoint) declare(p *peer, typ *elem.Type) (number uint16, ok bool) {
 	return number, e.declareNew(p, typ)
 }
 
-func (e *endpoint) declareNew(p *peer, typ *elem.Type) bool {
+func (e *endpoint) declareNew(p *peer, typ *handle.Type) bool {
 	d := declaration{hash: typ.Hash}
-	raw.SetText(d.name[:], typ.Name)
-	if !e.write(p, typeCell, 0, envelope{}, raw.Bytes(raw.One(&d))) {
+	mem.SetText(d.name[:], typ.Name)
+	if !e.write(p, typeCell, 0, envelope{}, mem.Bytes(mem.One(&d))) {
 		return false
 	}
 	p.declared = append(p.declared, typ)
@@ -130,7 +129,7 @@ func (e *endpoint) serve(p *peer, k kind, t ticket) {
 		e.postpone(p)
 		return
 	case pushCell:
-		memcopy.Copy(e.job.Bytes(t.location, len(r.buf)), r.buf)
+		mem.Copy(e.job.Bytes(t.location, len(r.buf)), r.buf)
 		e.answer(p, pushedCell, t)
 	}
 	e.finish(r)
@@ -138,11 +137,11 @@ func (e *endpoint) serve(p *peer, k kind, t ticket) {
 
 // streamChunk sends the next chunk of a message, if there is room.
 func (e *endpoint) streamChunk(p *peer, r *Request) bool {
-	if p.chunksSent-int(p.out.chunksDone.Load()) == streamChunks || !p.out.hasRoom(raw.Size[ticket]()) {
+	if p.chunksSent-int(p.out.chunksDone.Load()) == streamChunks || !p.out.hasRoom(mem.Size[ticket]()) {
 		return false
 	}
 	n := min(chunkSize, len(r.buf)-r.moved)
-	memcopy.Copy(p.out.chunks[p.chunksSent%streamChunks][:n], r.buf[r.moved:][:n])
+	mem.Copy(p.out.chunks[p.chunksSent%streamChunks][:n], r.buf[r.moved:][:n])
 	e.writeTicket(p, chunkCell, r.ticket)
 	p.chunksSent++
 	if r.moved += n; r.moved == len(r.buf) {

@@ -3,7 +3,7 @@ package pario
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Access is a way to read or write a file. It is a small value: build one for a
@@ -76,7 +76,7 @@ func (a Access[T]) prepare(d *direction, buf []T) *transfer {
 	if a.file == nil {
 		panic("pario: zero Access; get one from a File")
 	}
-	x := &transfer{file: a.file, direction: d, position: a.position, buf: raw.Bytes(buf), memory: a.memory.inBytes(raw.Size[T](), 0)}
+	x := &transfer{file: a.file, direction: d, position: a.position, buf: mem.Bytes(buf), memory: a.memory.inBytes(mem.Size[T](), 0)}
 	x.prepare(a.offset, a.together)
 	return x
 }

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/callsite"
-	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/sleep"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/shm"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 var (
@@ -39,7 +39,7 @@ func (f *File[T]) Close() error {
 	if !f.markClosed() {
 		return f.closedError("close")
 	}
-	if !callsite.Panicking() {
+	if !diag.Panicking() {
 		return f.close()
 	}
 	leftOpen{&f.file}.Abandon() // now, since the process may not live to the end of close
@@ -113,7 +113,7 @@ func (f *file) awaitClosers() error {
 	}
 	ctx, stop := f.team.Job().Area.UntilDeadlock(deadlockAfter)
 	defer stop()
-	_ = sleep.Until(ctx, bell, func() bool { // the counter says how it ended
+	_ = park.Until(ctx, bell, func() bool { // the counter says how it ended
 		n := closers.Load()
 		return n == size || n < 0
 	}, func() string { return fmt.Sprintf("pario.Close(%q)", f.name) })
@@ -184,9 +184,9 @@ func (f leftOpen) Finish() error {
 	switch {
 	case f.team.Rank() != 0:
 	case f.draft != nil:
-		control.Say(fmt.Sprintf("warning: the replacement for %q was never committed, and is thrown away", f.name))
+		shm.Say(fmt.Sprintf("warning: the replacement for %q was never committed, and is thrown away", f.name))
 	default:
-		control.Say(fmt.Sprintf("warning: %q was never closed", f.name))
+		shm.Say(fmt.Sprintf("warning: %q was never closed", f.name))
 	}
 	return f.close()
 }

@@ -6,10 +6,10 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/elem"
-	"github.com/goshmem/goshmem/internal/fileio"
-	"github.com/goshmem/goshmem/internal/sleep"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/team"
+	"github.com/goshmem/goshmem/pgas/pario/internal/fileio"
 )
 
 // File is a file of Ts that the members of a team have opened together. A
@@ -19,7 +19,7 @@ type File[T any] struct{ file }
 // file is the part of a File that deals in bytes.
 type file struct {
 	name  string
-	typ   *elem.Type
+	typ   *handle.Type
 	team  *team.Team // the file's own, so that its calls can run beside the program's
 	os    *os.File
 	draft *fileio.Draft // if the file replaces another
@@ -46,7 +46,7 @@ type sharedState struct {
 	pointer  atomic.Int64
 	failures [2]atomic.Uint64 // see agree
 	closers  atomic.Int64     // see awaitClosers
-	gate     sleep.Gate       // for waits on closers
+	gate     park.Gate        // for waits on closers
 }
 
 var syncKind = team.NewKind("pario.Sync")

@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/goshmem/goshmem/internal/elem"
-	"github.com/goshmem/goshmem/internal/fileio"
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/pgas/pario/internal/fileio"
 )
 
 var openKind = team.NewKind("pario.Open", "flags")
@@ -55,7 +55,7 @@ func open[T any](t *pgas.Team, name string, flag int, perm fs.FileMode) (*File[T
 	const call = "pario: Open"
 	parent := (*team.Team)(t).Check(call)
 	f := &File[T]{file{
-		name: name, typ: elem.Of[T](call), view: &pattern{}, cycleSize: defaultCycleSize,
+		name: name, typ: handle.TypeOf[T](call), view: &pattern{}, cycleSize: defaultCycleSize,
 		finished: make(chan struct{}), unchecked: map[*Request]struct{}{},
 	}}
 	if f.typ.Size == 0 {
@@ -115,10 +115,10 @@ func (o *opener) open() (err error) {
 	if first = fromFirst(t, first); first.failed {
 		return o.failure("open", t.WorldRank(0), first.cause())
 	}
-	o.shared = raw.At[sharedState](t.Job().Bytes(first.shared, raw.Size[sharedState]()))
+	o.shared = mem.At[sharedState](t.Job().Bytes(first.shared, mem.Size[sharedState]()))
 	before := fromFirst(t, o.identity)
 	if t.Rank() != 0 {
-		err = o.openAgain(raw.Text(first.token[:]))
+		err = o.openAgain(mem.Text(first.token[:]))
 	}
 	t.Meet()
 	if t.Rank() == 0 {
@@ -142,7 +142,7 @@ func (o *opener) open() (err error) {
 }
 
 func (o *opener) openFirst(first *opening) (err error) {
-	if o.sharedBlock, err = o.parent.Job().Arena.Alloc(raw.Size[sharedState]()); err != nil {
+	if o.sharedBlock, err = o.parent.Job().Arena.Alloc(mem.Size[sharedState]()); err != nil {
 		return err
 	}
 	first.shared = o.sharedBlock.Offset
@@ -150,7 +150,7 @@ func (o *opener) openFirst(first *opening) (err error) {
 	case o.replaces:
 		if o.draft, err = fileio.NewDraft(o.name); err == nil {
 			o.os = o.draft.File
-			raw.SetText(first.token[:], o.draft.Token)
+			mem.SetText(first.token[:], o.draft.Token)
 		}
 	case o.truncatesLate():
 		o.os, err = os.OpenFile(o.name, o.flag&^os.O_TRUNC, o.perm)

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goshmem/goshmem/internal/race"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
@@ -54,7 +54,7 @@ func TestDirectAccessStaysAligned(t *testing.T) {
 }
 
 func TestOpenAddsFewPageTablesToASplit(t *testing.T) {
-	if race.Enabled {
+	if mem.RaceEnabled {
 		t.Skip("the race detector has page tables of its own")
 	}
 	inSharedDir(t, 32, func(t *testing.T, pe *pgas.PE) {

@@ -6,9 +6,9 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/goshmem/goshmem/internal/fileio"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
+	"github.com/goshmem/goshmem/pgas/pario/internal/fileio"
 )
 
 // outcome is an error in a form that other processes can read.
@@ -32,7 +32,7 @@ func (f *file) agree(t *team.Team, op string, err error) error {
 	f.agreements++
 	word := &f.shared.failures[f.agreements%2]
 	if err != nil {
-		raw.At[outcome](t.Draft()).set(err)
+		mem.At[outcome](t.Draft()).set(err)
 		claim := f.agreements<<rankBits | uint64(rankMask-t.Rank())
 		for old := word.Load(); old < claim; old = word.Load() {
 			word.CompareAndSwap(old, claim)
@@ -50,7 +50,7 @@ func (f *file) agree(t *team.Team, op string, err error) error {
 func (o *outcome) set(err error) {
 	if err != nil {
 		*o = outcome{failed: true, atEnd: errors.Is(err, io.EOF), errno: fileio.Errno(err)}
-		raw.SetText(o.text[:], err.Error())
+		mem.SetText(o.text[:], err.Error())
 	}
 }
 
@@ -61,7 +61,7 @@ func (o *outcome) cause() error {
 	case o.errno != 0:
 		return fileio.FromErrno(o.errno)
 	}
-	return errors.New(raw.Text(o.text[:]))
+	return errors.New(mem.Text(o.text[:]))
 }
 
 func (f *file) failure(op string, pe int, cause error) error {

@@ -5,8 +5,8 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/goshmem/goshmem/internal/fileio"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/team"
+	"github.com/goshmem/goshmem/pgas/pario/internal/fileio"
 )
 
 // SetView makes the caller see only the elements that l picks, counted from a

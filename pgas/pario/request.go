@@ -1,8 +1,8 @@
 package pario
 
 import (
-	"github.com/goshmem/goshmem/internal/clock"
-	"github.com/goshmem/goshmem/internal/stall"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 // Request is an access that runs while the program goes on.
@@ -41,7 +41,7 @@ func (r *Request) markChecked() {
 // Wait blocks until the access is complete, and returns what Read or Write would have.
 func (r *Request) Wait() (int, error) {
 	if r.together {
-		defer stall.Block(clock.Now())()
+		defer diag.Block(host.Now())()
 	}
 	<-r.done
 	r.markChecked()

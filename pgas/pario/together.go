@@ -3,7 +3,7 @@ package pario
 import (
 	"io/fs"
 
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 // turn is a collective call's place in the file's order. The zero turn is that of

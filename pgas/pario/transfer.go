@@ -7,9 +7,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/goshmem/goshmem/internal/fileio"
-	"github.com/goshmem/goshmem/internal/observe"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/team"
+	"github.com/goshmem/goshmem/pgas/pario/internal/fileio"
 )
 
 // mover moves buffers to or from consecutive bytes of a file.
@@ -141,9 +141,9 @@ func (x *transfer) run() (n int, err error) {
 func (x *transfer) runAlone() (int, error) {
 	f := x.file
 	defer f.accesses.Done()
-	start := observe.Start()
+	start := diag.Start()
 	n, err := x.conclude(x.moveOwn())
-	observe.Emit(observe.Event{Kind: x.alone, Team: observe.None, Peer: observe.None, Bytes: n * f.typ.Size, Start: start})
+	diag.Emit(diag.Event{Kind: x.alone, Team: diag.None, Peer: diag.None, Bytes: n * f.typ.Size, Start: start})
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = f.failure(x.op, f.team.Job().Rank, err)
 	}

@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/raw"
-	"github.com/goshmem/goshmem/internal/stall"
-	"github.com/goshmem/goshmem/pgas/internal/team"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 const (
@@ -46,7 +46,7 @@ func (x *transfer) moveTogether() (moved int, err error) {
 		own.fragmented = x.file.canGather && own.end-own.first > x.length && x.view.run < longRun
 	}
 	team.Share(t, own)
-	defer stall.Work()() // all members are here, so the access will end
+	defer diag.Work()() // all members are here, so the access will end
 	all := own
 	for member := range t.Size() {
 		other := team.Shared[span](t, member)
@@ -162,7 +162,7 @@ func (c *cycles) halfSizes() (data, bits int) {
 func (c *cycles) half(member, half int) ([]byte, coverage) {
 	data, bits := c.halfSizes()
 	memory := c.t.Job().Bytes(c.buffers[member]+half*(data+bits), data+bits)
-	return memory[:c.domain], raw.Slice[uint64](memory[data:])
+	return memory[:c.domain], mem.Slice[uint64](memory[data:])
 }
 
 func (c *cycles) shareBuffers() {

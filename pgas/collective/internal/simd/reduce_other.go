@@ -1,5 +1,5 @@
 //go:build (!amd64 && !arm64) || purego
 
-package kernel
+package simd
 
 func supported() []loopSet { return nil }

@@ -1,4 +1,4 @@
-package kernel
+package simd
 
 import (
 	"bytes"
@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 type number interface {
@@ -27,27 +27,27 @@ func operands(random *rand.Rand, misalignment, size int) []byte {
 			words[i] = awkward[random.IntN(len(awkward))]
 		}
 	}
-	return raw.Bytes(words)[misalignment:][:size]
+	return mem.Bytes(words)[misalignment:][:size]
 }
 
 func check[T number](t *testing.T, set *loopSet, op Op, plain func(a, b T) T) {
 	t.Helper()
-	random, kind, size := rand.New(rand.NewPCG(1, 2)), reflect.TypeFor[T]().Kind(), raw.Size[T]()
+	random, kind, size := rand.New(rand.NewPCG(1, 2)), reflect.TypeFor[T]().Kind(), mem.Size[T]()
 	if set[op][bits] == nil && set[op][laneOf(kind)] == nil {
 		return
 	}
 	try := func(length, misalignment int) {
 		a, b := operands(random, misalignment, length), operands(random, random.IntN(16)*size, length)
-		x, y := raw.Slice[T](bytes.Clone(a)), raw.Slice[T](bytes.Clone(b))
+		x, y := mem.Slice[T](bytes.Clone(a)), mem.Slice[T](bytes.Clone(b))
 		dst := [][]byte{a, b, operands(random, random.IntN(16)*size, length)}[random.IntN(3)]
 		before := bytes.Clone(dst)
 		done := set.apply(op, kind, dst, a, b)
 		if done != length/Stride*Stride || !bytes.Equal(dst[done:], before[done:]) {
 			t.Fatalf("op %d on %d bytes of %v: did %d, or wrote past them", op, length, kind, done)
 		}
-		for i, got := range raw.Slice[T](dst[:done]) {
+		for i, got := range mem.Slice[T](dst[:done]) {
 			want := plain(x[i], y[i])
-			if bothNaN := math.IsNaN(float64(got)) && math.IsNaN(float64(want)); !bothNaN && !bytes.Equal(raw.Bytes(raw.One(&got)), raw.Bytes(raw.One(&want))) {
+			if bothNaN := math.IsNaN(float64(got)) && math.IsNaN(float64(want)); !bothNaN && !bytes.Equal(mem.Bytes(mem.One(&got)), mem.Bytes(mem.One(&want))) {
 				t.Fatalf("op %d on %v %v and %v gives %v, want %v", op, kind, x[i], y[i], got, want)
 			}
 		}
@@ -83,28 +83,5 @@ func TestLoopsMatchPlainGo(t *testing.T) {
 		check(t, set, And, func(a, b uint32) uint32 { return a & b })
 		check(t, set, Or, func(a, b uint32) uint32 { return a | b })
 		check(t, set, Xor, func(a, b uint64) uint64 { return a ^ b })
-	}
-}
-
-func TestCopyCached(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for length := range 3*Stride + 2 {
-		for offset := range 65 {
-			src, got := operands(random, random.IntN(64), length), make([]byte, offset+length+64)
-			want := bytes.Clone(got)
-			copy(want[offset:], src)
-			if CopyCached(got[offset:][:length], src); !bytes.Equal(got, want) {
-				t.Fatalf("%d bytes at offset %d differ", length, offset)
-			}
-		}
-	}
-}
-
-func TestAtomicXor(t *testing.T) {
-	narrow, wide := [2]uint32{0b1100, 5}, uint64(0b1100<<40)
-	AtomicXor32(&narrow[0], 0b1010)
-	AtomicXor64(&wide, 0b1010<<40)
-	if narrow != [2]uint32{0b0110, 5} || wide != 0b0110<<40 {
-		t.Errorf("got %b and %b", narrow, wide)
 	}
 }

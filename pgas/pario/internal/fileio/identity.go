@@ -5,7 +5,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/goshmem/goshmem/internal/raw"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // Identity tells whether two processes, on any hosts, have opened the same file.
@@ -27,7 +27,7 @@ func Identify(info fs.FileInfo) Identity {
 		isStream: info.Mode()&fs.ModeCharDevice != 0, streamID: uint64(stat.Rdev),
 	}
 	host, _ := os.Hostname()
-	raw.SetText(id.host[:], host)
+	mem.SetText(id.host[:], host)
 	return id
 }
 
