@@ -62,7 +62,7 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) symheap.Arr
 func (a Algorithm) resolve() groupsync.Algorithm {
 	switch a {
 	case Auto:
-		return groupsync.Best(job.Current.Crowded)
+		return groupsync.Best(job.Current.Oversubscribed)
 	case Central:
 		return groupsync.Central
 	case Dissemination:

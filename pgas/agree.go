@@ -62,11 +62,11 @@ func (pe *PE) allocate(call string, wanted order) (*handle.Object, error) {
 	defer world.End()
 
 	freed := pe.heap.Freed()
-	team.Share(world, pe.propose(wanted, freed))
+	team.Exchange(world, pe.propose(wanted, freed))
 	if err := pe.compareProposals(); err != nil {
 		return nil, err
 	}
-	first := team.Shared[proposal](world, 0)
+	first := team.PayloadOf[proposal](world, 0)
 	free, remedy := first.free, mem.Text(first.remedy[:])
 
 	pe.heap.Reclaim(freed)
@@ -79,7 +79,7 @@ func (pe *PE) allocate(call string, wanted order) (*handle.Object, error) {
 		pe.heap.Move(o, wanted.replaces) // all PEs have stopped using it
 	}
 	if len(freed) > 0 || wanted.replaces != nil {
-		world.Meet() // no put may land before its target has zeroed and copied
+		world.Step() // no put may land before its target has zeroed and copied
 	}
 	if o == nil {
 		return nil, fmt.Errorf("%w: the %v needs %s on each of %d PEs, and each has %s free %s", ErrNoMemory,
@@ -103,9 +103,9 @@ func (pe *PE) propose(wanted order, freed []*handle.Object) proposal {
 }
 
 func (pe *PE) compareProposals() error {
-	first := team.Shared[proposal](pe.world, 0)
+	first := team.PayloadOf[proposal](pe.world, 0)
 	for rank := 1; rank < pe.Size(); rank++ {
-		switch other := team.Shared[proposal](pe.world, rank); {
+		switch other := team.PayloadOf[proposal](pe.world, rank); {
 		case other.order != first.order:
 			a, b := mem.Text(first.text[:]), mem.Text(other.text[:])
 			if a == b {
@@ -133,14 +133,14 @@ func digest(objects []*handle.Object) (sum uint64) {
 // bytes in its note, which the meeting's number keeps from matching.
 func (pe *PE) meetAndReclaim() {
 	freed := pe.heap.Freed()
-	own := team.Mix(digest(freed), uint64(pe.world.Meetings()))
-	*mem.At[uint64](pe.world.Draft()) = own
-	pe.world.Pass()
+	own := team.Mix(digest(freed), uint64(pe.world.Steps()))
+	*mem.At[uint64](pe.world.NextPayload()) = own
+	pe.world.Barrier()
 	for rank := range pe.Size() {
-		if *team.Shared[uint64](pe.world, rank) != own {
+		if *team.PayloadOf[uint64](pe.world, rank) != own {
 			return
 		}
 	}
 	pe.heap.Reclaim(freed)
-	pe.world.Meet() // so that the memory is back when the barrier returns
+	pe.world.Step() // so that the memory is back when the barrier returns
 }

@@ -82,7 +82,7 @@ func introduce(j *job.Job) {
 		fmt.Fprint(os.Stderr, config.Help)
 	}
 	j.Debugf("process %d joined a job of %d PEs (crowded: %t), with %s reserved for its heap",
-		os.Getpid(), j.Size, j.Crowded, config.FormatSize(j.Area.HeapSize))
+		os.Getpid(), j.Size, j.Oversubscribed, config.FormatSize(j.Area.HeapSize))
 }
 
 // Finalize undoes one Init. The last waits for all PEs, closes the files that are
@@ -158,6 +158,6 @@ func (pe *PE) leave() error {
 
 func (pe *PE) meet(kind *team.Kind) {
 	pe.world.Begin(kind, nil, team.Args{}, 0)
-	pe.world.Meet()
+	pe.world.Step()
 	pe.world.End()
 }

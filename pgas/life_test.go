@@ -37,7 +37,7 @@ func TestObserverHearsBlockingCalls(t *testing.T) {
 		v, lock := pgas.New[int](pe), pgas.NewLock(pe)
 		if v.On(other).Put(1); pe.Rank() == 1 {
 			wait.Until(v, wait.EQ, 1)
-			wait.Poll(func() bool { return job.Current.Area.Boards[0].Blocked() > 0 }) // so PE 1 is last
+			wait.Poll(func() bool { return job.Current.Area.Waits[0].Blocked() > 0 }) // so PE 1 is last
 		}
 		events = nil
 		start := time.Now().Add(-time.Second)

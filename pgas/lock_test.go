@@ -49,7 +49,7 @@ func TestLockServesInOrderOfArrival(t *testing.T) {
 			// first wait and is on the stall board again has its ticket.
 			for rank := pe.Size() - 1; rank > 0; rank-- {
 				turn.On(rank).Put(1)
-				wait.Poll(func() bool { return turn.On(rank).Get() == 2 && job.Current.Area.Boards[rank].Blocked() > 0 })
+				wait.Poll(func() bool { return turn.On(rank).Get() == 2 && job.Current.Area.Waits[rank].Blocked() > 0 })
 			}
 		} else {
 			wait.Until(turn, wait.EQ, 1)

@@ -47,7 +47,7 @@ func (t *Team) Barrier() {
 	if pe := current.Load(); pe.heap.AnyFreed() && core.ID() == team.WorldID {
 		pe.meetAndReclaim()
 	} else {
-		core.Pass() // a full fence, and so the Quiet
+		core.Barrier() // a full fence, and so the Quiet
 	}
 	core.End()
 }
@@ -57,7 +57,7 @@ func (t *Team) Barrier() {
 func (t *Team) Sync() {
 	core := t.checked("pgas: Sync")
 	core.Begin(syncKind, nil, team.Args{}, 0)
-	core.Pass()
+	core.Barrier()
 	core.End()
 }
 

@@ -151,7 +151,7 @@ func (s *Set[T]) size() int {
 
 func (s *Set[T]) block(kind string, ready func() bool) {
 	s.array.First().Addr(setCall)
-	block(kind, s.array.First().Bell(), ready, func() string {
+	block(kind, s.array.First().Eventcount(), ready, func() string {
 		var operand any = s.value
 		if s.values != nil {
 			operand = "values"

@@ -39,7 +39,7 @@ func until[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp
 
 // untilSlowly is a function of its own so that the spin's variables stay in registers.
 func untilSlowly[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp, x T) (value T, err error) {
-	err = park.Until(ctx, v.Bell(), func() bool {
+	err = park.Until(ctx, v.Eventcount(), func() bool {
 		value = v.Load(call)
 		return holds(value, cmp, x)
 	}, func() string { return fmt.Sprintf("wait.Until(%v %v), value is %v", cmp, x, value) })
@@ -52,7 +52,7 @@ func UntilFunc[T any](v symheap.Var[T], ok func(T) bool) (value T) {
 	const call = "wait: UntilFunc"
 	h := handle.Var[T](v)
 	h.Own(call)
-	block("wait.UntilFunc", h.Bell(), func() bool {
+	block("wait.UntilFunc", h.Eventcount(), func() bool {
 		value = h.Load(call)
 		return ok(value)
 	}, func() string { return fmt.Sprintf("wait.UntilFunc, value is %v", value) })
@@ -81,7 +81,7 @@ func Poll(ok func() bool) {
 }
 
 // block waits for a condition that may be too dear to spin on blindly.
-func block(kind string, bell park.Bell, ready func() bool, describe func() string) {
+func block(kind string, bell park.Eventcount, ready func() bool, describe func() string) {
 	start := diag.Start()
 	if !ready() {
 		_ = park.Until(context.Background(), bell, ready, describe) // never cancelled

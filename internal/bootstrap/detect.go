@@ -29,7 +29,7 @@ var launcher, launcherErr = func() (connector, error) {
 }()
 
 var identityVars = []string{
-	TicketVar, RankVar, "PMI_FD", "PMI_PORT", "PMI_RANK", "PMI_SIZE",
+	TokenVar, RankVar, "PMI_FD", "PMI_PORT", "PMI_RANK", "PMI_SIZE",
 	"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "SLURM_STEP_NUM_TASKS",
 }
 
@@ -41,8 +41,8 @@ func Launched() bool { return launcher != nil || launcherErr != nil }
 func detect() (connector, error) {
 	var env numbers
 	switch {
-	case isSet(TicketVar):
-		return redeem(os.Getenv(TicketVar))
+	case isSet(TokenVar):
+		return redeem(os.Getenv(TokenVar))
 
 	case isInheritedSocket(os.Getenv("PMI_FD")):
 		fd, seat := env.get("PMI_FD"), env.seat("PMI_RANK", "PMI_SIZE")

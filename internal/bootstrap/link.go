@@ -63,7 +63,7 @@ const firstCauseGrace = 150 * time.Millisecond
 
 // End ends the whole job with a status and a report, unless another PE already has.
 func (l *Link) End(status int, report string) {
-	if !l.Area.Verdict.Claim(status, report) {
+	if !l.Area.Abort.Claim(status, report) {
 		time.Sleep(firstCauseGrace)
 	}
 	os.Exit(l.conclude()) // the supervisor or the peers see the process go
@@ -71,11 +71,11 @@ func (l *Link) End(status int, report string) {
 
 // conclude returns the verdict's status, and reports it if that falls to this PE.
 func (l *Link) conclude() int {
-	status, report, ok := l.Area.Verdict.Read()
+	status, report, ok := l.Area.Abort.Read()
 	if !ok {
 		return 1 // its author is still writing it, and will report it
 	}
-	if !l.Supervised && l.Area.Verdict.Announce() {
+	if !l.Supervised && l.Area.Abort.Announce() {
 		if report != "" {
 			shm.Say(report)
 		}
@@ -95,8 +95,8 @@ const launcherGrace = 30 * time.Millisecond
 func (l *Link) watch(conn *os.File, peer int) {
 	awaitClose(conn)
 	for {
-		if _, _, ended := l.Area.Verdict.Read(); ended || l.Area.LeftEarly(peer) {
-			l.Area.Verdict.Claim(1, fmt.Sprintf("PE %d died or exited before the job was over", peer))
+		if _, _, ended := l.Area.Abort.Read(); ended || l.Area.LeftEarly(peer) {
+			l.Area.Abort.Claim(1, fmt.Sprintf("PE %d died or exited before the job was over", peer))
 			status := l.conclude()
 			time.Sleep(launcherGrace)
 			os.Exit(status)

@@ -11,20 +11,20 @@ import (
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
-// TicketVar is the variable in which our own supervisor hands a PE its Ticket.
-const TicketVar = "PGAS_TICKET"
+// TokenVar is the variable in which our own supervisor hands a PE its Token.
+const TokenVar = "PGAS_TICKET"
 
 // RankVar tells a wrapper script which PE it is starting.
 const RankVar = "PGAS_RANK"
 
-// Ticket admits a process to a supervised job.
-type Ticket struct {
-	Rank       int
-	Memory     Descriptor // the shared file
-	Lifeline   Descriptor // a pipe that closes when the job is over
-	Supervisor int        // process ID
-	SetProcs   bool       // GOMAXPROCS is the supervisor's choice and not the user's
-	Name       string     // the name for the process to take, if any
+// Token admits a process to a supervised job.
+type Token struct {
+	Rank            int
+	Memory          Descriptor // the shared file
+	ParentDeathPipe Descriptor // a pipe that closes when the job is over
+	Supervisor      int        // process ID
+	SetProcs        bool       // GOMAXPROCS is the supervisor's choice and not the user's
+	Name            string     // the name for the process to take, if any
 }
 
 // A Descriptor is a file that a PE inherits. The inode shows whether a wrapper has
@@ -54,19 +54,19 @@ func (d Descriptor) check() error {
 // New fields go last, so that an older program gets as far as comparing layouts.
 const ticketFormat = "%d %d %d %d %t %d %d %q"
 
-func (t Ticket) String() string {
-	return fmt.Sprintf(ticketFormat, t.Rank, t.Memory.fd, t.Lifeline.fd, t.Supervisor, t.SetProcs, t.Memory.inode, t.Lifeline.inode, t.Name)
+func (t Token) String() string {
+	return fmt.Sprintf(ticketFormat, t.Rank, t.Memory.fd, t.ParentDeathPipe.fd, t.Supervisor, t.SetProcs, t.Memory.inode, t.ParentDeathPipe.inode, t.Name)
 }
 
 // redeem takes up a ticket as the process starts.
 func redeem(text string) (connector, error) {
-	var t Ticket
-	if _, err := fmt.Sscanf(text, ticketFormat, &t.Rank, &t.Memory.fd, &t.Lifeline.fd, &t.Supervisor, &t.SetProcs, &t.Memory.inode, &t.Lifeline.inode, &t.Name); err != nil {
-		return nil, fmt.Errorf("%s=%q is not what pgasrun sets: unset it, or build launcher and program with the same version of goshmem", TicketVar, text)
+	var t Token
+	if _, err := fmt.Sscanf(text, ticketFormat, &t.Rank, &t.Memory.fd, &t.ParentDeathPipe.fd, &t.Supervisor, &t.SetProcs, &t.Memory.inode, &t.ParentDeathPipe.inode, &t.Name); err != nil {
+		return nil, fmt.Errorf("%s=%q is not what pgasrun sets: unset it, or build launcher and program with the same version of goshmem", TokenVar, text)
 	}
-	if err := cmp.Or(t.Memory.check(), t.Lifeline.check()); err != nil {
+	if err := cmp.Or(t.Memory.check(), t.ParentDeathPipe.check()); err != nil {
 		return nil, fmt.Errorf("the descriptors that pgasrun passed are closed: a wrapper between it and the program must leave them open (%d and %d; %w)",
-			t.Memory.fd, t.Lifeline.fd, err)
+			t.Memory.fd, t.ParentDeathPipe.fd, err)
 	}
 	if t.Name != "" {
 		// Linux calls a process that was started from /proc/self/exe "exe". Only ps(1)
@@ -77,15 +77,15 @@ func redeem(text string) (connector, error) {
 		_ = os.Unsetenv("GOMAXPROCS") // the runtime has read it
 	}
 	unix.CloseOnExec(t.Memory.fd)
-	unix.CloseOnExec(t.Lifeline.fd)
+	unix.CloseOnExec(t.ParentDeathPipe.fd)
 	go func() {
-		awaitClose(os.NewFile(uintptr(t.Lifeline.fd), "lifeline"))
+		awaitClose(os.NewFile(uintptr(t.ParentDeathPipe.fd), "lifeline"))
 		_ = unix.Kill(os.Getpid(), unix.SIGKILL)
 	}()
 	return t.connect, nil
 }
 
-func (t Ticket) connect(l *Link) (err error) {
+func (t Token) connect(l *Link) (err error) {
 	l.Rank, l.Supervised = t.Rank, true
 	if l.Area, err = shm.Attach(shm.File{File: os.NewFile(uintptr(t.Memory.fd), "shared memory")}); err != nil {
 		return err

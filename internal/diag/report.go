@@ -11,7 +11,7 @@ import (
 
 // WaitReport says who waits for what, with PEs that do the same on one line. The
 // function idle describes a PE with nothing on its board.
-func WaitReport(boards []Board, pes []int, idle func(pe int) string) string {
+func WaitReport(boards []WaitTable, pes []int, idle func(pe int) string) string {
 	var rows []string
 	members := map[string][]int{}
 	for _, pe := range slices.Sorted(slices.Values(pes)) {
@@ -35,7 +35,7 @@ func WaitReport(boards []Board, pes []int, idle func(pe int) string) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-func (b *Board) rows() (rows []string) {
+func (b *WaitTable) rows() (rows []string) {
 	for i := range b {
 		if n := &b[i]; n.since.Load() > 0 {
 			rows = append(rows, mem.Text(n.what[:])+"\t"+mem.Text(n.site[:]))

@@ -3,7 +3,7 @@ package diag
 import "testing"
 
 func TestTableGroupsPEs(t *testing.T) {
-	boards := make([]Board, 5)
+	boards := make([]WaitTable, 5)
 	for pe, what := range []string{"Barrier", "Barrier", "wait.Until(== 1), value is 0", "Barrier"} {
 		n := &boards[pe][pe%2]
 		n.Update(what)

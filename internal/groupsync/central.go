@@ -23,7 +23,7 @@ func (g *Group) count(turn, tag uint32) (passed bool) {
 		expected := g.expected[turn] + share*uint64(len(g.members))
 		sum := atomic.AddUint64(&host.counters[turn], share)
 		if g.expected[turn], passed = expected, sum == expected; (sum^expected)&countMask == 0 {
-			host.gate.Bell().Ring()
+			host.gate.Eventcount().Notify()
 		}
 	})
 	return passed

@@ -39,18 +39,18 @@ func Best(crowded bool) Algorithm {
 // MaxMembers is the largest group.
 const MaxMembers = 4096
 
-// NoteSize is the size of a note. Its first 56 bytes share the flag's cache line.
-const NoteSize = 504
+// PayloadSize is the size of a note. Its first 56 bytes share the flag's cache line.
+const PayloadSize = 504
 
-// Note is what a member leaves for the others. It is aligned to 8 bytes.
-type Note [NoteSize]byte
+// Payload is what a member leaves for the others. It is aligned to 8 bytes.
+type Payload [PayloadSize]byte
 
 // Flags is one member's shared memory. It starts zeroed, aligned to 128 bytes,
 // since processors fetch cache lines in pairs.
 type Flags struct {
 	first [2]struct {
 		flag uint64
-		note Note
+		note Payload
 	}
 	later [2][maxRounds - 1]struct {
 		flag uint64
@@ -61,7 +61,7 @@ type Flags struct {
 
 	// The gate is for sleepers on any of the above. Beside a flag, a look at it
 	// would fetch back the line that a reader has just taken.
-	gate park.Gate
+	gate park.EventcountStorage
 	_    [120]byte
 }
 
@@ -69,15 +69,15 @@ type Flags struct {
 func (f *Flags) raise(flag *uint64, word uint64) {
 	inline.Inner(func() {
 		mem.StoreRelease(flag, word)
-		mem.FullFence() // between the store and the look at the bell: see park.Bell
-		f.gate.Bell().Ring()
+		mem.FullFence() // between the store and the look at the bell: see park.Eventcount
+		f.gate.Eventcount().Notify()
 	})
 }
 
 // await blocks until the masked bits of one of owner's flags are those of want,
 // and reports whether all are. The caller has spun already.
 func (g *Group) await(owner *Flags, flag *uint64, mask, want uint64, describe func() string) (equal bool) {
-	_ = park.Until(context.Background(), owner.gate.Bell(), func() bool { // never cancelled
+	_ = park.Until(context.Background(), owner.gate.Eventcount(), func() bool { // never cancelled
 		different := atomic.LoadUint64(flag) ^ want
 		equal = different == 0
 		return different&mask == 0 || g.isPair && g.wentAstray(flag)
@@ -90,7 +90,7 @@ type Group struct {
 	algorithm Algorithm
 	own       *Flags
 	members   []*Flags
-	isPair    bool   // of two that disseminate: see Pass
+	isPair    bool   // of two that disseminate: see Barrier
 	meeting   uint32 // how many this member has arrived at
 
 	partners [2][]partner // dissemination: whom to wait for, in even and odd meetings
@@ -111,14 +111,14 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Gr
 	return g
 }
 
-// Draft returns the caller's note for the next meeting. It holds old bytes.
-func (g *Group) Draft() *Note { return &g.own.first[(g.meeting+1)%2].note }
+// NextPayload returns the caller's note for the next meeting. It holds old bytes.
+func (g *Group) NextPayload() *Payload { return &g.own.first[(g.meeting+1)%2].note }
 
-// Note returns a member's note from the last meeting.
-func (g *Group) Note(member int) *Note { return &g.members[member].first[g.meeting%2].note }
+// Payload returns a member's note from the last meeting.
+func (g *Group) Payload(member int) *Payload { return &g.members[member].first[g.meeting%2].note }
 
-// Meetings counts the meetings so far, modulo 2³².
-func (g *Group) Meetings() uint32 { return g.meeting }
+// Steps counts the meetings so far, modulo 2³².
+func (g *Group) Steps() uint32 { return g.meeting }
 
 // Arrive announces the caller, without blocking. It is a full fence.
 func (g *Group) Arrive(tag uint32) {

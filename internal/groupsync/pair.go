@@ -7,10 +7,10 @@ import (
 	"github.com/goshmem/goshmem/internal/park"
 )
 
-// Pass is Arrive and Wait, for a meeting whose notes are seldom read. Two members
+// Barrier is Arrive and Wait, for a meeting whose notes are seldom read. Two members
 // then meet on the counter, which moves one cache line where flags move two. Either
-// all members call Pass for a meeting or none, or else they disagree.
-func (g *Group) Pass(tag uint32, describe func() string) (agreed bool) {
+// all members call Barrier for a meeting or none, or else they disagree.
+func (g *Group) Barrier(tag uint32, describe func() string) (agreed bool) {
 	if !g.isPair {
 		g.Arrive(tag)
 		return g.Wait(describe)

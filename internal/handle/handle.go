@@ -159,10 +159,10 @@ func (v Var[T]) Writable(call string) *T {
 
 // Wake follows a write. After a plain store the processor may look at the bell
 // too soon, which is why an object's sleepers also keep a timer.
-func (v Var[T]) Wake() { inline.Inner(func() { v.obj.Bells.Ring(v.pe) }) }
+func (v Var[T]) Wake() { inline.Inner(func() { v.obj.Eventcounts.Notify(v.pe) }) }
 
-// Bell returns the bell that Wake rings.
-func (v Var[T]) Bell() park.Bell { return v.obj.Bells.Bell(v.pe) }
+// Eventcount returns the bell that Wake rings.
+func (v Var[T]) Eventcount() park.Eventcount { return v.obj.Eventcounts.Eventcount(v.pe) }
 
 // Acquire follows the read that ends a wait. It makes visible what the writer
 // ordered before the value that was read.

@@ -32,7 +32,7 @@ type Shape struct {
 // Place is where it was put.
 type Place struct {
 	PEs, Stride int
-	Bells       park.Row
+	Eventcounts park.EventcountRow
 	OwnPE       int
 	Own         []byte      // this PE's copy; its capacity is never 0
 	Block       alloc.Block // within each PE's heap

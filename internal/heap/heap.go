@@ -51,7 +51,7 @@ func (h *Heap) Place(shape handle.Shape) (o *handle.Object, largest int) {
 	h.takeSpares(block)
 	serial++
 	o = handle.NewObject(shape, handle.Place{
-		PEs: h.job.Size, Stride: h.job.Stride, Bells: park.NewRow(h.job.Area.Panels, serial),
+		PEs: h.job.Size, Stride: h.job.Stride, Eventcounts: park.NewEventcountRow(h.job.Area.Eventcounts, serial),
 		OwnPE: h.job.Rank, Own: h.job.Bytes(h.globalOffset(block.Offset), block.Size)[:size],
 		Block: block, Serial: serial,
 	})

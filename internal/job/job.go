@@ -23,11 +23,11 @@ import (
 // Job is the job as one PE sees it.
 type Job struct {
 	*bootstrap.Link
-	Size     int
-	Crowded  bool        // PEs outnumber cores; the same on all
-	Segments *shm.Region // each PE's heap in turn, and then the arenas
-	Stride   int         // from one heap to the next
-	Arena    *Arena
+	Size           int
+	Oversubscribed bool        // PEs outnumber cores; the same on all
+	Segments       *shm.Region // each PE's heap in turn, and then the arenas
+	Stride         int         // from one heap to the next
+	Arena          *Arena
 }
 
 // Current is the job that this process has joined, or nil.
@@ -42,7 +42,7 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	}
 	area := link.Area
 	j := &Job{Link: link, Size: area.PEs}
-	diag.OwnWaits = &area.Boards[j.Rank]
+	diag.OwnWaits = &area.Waits[j.Rank]
 	area.Members[j.Rank].Joins.Store(1)
 
 	// Publish, meet, fetch.
@@ -75,8 +75,8 @@ func (j *Job) shareCores() {
 	for i := range j.Area.Cores {
 		cores += bits.OnesCount64(j.Area.Cores[i].Load())
 	}
-	j.Crowded = j.Size > cores
-	park.Configure(j.Size, j.Crowded, &j.Area.Weather)
+	j.Oversubscribed = j.Size > cores
+	park.Configure(j.Size, j.Oversubscribed, &j.Area.YieldBackoff)
 	if quota := host.CPUQuota(); quota < float64(min(j.Size, cores)) {
 		j.Debugf("waits sleep early, since the CPU quota is %g cores", quota)
 		park.SpareQuota()
@@ -98,8 +98,8 @@ func (j *Job) Bytes(location, size int) []byte {
 // Private is the location of memory that other PEs cannot reach.
 const Private = -1
 
-// Locate is the inverse of Bytes.
-func (j *Job) Locate(memory []byte) int {
+// OffsetOf is the inverse of Bytes.
+func (j *Job) OffsetOf(memory []byte) int {
 	if location, shared := mem.Within(j.Segments.Bytes, memory); shared {
 		return location
 	}

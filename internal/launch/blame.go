@@ -32,7 +32,7 @@ func (s *supervisor) judge(e exit) *outcome {
 
 // verdict returns the cause that a PE has put on record, if any has.
 func (s *supervisor) verdict() *outcome {
-	if status, report, ok := s.area.Verdict.Read(); ok {
+	if status, report, ok := s.area.Abort.Read(); ok {
 		return &outcome{status, report}
 	}
 	return nil

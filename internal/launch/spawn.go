@@ -19,7 +19,7 @@ type spawner struct {
 	Job
 	program program
 	output  *output
-	ticket  bootstrap.Ticket
+	ticket  bootstrap.Token
 	env     []string
 	cores   []int
 	null    *os.File
@@ -44,7 +44,7 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 		s.close()
 		return nil, err
 	}
-	s.ticket = bootstrap.Ticket{Memory: s.pass(memory), Lifeline: s.pass(lifeline), Supervisor: os.Getpid(), Name: s.program.name}
+	s.ticket = bootstrap.Token{Memory: s.pass(memory), ParentDeathPipe: s.pass(lifeline), Supervisor: os.Getpid(), Name: s.program.name}
 
 	added := slices.Clone(j.Env)
 	if s.ticket.SetProcs = os.Getenv("GOMAXPROCS") == ""; s.ticket.SetProcs {
@@ -127,7 +127,7 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 	path, args := s.program.path, s.Args
 	attr := &os.ProcAttr{
 		Dir: s.Dir,
-		Env: append(slices.Clip(s.env), bootstrap.TicketVar+"="+s.ticket.String(), fmt.Sprint(bootstrap.RankVar, "=", rank)),
+		Env: append(slices.Clip(s.env), bootstrap.TokenVar+"="+s.ticket.String(), fmt.Sprint(bootstrap.RankVar, "=", rank)),
 		Sys: &syscall.SysProcAttr{},
 	}
 	dieWithParent(attr.Sys)

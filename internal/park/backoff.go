@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// Weather is what a job's PEs have learnt about yielding. Among PEs that all
+// YieldBackoff is what a job's PEs have learnt about yielding. Among PEs that all
 // wait, a yield is the cheapest way to change places. Beside a process that
 // computes, it gives away a whole time slice, where a sleeper would be woken at
 // once. PEs share the lesson so that only one pays for it.
-type Weather struct {
+type YieldBackoff struct {
 	badUntil atomic.Int64 // on the job's clock
 	spell    atomic.Int64 // how long the last ban lasted
 }
@@ -20,11 +20,11 @@ const (
 	relapseWithin = 10 * time.Millisecond
 )
 
-func (w *Weather) yieldingPays(now time.Duration) bool { return int64(now) >= w.badUntil.Load() }
+func (w *YieldBackoff) yieldingPays(now time.Duration) bool { return int64(now) >= w.badUntil.Load() }
 
 // noteYield bans yielding after a slow one. A lone slow yield is noise and costs
 // little; one that follows hard on the last ban makes the next much longer.
-func (w *Weather) noteYield(now, took time.Duration) {
+func (w *YieldBackoff) noteYield(now, took time.Duration) {
 	if took < yieldFor() {
 		return
 	}

@@ -2,7 +2,7 @@ package park
 
 import "sync/atomic"
 
-// A Bell wakes the goroutines, in any process, that sleep until memory changes.
+// A Eventcount wakes the goroutines, in any process, that sleep until memory changes.
 //
 // The sleeper reads the door, arms the bell, checks its condition, and sleeps
 // only if the door is unchanged. The writer writes, and if it finds the bell
@@ -11,7 +11,7 @@ import "sync/atomic"
 // value, or the writer the armed bell, and then the door changes after the
 // sleeper read it. The futex is the door and never the awaited value, whose
 // width and contents therefore do not matter.
-type Bell struct {
+type Eventcount struct {
 	armed, door *atomic.Uint32
 
 	// unreliable is set where writers may skip the fence, as a put does, or not
@@ -19,8 +19,8 @@ type Bell struct {
 	unreliable bool
 }
 
-// Ring wakes the bell's sleepers, if there are any.
-func (b Bell) Ring() {
+// Notify wakes the bell's sleepers, if there are any.
+func (b Eventcount) Notify() {
 	if b.armed.Load() != 0 {
 		wake(b.armed, b.door)
 	}
@@ -38,8 +38,10 @@ func knock(door *atomic.Uint32) {
 	futexWake(door)
 }
 
-// Gate is the shared memory of one bell whose writers always fence and ring.
-type Gate struct{ armed, door atomic.Uint32 }
+// EventcountStorage is the shared memory of one bell whose writers always fence and ring.
+type EventcountStorage struct{ armed, door atomic.Uint32 }
 
-// Bell returns the gate's bell.
-func (g *Gate) Bell() Bell { return Bell{armed: &g.armed, door: &g.door} }
+// Eventcount returns the gate's bell.
+func (g *EventcountStorage) Eventcount() Eventcount {
+	return Eventcount{armed: &g.armed, door: &g.door}
+}

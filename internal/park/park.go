@@ -20,15 +20,15 @@ const (
 // SafetyTimers is turned off by tests that look for lost wake-ups.
 var SafetyTimers = true
 
-// doze is the last phase of a wait: the sleeper's half of the Bell protocol.
-func doze(ctx context.Context, start time.Duration, bell Bell, ready func() bool, describe func() string) error {
+// doze is the last phase of a wait: the sleeper's half of the Eventcount protocol.
+func doze(ctx context.Context, start time.Duration, bell Eventcount, ready func() bool, describe func() string) error {
 	if ctx.Done() != nil {
 		// The knock changes the door after ctx.Err turns non-nil, so the loop
 		// sees the error or does not sleep.
 		door := bell.door
 		defer context.AfterFunc(ctx, func() { knock(door) })()
 	}
-	var notice *diag.Notice
+	var notice *diag.WaitRecord
 	unblock := func() {}
 	defer func() {
 		notice.Remove()
@@ -70,7 +70,7 @@ func doze(ctx context.Context, start time.Duration, bell Bell, ready func() bool
 	}
 }
 
-func timeout(bell Bell, waited time.Duration, reported bool) time.Duration {
+func timeout(bell Eventcount, waited time.Duration, reported bool) time.Duration {
 	// The bounds grow with the job, so that a thousand idle PEs do not fill a core.
 	shortest, longest := time.Millisecond+perPE(50*time.Microsecond), 50*time.Millisecond+perPE(200*time.Microsecond)
 	switch {

@@ -12,7 +12,7 @@ func TestWaitsStopPollingEarlyUnderAQuota(t *testing.T) {
 	defer func() { underQuota = false }()
 	SpareQuota()
 	for _, oversubscribed := range []bool{false, true} {
-		Configure(2, oversubscribed, new(Weather))
+		Configure(2, oversubscribed, new(YieldBackoff))
 		if yield(host.Now()-100*time.Microsecond, func() bool { return true }) {
 			t.Errorf("a wait still polls after 100 µs (oversubscribed: %v)", oversubscribed)
 		}

@@ -2,7 +2,7 @@
 //
 // No one way of waiting suits every machine, so a wait goes through three: it
 // spins while each PE has a core, yields the core while that is cheap, and then
-// sleeps on a futex until a [Bell] rings.
+// sleeps on a futex until a [Eventcount] rings.
 package park
 
 import (
@@ -25,15 +25,15 @@ const (
 )
 
 var (
-	crowded    = true      // PEs outnumber cores, or that is not yet known
-	underQuota bool        // see SpareQuota
-	jobPEs     int         // 0 until Configure
-	weather    *Weather    // nil until Configure: waits go straight to sleep
-	coreBusy   atomic.Bool // the last yield found another thread waiting for this core
+	crowded    = true        // PEs outnumber cores, or that is not yet known
+	underQuota bool          // see SpareQuota
+	jobPEs     int           // 0 until Configure
+	weather    *YieldBackoff // nil until Configure: waits go straight to sleep
+	coreBusy   atomic.Bool   // the last yield found another thread waiting for this core
 )
 
 // Configure tells waits about the job, before any but the caller's can start.
-func Configure(pes int, isCrowded bool, shared *Weather) {
+func Configure(pes int, isCrowded bool, shared *YieldBackoff) {
 	jobPEs, crowded, weather = pes, isCrowded, shared
 }
 
@@ -85,7 +85,7 @@ func Spin(ready func() bool) (ok bool) {
 // Until blocks until ready returns true, or else returns the context's error.
 // Whoever makes ready true must ring the bell afterwards. If the wait is long,
 // describe supplies its line in the stall report; nil keeps it out.
-func Until(ctx context.Context, bell Bell, ready func() bool, describe func() string) error {
+func Until(ctx context.Context, bell Eventcount, ready func() bool, describe func() string) error {
 	start := host.Now()
 	if maySpin() && spin(start, ready) || yield(start, ready) {
 		return nil
@@ -95,7 +95,7 @@ func Until(ctx context.Context, bell Bell, ready func() bool, describe func() st
 
 // Park is Until for a background goroutine that expects a long wait. It neither spins
 // nor yields, and stays out of the stall report.
-func Park(ctx context.Context, bell Bell, ready func() bool) error {
+func Park(ctx context.Context, bell Eventcount, ready func() bool) error {
 	return doze(ctx, host.Now(), bell, ready, nil)
 }
 

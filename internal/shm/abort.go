@@ -6,16 +6,16 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// Verdict is why a job ends early. The first to claim it names the cause; all
+// AbortRecord is why a job ends early. The first to claim it names the cause; all
 // that follows is consequence.
-type Verdict struct {
+type AbortRecord struct {
 	claimed, written, announced atomic.Bool
 	status                      int
 	text                        [32 << 10]byte
 }
 
 // Claim records an exit status and a report, unless another came first.
-func (v *Verdict) Claim(status int, text string) (first bool) {
+func (v *AbortRecord) Claim(status int, text string) (first bool) {
 	if v.claimed.Swap(true) {
 		return false
 	}
@@ -26,7 +26,7 @@ func (v *Verdict) Claim(status int, text string) (first bool) {
 }
 
 // Read returns the verdict, if there is one.
-func (v *Verdict) Read() (status int, text string, ok bool) {
+func (v *AbortRecord) Read() (status int, text string, ok bool) {
 	if !v.written.Load() {
 		return 0, "", false
 	}
@@ -34,4 +34,4 @@ func (v *Verdict) Read() (status int, text string, ok bool) {
 }
 
 // Announce reports whether the caller is the one to print the verdict.
-func (v *Verdict) Announce() bool { return !v.announced.Swap(true) }
+func (v *AbortRecord) Announce() bool { return !v.announced.Swap(true) }

@@ -43,8 +43,8 @@ type Header struct {
 	HeapSize, ArenaSize int               // each PE's reservation, set by PE 0 before Start
 	Cores               [16]atomic.Uint64 // the union of the PEs' affinity masks
 	Stall, Grace        atomic.Int64      // durations; see SetTimes
-	Verdict             Verdict
-	Weather             park.Weather
+	Abort               AbortRecord
+	YieldBackoff        park.YieldBackoff
 }
 
 // Member holds what exists once for each PE.
@@ -63,22 +63,22 @@ type Member struct {
 // Inbox is where senders of messages find a PE.
 type Inbox struct {
 	Newest atomic.Int64 // the head of the list of its channels
-	Gate   park.Gate
+	Event  park.EventcountStorage
 
-	Overflow     atomic.Bool // a sender has found its ring full
-	OverflowGate park.Gate
+	Overflow      atomic.Bool // a sender has found its ring full
+	OverflowEvent park.EventcountStorage
 }
 
 // Area is the mapped control area. Its slices are indexed by PE.
 type Area struct {
 	File File
 	*Header
-	Start    *groupsync.Flags // the counter of the start-up barrier
-	Members  []Member
-	Panels   []park.Panel
-	World    []groupsync.Flags
-	Boards   []diag.Board
-	journals []byte
+	Start       *groupsync.Flags // the counter of the start-up barrier
+	Members     []Member
+	Eventcounts []park.EventcountTable
+	World       []groupsync.Flags
+	Waits       []diag.WaitTable
+	journals    []byte
 
 	region *Region
 	size   int
@@ -145,9 +145,9 @@ func (a *Area) lay(id Identity, memory []byte) (size int) {
 	header := carve[Header](memory, &size, 1)
 	start := carve[groupsync.Flags](memory, &size, 1)
 	a.Members = carve[Member](memory, &size, id.PEs)
-	a.Panels = carve[park.Panel](memory, &size, id.PEs)
+	a.Eventcounts = carve[park.EventcountTable](memory, &size, id.PEs)
 	a.World = carve[groupsync.Flags](memory, &size, id.PEs)
-	a.Boards = carve[diag.Board](memory, &size, id.PEs)
+	a.Waits = carve[diag.WaitTable](memory, &size, id.PEs)
 	if id.Journalled {
 		a.journals = carve[byte](memory, &size, id.PEs*diag.JournalSize(id.PEs))
 	}

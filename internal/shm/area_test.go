@@ -37,7 +37,7 @@ func TestAttachChecksIdentity(t *testing.T) {
 }
 
 func TestPEsShareNoCacheLine(t *testing.T) {
-	for _, size := range []int{mem.Size[Member](), mem.Size[park.Panel](), mem.Size[groupsync.Flags]()} {
+	for _, size := range []int{mem.Size[Member](), mem.Size[park.EventcountTable](), mem.Size[groupsync.Flags]()} {
 		if size%alloc.Granule != 0 {
 			t.Errorf("a structure of %d bytes", size)
 		}

@@ -13,7 +13,7 @@ import (
 
 // Table says what some PEs are doing; nil means all.
 func (a *Area) Table(pes []int) string {
-	return diag.WaitReport(a.Boards, a.orAll(pes), func(pe int) string {
+	return diag.WaitReport(a.Waits, a.orAll(pes), func(pe int) string {
 		switch m := &a.Members[pe]; {
 		case m.Joins.Load() == 0:
 			return "not yet in Init"
@@ -59,7 +59,7 @@ func (a *Area) Monitor(asked <-chan os.Signal, stop <-chan struct{}, say func(st
 
 // AllBlocked reports whether some PEs, nil for all, have each been blocked so long.
 func (a *Area) AllBlocked(pes []int, atLeast time.Duration) bool {
-	return !slices.ContainsFunc(a.orAll(pes), func(pe int) bool { return a.Boards[pe].Blocked() < atLeast })
+	return !slices.ContainsFunc(a.orAll(pes), func(pe int) bool { return a.Waits[pe].Blocked() < atLeast })
 }
 
 func (a *Area) orAll(pes []int) []int {

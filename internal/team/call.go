@@ -90,18 +90,18 @@ func (t *Team) stillBusy(kind *Kind) string {
 // Detail adds to how reports show the call that has begun.
 func (t *Team) Detail(detail fmt.Stringer) { t.call.detail = detail }
 
-// Meet blocks until all members have arrived in the same call. Their notes can
-// then be read until the next Meet. If they are in different calls, the job ends.
-func (t *Team) Meet() {
+// Step blocks until all members have arrived in the same call. Their notes can
+// then be read until the next Step. If they are in different calls, the job ends.
+func (t *Team) Step() {
 	t.meet(func() bool {
 		t.group.Arrive(t.call.tag)
 		return t.group.Wait(t.describe)
 	})
 }
 
-// Pass is Meet for a call that seldom has notes. A Kind's first meeting must always
+// Barrier is Step for a call that seldom has notes. A Kind's first meeting must always
 // be the one or always the other.
-func (t *Team) Pass() { t.meet(func() bool { return t.group.Pass(t.call.tag, t.describe) }) }
+func (t *Team) Barrier() { t.meet(func() bool { return t.group.Barrier(t.call.tag, t.describe) }) }
 
 func (t *Team) meet(agree func() bool) {
 	inline.Outer(func() {
@@ -132,13 +132,15 @@ func (t *Team) emit() {
 	diag.Emit(event)
 }
 
-// NoteSize is the room in a note. The rest holds the time of arrival.
-const NoteSize = groupsync.NoteSize - 8
+// PayloadSize is the room in a note. The rest holds the time of arrival.
+const PayloadSize = groupsync.PayloadSize - 8
 
-func arrival(note *groupsync.Note) *time.Duration { return mem.At[time.Duration](note[NoteSize:]) }
+func arrival(note *groupsync.Payload) *time.Duration {
+	return mem.At[time.Duration](note[PayloadSize:])
+}
 
 //go:noinline
-func (t *Team) noteArrival() { *arrival(t.group.Draft()) = host.Now() }
+func (t *Team) noteArrival() { *arrival(t.group.NextPayload()) = host.Now() }
 
 // findStraggler goes by a call's first meeting.
 func (t *Team) findStraggler() {
@@ -147,29 +149,29 @@ func (t *Team) findStraggler() {
 	}
 	latest := time.Duration(0)
 	for member := range t.size {
-		if at := *arrival(t.group.Note(member)); at > latest {
+		if at := *arrival(t.group.Payload(member)); at > latest {
 			t.call.straggler, latest = t.WorldRank(member), at
 		}
 	}
 }
 
-// Draft returns the caller's note for the next Meet. It holds old bytes.
-func (t *Team) Draft() []byte { return t.group.Draft()[:NoteSize] }
+// NextPayload returns the caller's note for the next Step. It holds old bytes.
+func (t *Team) NextPayload() []byte { return t.group.NextPayload()[:PayloadSize] }
 
-// Note returns a member's note from the last Meet.
-func (t *Team) Note(member int) []byte { return t.group.Note(member)[:NoteSize] }
+// Payload returns a member's note from the last Step.
+func (t *Team) Payload(member int) []byte { return t.group.Payload(member)[:PayloadSize] }
 
-// Meetings counts the team's meetings, modulo 2³².
-func (t *Team) Meetings() uint32 { return t.group.Meetings() }
+// Steps counts the team's meetings, modulo 2³².
+func (t *Team) Steps() uint32 { return t.group.Steps() }
 
-// Share meets with value as the caller's note.
-func Share[T any](t *Team, value T) {
-	*mem.At[T](t.Draft()) = value
-	t.Meet()
+// Exchange meets with value as the caller's note.
+func Exchange[T any](t *Team, value T) {
+	*mem.At[T](t.NextPayload()) = value
+	t.Step()
 }
 
-// Shared returns what a member passed to the last Share.
-func Shared[T any](t *Team, member int) *T { return mem.At[T](t.Note(member)) }
+// PayloadOf returns what a member passed to the last Exchange.
+func PayloadOf[T any](t *Team, member int) *T { return mem.At[T](t.Payload(member)) }
 
 func (t *Team) describeCall() string {
 	c := t.call

@@ -46,11 +46,11 @@ var splits atomic.Int64
 // steps of a call that has begun. A negative color gives nil.
 func (t *Team) Split(color, key int) (*Team, error) {
 	j := t.job
-	Share(t, application{color, key, int(splits.Add(1))*j.Size + j.Rank, j.Arena.InUse() * loadLevels / j.Area.ArenaSize})
+	Exchange(t, application{color, key, int(splits.Add(1))*j.Size + j.Rank, j.Arena.InUse() * loadLevels / j.Area.ArenaSize})
 	if color < 0 {
 		return nil, t.shareHosting(hosting{})
 	}
-	applied := func(member int) *application { return Shared[application](t, member) }
+	applied := func(member int) *application { return PayloadOf[application](t, member) }
 	var parents []int // the new members' ranks in t
 	for member := range t.size {
 		if applied(member).color == color {
@@ -70,14 +70,14 @@ func (t *Team) Split(color, key int) (*Team, error) {
 		j.Arena.Free(own.state)
 		return nil, err
 	}
-	return t.child(id, parents, Shared[hosting](t, host).state), nil
+	return t.child(id, parents, PayloadOf[hosting](t, host).state), nil
 }
 
 // shareHosting fails on every member if any host has no room.
 func (t *Team) shareHosting(own hosting) error {
-	Share(t, own)
+	Exchange(t, own)
 	for member := range t.size {
-		if Shared[hosting](t, member).noRoom {
+		if PayloadOf[hosting](t, member).noRoom {
 			return fmt.Errorf("PE %d has no room for another team: free teams and close files, or raise `ulimit -v`", t.WorldRank(member))
 		}
 	}
@@ -93,7 +93,7 @@ func (t *Team) child(id int, parents []int, state alloc.Block) *Team {
 	}
 	c.rank = c.ranks[j.Rank]
 	flags := mem.Slice[groupsync.Flags](c.sharedState()[mem.Size[header]():])
-	c.group = groupsync.New(groupsync.Best(j.Crowded), c.rank, c.size, func(member int) *groupsync.Flags { return &flags[member] })
+	c.group = groupsync.New(groupsync.Best(j.Oversubscribed), c.rank, c.size, func(member int) *groupsync.Flags { return &flags[member] })
 	return register(c)
 }
 

@@ -47,7 +47,7 @@ var (
 func NewWorld(j *job.Job) *Team {
 	if worldGroup == nil {
 		flags := j.Area.World
-		worldGroup = groupsync.New(groupsync.Best(j.Crowded), j.Rank, j.Size, func(pe int) *groupsync.Flags { return &flags[pe] })
+		worldGroup = groupsync.New(groupsync.Best(j.Oversubscribed), j.Rank, j.Size, func(pe int) *groupsync.Flags { return &flags[pe] })
 	}
 	return register(&Team{job: j, id: WorldID, rank: j.Rank, size: j.Size, group: worldGroup})
 }
@@ -127,9 +127,9 @@ func TypeOf[T any](t *Team, call string) *handle.Type {
 	return t.lastType
 }
 
-// Stage returns the caller's staging area for this team, of at least size bytes,
+// StagingBuffer returns the caller's staging area for this team, of at least size bytes,
 // and its location. Peers may use it only within a collective.
-func (t *Team) Stage(size int) (memory []byte, location int) {
+func (t *Team) StagingBuffer(size int) (memory []byte, location int) {
 	if t.stage.Size < size {
 		t.job.Arena.Free(t.stage)
 		var err error

@@ -34,14 +34,14 @@ func transpose(t *team.Team, dst, src []byte) {
 	own := x.prepare()
 	block, small := own.longest, own.carriage == inNote // the same on all
 	if !small {
-		*annex(t.Draft()) = locate(t, dst, block)
+		*annex(t.NextPayload()) = locate(t, dst, block)
 	}
 	x.meet()
 	push := !small
 	for member := range x.routes {
 		r := &x.routes[member]
 		r.from, r.to, r.bytes = t.Rank()*block, member*block, block
-		push = push && *annex(t.Note(member)) != private
+		push = push && *annex(t.Payload(member)) != private
 	}
 	if !push {
 		x.pull(dst)
@@ -51,9 +51,9 @@ func transpose(t *team.Team, dst, src []byte) {
 	// no source leaves its owner's cache.
 	for i := range t.Size() {
 		member := (t.Rank() + i) % t.Size()
-		mem.Copy(t.Job().Bytes(*annex(t.Note(member))+t.Rank()*block, block), x.lane(member))
+		mem.Copy(t.Job().Bytes(*annex(t.Payload(member))+t.Rank()*block, block), x.lane(member))
 	}
-	t.Meet()
+	t.Step()
 }
 
 // annex is a location that follows an offer whose source is not in the note.
@@ -74,19 +74,19 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 
 	// The table of lanes lies behind the slots, and its location in the annex.
 	tableSize := (core.Size() + 1) * mem.Size[int]()
-	stage, location := core.Stage(x.stageSize() + tableSize)
+	stage, location := core.StagingBuffer(x.stageSize() + tableSize)
 	x.starts = mem.Slice[int](stage[x.stageSize():])
 	x.starts[0] = 0
 	for rank, count := range counts {
 		x.starts[rank+1] = x.starts[rank] + count*size
 	}
 	x.prepare()
-	*annex(core.Draft()) = location + x.stageSize()
+	*annex(core.NextPayload()) = location + x.stageSize()
 	x.meet()
 
 	total, received := 0, make([]int, core.Size())
 	for member := range x.routes {
-		starts := mem.Slice[int](core.Job().Bytes(*annex(core.Note(member)), tableSize))[core.Rank():]
+		starts := mem.Slice[int](core.Job().Bytes(*annex(core.Payload(member)), tableSize))[core.Rank():]
 		r := &x.routes[member]
 		r.from, r.to, r.bytes = starts[0], total, starts[1]-starts[0]
 		total, received[member] = total+r.bytes, r.bytes/size

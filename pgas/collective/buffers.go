@@ -28,7 +28,7 @@ func locate(t *team.Team, buffer []byte, perPeer int) int {
 	if t.Size() > smallTeam && perPeer < pageTableCost {
 		return private
 	}
-	return t.Job().Locate(buffer)
+	return t.Job().OffsetOf(buffer)
 }
 
 // The team's scratch buffers, by use.

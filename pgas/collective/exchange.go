@@ -68,7 +68,7 @@ func (x *exchange) stageSize() int {
 
 // prepare writes the caller's offer, for the next meeting.
 func (x *exchange) prepare() *offer {
-	note := x.t.Draft()
+	note := x.t.NextPayload()
 	own, rest := mem.At[offer](note), note[mem.Size[offer]():]
 	*own = offer{longest: len(x.lane(0))}
 	for i := 1; i < len(x.starts)-1; i++ {
@@ -83,7 +83,7 @@ func (x *exchange) prepare() *offer {
 		own.carriage = inPlace
 	} else {
 		own.carriage = inStage
-		x.stage, own.location = x.t.Stage(x.stageSize())
+		x.stage, own.location = x.t.StagingBuffer(x.stageSize())
 		x.fill(0)
 	}
 	return own
@@ -91,10 +91,10 @@ func (x *exchange) prepare() *offer {
 
 // meet learns all offers. The caller then fills in the rest of each route.
 func (x *exchange) meet() {
-	x.t.Meet()
+	x.t.Step()
 	x.routes = scratch[route](x.t, forPeers, x.t.Size())
 	for member := range x.routes {
-		x.routes[member] = route{offer: *team.Shared[offer](x.t, member)}
+		x.routes[member] = route{offer: *team.PayloadOf[offer](x.t, member)}
 	}
 }
 
@@ -116,7 +116,7 @@ func (x *exchange) pull(dst []byte) {
 	for member := range x.routes {
 		switch r := &x.routes[member]; r.carriage {
 		case inNote:
-			copy(dst[r.to:][:r.bytes], x.t.Note(member)[mem.Size[offer]()+r.from:])
+			copy(dst[r.to:][:r.bytes], x.t.Payload(member)[mem.Size[offer]()+r.from:])
 		case inPlace:
 			steps = max(steps, 1)
 		case inStage:
@@ -130,7 +130,7 @@ func (x *exchange) pull(dst []byte) {
 		for i := range x.routes {
 			x.pullStep(dst, (x.t.Rank()+i)%len(x.routes), k) // not all at the same member
 		}
-		x.t.Meet()
+		x.t.Step()
 	}
 }
 

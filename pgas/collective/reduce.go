@@ -62,7 +62,7 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 	}
 	dst, bytes := dst[:len(src):len(src)], len(src)*mem.Size[T]()
 	t.Begin(s.kind, team.TypeOf[T](t, s.call), team.Args{A: len(src)}, bytes)
-	if bytes > team.NoteSize {
+	if bytes > team.PayloadSize {
 		fold(t, s, op, dst, src)
 		t.End()
 		return
@@ -70,12 +70,12 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 
 	// Small operands come with the flags of one meeting, and each member computes
 	// its whole result.
-	if draft := mem.Prefix[T](t.Draft(), len(src)); len(src) == 1 {
+	if draft := mem.Prefix[T](t.NextPayload(), len(src)); len(src) == 1 {
 		draft[0] = src[0]
 	} else {
 		copy(draft, src)
 	}
-	t.Meet()
+	t.Step()
 	switch operands := s.operands(t); operands {
 	case 0:
 		clear(dst)
@@ -95,7 +95,7 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 func noted[T any](t *team.Team, member int, src []T, intact bool) (operand []T) {
 	inline.Outer(func() {
 		if operand = src[:len(src):len(src)]; member != t.Rank() || !intact {
-			operand = mem.Prefix[T](t.Note(member), len(src))
+			operand = mem.Prefix[T](t.Payload(member), len(src))
 		}
 	})
 	return operand

@@ -41,14 +41,14 @@ func fold[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
 	f.slot = max(slotSize/mem.Size[T](), 1)
 	f.chunk = f.slot
 	if f.own.staged() {
-		_, f.own.stage = t.Stage(min(2*f.slot, len(src)) * mem.Size[T]())
+		_, f.own.stage = t.StagingBuffer(min(2*f.slot, len(src)) * mem.Size[T]())
 	}
 	f.stage(0)
-	team.Share(t, f.own)
+	team.Exchange(t, f.own)
 
 	f.all, f.chunk = scratch[places](t, forPeers, t.Size()), len(f.src)
 	for member := range f.all {
-		if f.all[member] = *team.Shared[places](t, member); f.all[member].staged() {
+		if f.all[member] = *team.PayloadOf[places](t, member); f.all[member].staged() {
 			f.chunk = f.slot
 		}
 	}
@@ -59,7 +59,7 @@ func fold[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
 		}
 		f.stage(k + 1)
 		f.foldShare(k)
-		t.Meet()
+		t.Step()
 	}
 	f.unstage(chunks - 1)
 }

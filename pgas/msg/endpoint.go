@@ -41,7 +41,7 @@ type endpoint struct {
 // peer is the traffic with one PE.
 type peer struct {
 	pe   int
-	bell park.Bell
+	bell park.Eventcount
 
 	out          writer
 	spent        int // credit
@@ -79,7 +79,7 @@ func endpointOf(j *job.Job) *endpoint {
 
 func (e *endpoint) peer(pe int) *peer {
 	if e.peers[pe] == nil {
-		e.peers[pe] = &peer{pe: pe, bell: e.job.Area.Members[pe].Inbox.Gate.Bell()}
+		e.peers[pe] = &peer{pe: pe, bell: e.job.Area.Members[pe].Inbox.Event.Eventcount()}
 	}
 	return e.peers[pe]
 }
@@ -128,7 +128,7 @@ func (e *endpoint) unlock() {
 	e.news = false
 	e.mu.Unlock()
 	if news {
-		e.inbox.Gate.Bell().Ring()
+		e.inbox.Event.Eventcount().Notify()
 	}
 }
 

@@ -40,12 +40,12 @@ func (e *endpoint) reportOverflow(p *peer) {
 	p.overflowedAt = p.out.limit
 	inbox := &e.job.Area.Members[p.pe].Inbox
 	inbox.Overflow.Store(true)
-	inbox.OverflowGate.Bell().Ring()
+	inbox.OverflowEvent.Eventcount().Notify()
 }
 
 func handleOverflows(ctx context.Context, j *job.Job) {
 	inbox := &j.Area.Members[j.Rank].Inbox
-	for ctx.Err() == nil && park.Park(ctx, inbox.OverflowGate.Bell(), inbox.Overflow.Load) == nil {
+	for ctx.Err() == nil && park.Park(ctx, inbox.OverflowEvent.Eventcount(), inbox.Overflow.Load) == nil {
 		// The flag is cleared first, so a later report is not lost. After two passes each
 		// ring has been drained or has a new limit, at which its sender reports again.
 		inbox.Overflow.Store(false)

@@ -65,7 +65,7 @@ func (e *endpoint) help(ctx context.Context) {
 				return !e.busy() || e.polls != seen || e.progress()
 			}
 			if !persist(step) {
-				_ = park.Until(ctx, e.inbox.Gate.Bell(), step, nil) // cancelled only once closed
+				_ = park.Until(ctx, e.inbox.Event.Eventcount(), step, nil) // cancelled only once closed
 			}
 		}
 	}

@@ -76,7 +76,7 @@ func (e *endpoint) drain(p *peer) (moved bool) {
 
 func (p *peer) advance(c *cell) {
 	if p.in.advance(c) {
-		p.bell.Ring()
+		p.bell.Notify()
 	}
 }
 
@@ -134,7 +134,7 @@ func (e *endpoint) deliver(r *Request, m *message) {
 		e.finish(r)
 		return
 	}
-	t.receive, t.location = e.table.add(r), e.job.Locate(r.buf)
+	t.receive, t.location = e.table.add(r), e.job.OffsetOf(r.buf)
 	if t.location != job.Private {
 		e.answer(p, pushCell, t)
 	} else {
@@ -180,7 +180,7 @@ func (e *endpoint) takeChunk(p *peer, id uint32) {
 	n := min(chunkSize, len(rest))
 	mem.Copy(rest[:n], p.in.chunks[p.in.chunksDone.Load()%streamChunks][:n])
 	p.in.chunksDone.Add(1)
-	p.bell.Ring()
+	p.bell.Notify()
 	if r.moved += n; n == len(rest) {
 		e.finish(e.table.take(id))
 	}

@@ -30,7 +30,7 @@ func (e *endpoint) write(p *peer, k kind, typ uint16, env envelope, payload []by
 	if !p.out.write(k, typ, env, payload) {
 		return false
 	}
-	p.bell.Ring()
+	p.bell.Notify()
 	return true
 }
 
@@ -65,7 +65,7 @@ func (e *endpoint) writeMessage(p *peer, r *Request) bool {
 	if !ok || !p.out.hasRoom(size) {
 		return false
 	}
-	o.ticket = ticket{send: e.table.add(r), location: e.job.Locate(r.buf)}
+	o.ticket = ticket{send: e.table.add(r), location: e.job.OffsetOf(r.buf)}
 	return e.write(p, offerCell, typ, r.envelope(), mem.Bytes(mem.One(&o))[:size])
 }
 

@@ -14,7 +14,7 @@ import (
 // until a poller leaves. So a message costs the same however many goroutines wait.
 
 // maxPollers is as many waits as the stall report lists for a PE.
-const maxPollers = len(diag.Board{})
+const maxPollers = len(diag.WaitTable{})
 
 // follower is a parked goroutine. It is in the endpoint's queue until it is woken.
 type follower struct {
@@ -59,7 +59,7 @@ func (e *endpoint) lead(ctx context.Context, condition func() bool, describe fun
 	for !holds && err == nil {
 		e.unlock()
 		if err = ctx.Err(); err == nil {
-			err = park.Until(ctx, e.inbox.Gate.Bell(), func() (moved bool) {
+			err = park.Until(ctx, e.inbox.Event.Eventcount(), func() (moved bool) {
 				e.lock()
 				holds, moved = e.poll(condition)
 				e.unlock()

@@ -106,9 +106,9 @@ const gaveUp = math.MinInt32
 // It uses a counter of its own: a sync step could not be given up, and would end
 // the job as a mismatch if the others were in another call on this file.
 func (f *file) awaitClosers() error {
-	closers, bell, size := &f.shared.closers, f.shared.gate.Bell(), int64(f.team.Check("pario: Close").Size())
+	closers, bell, size := &f.shared.closers, f.shared.gate.Eventcount(), int64(f.team.Check("pario: Close").Size())
 	if closers.Add(1) == size {
-		bell.Ring()
+		bell.Notify()
 		return nil
 	}
 	ctx, stop := f.team.Job().Area.UntilDeadlock(deadlockAfter)
@@ -123,7 +123,7 @@ func (f *file) awaitClosers() error {
 			return nil
 		}
 		if closers.CompareAndSwap(n, gaveUp) { // so no member goes on alone
-			bell.Ring()
+			bell.Notify()
 			return f.failure("close", f.team.Job().Rank, fmt.Errorf(
 				"deadlock: all members must make the same calls in the same order\n%s", f.team.Job().Area.Table(nil)))
 		}
@@ -147,7 +147,7 @@ func (f *file) finish(op string, kind *team.Kind, last func() error) error {
 	f.team.Check("pario: Close").Begin(kind, nil, team.Args{}, 0)
 	defer f.team.Free()
 	defer f.team.End()
-	f.team.Meet()
+	f.team.Step()
 	err := last()
 	err = errors.Join(err, f.agree(f.team, op, f.closeDescriptors()))
 	f.freeShared(f.team)
@@ -166,7 +166,7 @@ func (f *file) closeDescriptors() error {
 
 // freeShared is a sync step, after which no member uses the shared state.
 func (f *file) freeShared(t *team.Team) {
-	t.Meet()
+	t.Step()
 	t.Job().Arena.Free(f.sharedBlock)
 }
 

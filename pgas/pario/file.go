@@ -44,9 +44,9 @@ type file struct {
 // sharedState is what a file has once, in rank 0's arena.
 type sharedState struct {
 	pointer  atomic.Int64
-	failures [2]atomic.Uint64 // see agree
-	closers  atomic.Int64     // see awaitClosers
-	gate     park.Gate        // for waits on closers
+	failures [2]atomic.Uint64       // see agree
+	closers  atomic.Int64           // see awaitClosers
+	gate     park.EventcountStorage // for waits on closers
 }
 
 var syncKind = team.NewKind("pario.Sync")
@@ -54,7 +54,7 @@ var syncKind = team.NewKind("pario.Sync")
 // Sync is a collective call that puts all members' completed writes on disk.
 func (f *File[T]) Sync() error {
 	return f.inTurn("sync", syncKind, team.Args{}, func() (err error) {
-		f.team.Meet()
+		f.team.Step()
 		if f.team.Rank() == 0 {
 			err = f.os.Sync()
 		}

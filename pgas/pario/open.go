@@ -120,7 +120,7 @@ func (o *opener) open() (err error) {
 	if t.Rank() != 0 {
 		err = o.openAgain(mem.Text(first.token[:]))
 	}
-	t.Meet()
+	t.Step()
 	if t.Rank() == 0 {
 		err = errors.Join(o.restore(), o.identify())
 	}

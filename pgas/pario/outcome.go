@@ -32,19 +32,19 @@ func (f *file) agree(t *team.Team, op string, err error) error {
 	f.agreements++
 	word := &f.shared.failures[f.agreements%2]
 	if err != nil {
-		mem.At[outcome](t.Draft()).set(err)
+		mem.At[outcome](t.NextPayload()).set(err)
 		claim := f.agreements<<rankBits | uint64(rankMask-t.Rank())
 		for old := word.Load(); old < claim; old = word.Load() {
 			word.CompareAndSwap(old, claim)
 		}
 	}
-	t.Meet()
+	t.Step()
 	first := word.Load()
 	if first>>rankBits != f.agreements {
 		return nil
 	}
 	member := rankMask - int(first&rankMask)
-	return f.failure(op, t.WorldRank(member), team.Shared[outcome](t, member).cause())
+	return f.failure(op, t.WorldRank(member), team.PayloadOf[outcome](t, member).cause())
 }
 
 func (o *outcome) set(err error) {

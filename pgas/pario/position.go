@@ -63,7 +63,7 @@ func (f *File[T]) SeekShared(offset int64, whence int) (position int64, err erro
 	view := f.view
 	f.mu.Unlock()
 	err = f.inTurn("seek", seekKind, team.Args{A: int(offset), B: whence}, func() (err error) {
-		f.team.Meet()
+		f.team.Step()
 		if f.team.Rank() == 0 {
 			var target int
 			if target, err = f.resolve(view, int(f.shared.pointer.Load()), int(offset), whence); err == nil {
@@ -72,7 +72,7 @@ func (f *File[T]) SeekShared(offset int64, whence int) (position int64, err erro
 		}
 		err = f.agree(f.team, "seek", err)
 		position = f.shared.pointer.Load()
-		f.team.Meet() // before anyone moves it again
+		f.team.Step() // before anyone moves it again
 		return err
 	})
 	return position, err
@@ -115,13 +115,13 @@ func within(at, n, limit int) int { return max(min(n, limit-at), 0) }
 // reserveOrdered is reserveShared for all members' elements at once.
 func (f *file) reserveOrdered(n, limit int) int {
 	t := f.team
-	team.Share(t, n)
+	team.Exchange(t, n)
 	before, total := 0, 0
 	for member := range t.Size() {
 		if member == t.Rank() {
 			before = total
 		}
-		total += *team.Shared[int](t, member)
+		total += *team.PayloadOf[int](t, member)
 	}
 	at := 0
 	if t.Rank() == 0 {

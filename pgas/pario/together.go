@@ -59,6 +59,6 @@ func (f *file) idle() bool {
 
 // fromFirst is a sync step that gives all members rank 0's value.
 func fromFirst[T any](t *team.Team, value T) T {
-	team.Share(t, value)
-	return *team.Shared[T](t, 0)
+	team.Exchange(t, value)
+	return *team.PayloadOf[T](t, 0)
 }

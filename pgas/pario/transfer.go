@@ -127,7 +127,7 @@ func (x *transfer) run() (n int, err error) {
 	}
 	err = f.take(x.turn, kind, team.Args{A: x.cycleSize}, x.wanted*f.typ.Size, func() (err error) {
 		if x.direction == reading {
-			f.team.Meet() // now all that members wrote before is there
+			f.team.Step() // now all that members wrote before is there
 		}
 		if x.placesInTurn {
 			x.placeShared()

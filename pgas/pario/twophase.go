@@ -45,11 +45,11 @@ func (x *transfer) moveTogether() (moved int, err error) {
 		own = span{first: x.offsetOf(0), end: x.offsetOf(x.length-1) + 1}
 		own.fragmented = x.file.canGather && own.end-own.first > x.length && x.view.run < longRun
 	}
-	team.Share(t, own)
+	team.Exchange(t, own)
 	defer diag.Work()() // all members are here, so the access will end
 	all := own
 	for member := range t.Size() {
-		other := team.Shared[span](t, member)
+		other := team.PayloadOf[span](t, member)
 		all = span{min(all.first, other.first), max(all.end, other.end), all.fragmented || other.fragmented}
 	}
 	if !all.fragmented {
@@ -144,10 +144,10 @@ func (c *cycles) nextAfter(window int) int {
 }
 
 func (c *cycles) meet(own status) (all status) {
-	team.Share(c.t, own)
+	team.Exchange(c.t, own)
 	all = own
 	for member := range c.t.Size() {
-		other := team.Shared[status](c.t, member)
+		other := team.PayloadOf[status](c.t, member)
 		all = status{min(all.next, other.next), min(all.failedAt, other.failedAt)}
 	}
 	return all
@@ -167,12 +167,12 @@ func (c *cycles) half(member, half int) ([]byte, coverage) {
 
 func (c *cycles) shareBuffers() {
 	data, bits := c.halfSizes()
-	memory, location := c.t.Stage(2 * (data + bits))
+	memory, location := c.t.StagingBuffer(2 * (data + bits))
 	clear(memory[data:][:bits])
 	clear(memory[2*data+bits:])
-	team.Share(c.t, location)
+	team.Exchange(c.t, location)
 	for member := range c.t.Size() {
-		c.buffers = append(c.buffers, *team.Shared[int](c.t, member))
+		c.buffers = append(c.buffers, *team.PayloadOf[int](c.t, member))
 	}
 }
 
