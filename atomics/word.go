@@ -48,7 +48,7 @@ func fromBits[T Number](bits uint64) (x T) {
 // begin checks the handle and returns the word to operate on.
 func begin[T Number](call string, v symheap.Var[T]) *T { return handle.Var[T](v).Writable(call) }
 
-// end follows a write. The write was a full fence, so no sleeper is missed.
+// end follows a write. The write was a full fence, so no waiter is missed.
 func end[T Number](call string, v symheap.Var[T]) {
 	inline.Middle(func() {
 		endRead(call, v)

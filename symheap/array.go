@@ -2,6 +2,7 @@ package symheap
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
@@ -15,13 +16,13 @@ func (a Array[T]) start() handle.Var[T] { return handle.Array[T](a).First() }
 // Len returns the number of elements.
 func (a Array[T]) Len() int { return handle.Array[T](a).Len() }
 
-// On returns a handle on the copy of a PE, given by world rank.
-func (a Array[T]) On(pe int) (aimed Array[T]) {
-	inline.Middle(func() { aimed = Array[T](a.start().On(pe).Run(a.Len())) })
-	return aimed
+// On returns a handle whose target is a PE, given by world rank.
+func (a Array[T]) On(pe int) (onTarget Array[T]) {
+	inline.Middle(func() { onTarget = Array[T](a.start().On(pe).Run(a.Len())) })
+	return onTarget
 }
 
-// At returns a handle on element i. It keeps the aim.
+// At returns a handle on element i, with the same target.
 func (a Array[T]) At(i int) (element Var[T]) {
 	inline.Inner(func() {
 		if uint(i) >= uint(a.Len()) {
@@ -32,7 +33,7 @@ func (a Array[T]) At(i int) (element Var[T]) {
 	return element
 }
 
-// Slice returns a handle on elements lo to hi-1. It keeps the aim.
+// Slice returns a handle on elements lo to hi-1, with the same target.
 func (a Array[T]) Slice(lo, hi int) (part Array[T]) {
 	inline.Inner(func() {
 		if uint(hi) > uint(a.Len()) || uint(lo) > uint(hi) {
@@ -43,16 +44,21 @@ func (a Array[T]) Slice(lo, hi int) (part Array[T]) {
 	return part
 }
 
-// Local returns the caller's own copy. It panics if a is aimed at another PE.
+// Local returns the caller's own copy. It panics if a's target is another PE.
 func (a Array[T]) Local() []T {
 	const call = "symheap: Local"
 	a.start().Own(call)
 	return handle.Array[T](a).Elements(call)
 }
 
-// Direct returns the copy that a aims at, for plain loads and stores, and whether
+// Direct returns the target's copy, for plain loads and stores, and whether
 // it can be reached that way, as it can for every PE on the caller's machine.
 func (a Array[T]) Direct() ([]T, bool) { return handle.Array[T](a).Elements("symheap: Direct"), true }
+
+// String describes the handle and not its elements, as in "Array[int] of 4 on PE 1 (object 3)".
+func (a Array[T]) String() string {
+	return handle.Describe(a.start(), fmt.Sprintf("Array[%v] of %d", reflect.TypeFor[T](), a.Len()))
+}
 
 //go:noinline
 func badIndex(o *handle.Object, i, length int) string {

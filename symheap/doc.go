@@ -2,8 +2,8 @@
 // and the puts and gets that write and read the copies of others.
 //
 // Objects come from pgas.New and pgas.Make. A [Var] or an [Array] is a handle:
-// a small value that aims at one PE's copy, at first the caller's own. On aims it
-// at another. Handles are safe to use from any goroutine, and == on them means
+// a small value that names one PE's copy. That PE is its target: at first the caller,
+// and On picks another. Handles are safe to use from any goroutine, and == on them means
 // nothing. The element type may be anything free of Go pointers; [Ref] is the
 // pointer that means the same on every PE.
 //

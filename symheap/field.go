@@ -9,7 +9,7 @@ import (
 )
 
 // Field returns a handle on the field of a struct whose address pick returns,
-// for atomics and waits. It keeps the aim.
+// for atomics and waits. It has the same target.
 func Field[S, F any](v Var[S], pick func(*S) *F) Var[F] {
 	const call = "symheap: Field"
 	whole := handle.Var[S](v).Addr(call)

@@ -21,9 +21,9 @@ func (a Array[T]) PutNBI(src []T) { a.put("symheap: PutNBI", src) }
 // GetNBI is Get, except that dst is filled only after the next Quiet.
 func (a Array[T]) GetNBI(dst []T) { a.get("symheap: GetNBI", dst) }
 
-// PutSignal puts src and then sets sig, on the PE that a aims at, to value. Who
-// sees the value there also sees src. The handle sig may aim at that PE or at the
-// caller; a third PE panics.
+// PutSignal puts src and then sets sig, on a's target, to value. Whoever sees the
+// value there also sees src. The target of sig may be that PE or the caller; a third
+// PE panics.
 func (a Array[T]) PutSignal(src []T, sig Var[uint64], value uint64) {
 	signal, word := a.putBefore("symheap: PutSignal", src, sig)
 	atomic.StoreUint64(word, value)

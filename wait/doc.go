@@ -1,5 +1,5 @@
 // Package wait blocks until the caller's own copy of a symmetric variable meets a
-// condition. A handle that is aimed at another PE panics; [Poll] is for those.
+// condition. A handle whose target is another PE panics; [Poll] is for those.
 //
 // Any write ends a wait: a put, an atomic, a signal, or a plain store through
 // Direct. When a wait returns, or a test succeeds, all that the writer ordered

@@ -94,11 +94,12 @@ func (s Set[T]) TestAll() bool {
 // TestAny is Any, except that it returns -1 in place of blocking.
 func (s Set[T]) TestAny() int {
 	s.array.First().Addr(setCall)
-	// Chance is fair without any memory of earlier calls, which a fresh Set lacks.
+	// Reservoir sampling is fair without any memory of earlier calls, which a fresh Set lacks.
 	index, met := -1, 0
 	for i := range s.array.Len() {
 		if !s.skips(i) && s.met(i) {
-			if met++; met == 1 || rand.IntN(met) == 0 {
+			met++
+			if met == 1 || rand.IntN(met) == 0 {
 				index = i
 			}
 		}

@@ -81,10 +81,10 @@ func Poll(ok func() bool) {
 }
 
 // block waits for a condition that may be too dear to spin on blindly.
-func block(kind string, bell park.Eventcount, ready func() bool, describe func() string) {
+func block(kind string, event park.Eventcount, ready func() bool, describe func() string) {
 	start := diag.Start()
 	if !ready() {
-		_ = park.Until(context.Background(), bell, ready, describe) // never cancelled
+		_ = park.Until(context.Background(), event, ready, describe) // never cancelled
 	}
 	finish(kind, start)
 }

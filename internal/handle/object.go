@@ -1,6 +1,6 @@
-// Package handle is the inside of symheap's Var and Array. Those are defined as
-// the types here, so sibling packages convert to them at no cost while users see
-// no field.
+// Package handle implements symheap's Var and Array, and describes their element
+// types. The public types are defined as the ones here, so the library's other
+// packages convert between them at no cost, while users see no field.
 package handle
 
 import (
@@ -29,7 +29,7 @@ type Shape struct {
 	Internal bool // the library's own, which the heap's cap leaves out
 }
 
-// Place is where it was put.
+// Place is where it lies.
 type Place struct {
 	PEs, Stride int
 	Eventcounts park.EventcountRow
@@ -58,6 +58,20 @@ func (s Shape) String() string {
 		return fmt.Sprintf("Var[%s]", s.Type.Name)
 	}
 	return fmt.Sprintf("Array[%s] of %d", s.Type.Name, s.Len)
+}
+
+// Describe says what a handle on a part of the object refers to, for its String method.
+func Describe[T any](v Var[T], part string) string {
+	o := v.obj
+	switch {
+	case o == nil:
+		return "zero " + part
+	case !o.Live():
+		return fmt.Sprintf("%s on PE %d (object %d, freed)", part, v.pe, o.Serial)
+	case part != o.String():
+		return fmt.Sprintf("%s on PE %d (object %d, at byte %d of the %v)", part, v.pe, o.Serial, v.Offset(), o.Shape)
+	}
+	return fmt.Sprintf("%s on PE %d (object %d)", part, v.pe, o.Serial)
 }
 
 // Unusable is the panic for an object that is not live.

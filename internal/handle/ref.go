@@ -2,7 +2,7 @@ package handle
 
 // A reference packs a PE, a tag and an offset in the heap. The tag comes from
 // the object's serial number and is never 0: so no reference is nil, and one that
-// has outlived its object is found out unless the tags coincide, 1 time in 4,095.
+// has outlived its object is detected unless the tags coincide, 1 time in 4,095.
 const (
 	offsetBits = 40
 	tagBits    = 12
@@ -12,7 +12,7 @@ const (
 // Tag returns the tag in references to the object.
 func (o *Object) Tag() int { return o.Serial%tags + 1 }
 
-// Ref returns the reference to what v aims at.
+// Ref returns the reference to the target's copy.
 func (v Var[T]) Ref() uint64 {
 	return uint64(v.pe)<<(tagBits+offsetBits) | uint64(v.obj.Tag())<<offsetBits | uint64(v.obj.Block.Offset+v.Offset())
 }

@@ -1,4 +1,3 @@
-// Package handle describes element types in a form that processes can compare.
 package handle
 
 import (
