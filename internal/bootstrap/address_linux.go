@@ -11,11 +11,11 @@ import (
 
 // address is abstract, so it leaves no file. It has no permissions either, which
 // is why both ends check the other's user.
-func (p meetingPlace) address(bool) (unix.Sockaddr, error) {
+func (p jobSocket) address(bool) (unix.Sockaddr, error) {
 	return &unix.SockaddrUnix{Name: "@" + p.name}, nil
 }
 
-func (p meetingPlace) remove() {}
+func (p jobSocket) remove() {}
 
 func checkUser(socket int) error {
 	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)

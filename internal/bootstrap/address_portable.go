@@ -10,12 +10,12 @@ import (
 )
 
 // dir is not under TMPDIR, which launchers may set differently for each process.
-func (p meetingPlace) dir() string { return "/tmp/" + p.name }
+func (p jobSocket) dir() string { return "/tmp/" + p.name }
 
-// address lies in a folder that only this user can enter, which both ends check.
-func (p meetingPlace) address(create bool) (unix.Sockaddr, error) {
+// address lies in a directory that only this user can enter, which both ends check.
+func (p jobSocket) address(create bool) (unix.Sockaddr, error) {
 	if create {
-		p.remove() // a killed job's
+		p.remove() // left by a killed job
 		if err := os.Mkdir(p.dir(), 0o700); err != nil {
 			return nil, err
 		}
@@ -30,7 +30,7 @@ func (p meetingPlace) address(create bool) (unix.Sockaddr, error) {
 	return &unix.SockaddrUnix{Name: p.dir() + "/socket"}, nil
 }
 
-func (p meetingPlace) remove() { _ = os.RemoveAll(p.dir()) } // Mkdir reports what remains
+func (p jobSocket) remove() { _ = os.RemoveAll(p.dir()) } // Mkdir reports what remains
 
-// checkUser has nothing to add to the folder's permissions.
+// checkUser has nothing to add to the directory's permissions.
 func checkUser(int) error { return nil }

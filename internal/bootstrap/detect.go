@@ -12,11 +12,11 @@ import (
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
-// A connector fills in a Link's rank and control area.
+// A connector attaches to one launcher's job. It fills in a Link's rank and control area.
 type connector func(*Link) error
 
-// The launcher is found as the process starts, before the program's own code can
-// start another that would take itself for the same PE.
+// Detect the launcher during package initialization and remove its variables.
+// Otherwise a child of the program could inherit them and join as the same PE.
 var launcher, launcherErr = func() (connector, error) {
 	inOneTaskStep = inSlurmStep() && os.Getenv("SLURM_STEP_NUM_TASKS") == "1"
 	found, err := detect()
@@ -36,29 +36,29 @@ var identityVars = []string{
 // Launched reports whether a launcher started this process as a PE.
 func Launched() bool { return launcher != nil || launcherErr != nil }
 
-// detect finds the launcher that started this process. Its variables may lie among
-// those of others further out, which every descendant inherits.
+// detect finds the launcher that started this process. Launchers can be nested, and
+// the outer ones' variables are inherited, so the order of the cases matters.
 func detect() (connector, error) {
-	var env numbers
+	var env envParser
 	switch {
 	case isSet(TokenVar):
-		return redeem(os.Getenv(TokenVar))
+		return parseToken(os.Getenv(TokenVar))
 
 	case isInheritedSocket(os.Getenv("PMI_FD")):
-		fd, seat := env.get("PMI_FD"), env.seat("PMI_RANK", "PMI_SIZE")
+		fd, id := env.get("PMI_FD"), env.identity("PMI_RANK", "PMI_SIZE")
 		unix.CloseOnExec(fd)
-		return func(l *Link) error { return l.meetByPMI(seat, fd) }, env.err
+		return func(l *Link) error { return l.exchangeByPMI(id, fd) }, env.err
 
-	case isSlurmTask(): // so any variables of an mpirun come from round the srun
+	case isSlurmTask(): // any mpirun variables were inherited from outside the srun
 		return detectSlurm()
 
 	case isSet("OMPI_COMM_WORLD_SIZE"):
-		seat := env.seat("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
-		if local := env.get("OMPI_COMM_WORLD_LOCAL_SIZE"); env.err == nil && local != seat.size {
-			return nil, spansMachines(fmt.Sprintf("%d of its %d PEs are on this one", local, seat.size))
+		id := env.identity("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
+		if local := env.get("OMPI_COMM_WORLD_LOCAL_SIZE"); env.err == nil && local != id.size {
+			return nil, spansMachines(fmt.Sprintf("%d of its %d PEs are on this one", local, id.size))
 		}
 		// In Open MPI 4 the namespace alone has only 16 bits that vary.
-		return seat.byKey("PMIX_NAMESPACE", "PMIX_SERVER_TMPDIR"), env.err
+		return id.byKey("PMIX_NAMESPACE", "PMIX_SERVER_TMPDIR"), env.err
 
 	case isSet("PMI_PORT"):
 		return nil, errors.New("the launcher offers PMI on a port, which goshmem does not speak: leave out -pmi-port, or use pgasrun")
@@ -67,11 +67,11 @@ func detect() (connector, error) {
 		return detectSlurm()
 
 	case isSet("PMI_FD") && !isSet("PMIX_RANK"):
-		// A leftover looks the same as a launch through a wrapper that closed the socket.
-		fd, seat := env.get("PMI_FD"), env.seat("PMI_RANK", "PMI_SIZE")
-		if env.err == nil && seat.size > 1 {
+		// A stale variable cannot be told from a wrapper that closed the socket, so only warn.
+		fd, id := env.get("PMI_FD"), env.identity("PMI_RANK", "PMI_SIZE")
+		if env.err == nil && id.size > 1 {
 			shm.Say(fmt.Sprintf("PMI_FD=%d is no open socket, so this program runs as a job of its own: "+
-				"if it is one of the launcher's %d PEs, its wrapper must leave that descriptor open", fd, seat.size))
+				"if it is one of the launcher's %d PEs, its wrapper must leave that descriptor open", fd, id.size))
 		}
 		return nil, env.err
 
@@ -102,22 +102,22 @@ func spansMachines(how string) error {
 	return fmt.Errorf("the job spans machines (%s), and goshmem runs on one: place all PEs on the same node", how)
 }
 
-// seat is a process's place in a job of another launcher's.
-type seat struct{ rank, size int }
+// identity is the rank and job size that an external launcher gave this process.
+type identity struct{ rank, size int }
 
-// byKey meets the processes that have the same values of some variables.
-func (s seat) byKey(names ...string) connector {
+// byKey connects the processes in which the named variables have the same values.
+func (s identity) byKey(names ...string) connector {
 	var key strings.Builder
 	for _, name := range names {
 		fmt.Fprintf(&key, "%s=%q", name, os.Getenv(name))
 	}
-	return func(l *Link) error { return l.meet(s, key.String()) }
+	return func(l *Link) error { return l.exchange(s, key.String()) }
 }
 
-// numbers reads variables and keeps the first error.
-type numbers struct{ err error }
+// envParser parses numeric environment variables and keeps the first error.
+type envParser struct{ err error }
 
-func (e *numbers) get(name string) int {
+func (e *envParser) get(name string) int {
 	n, err := strconv.Atoi(os.Getenv(name))
 	if (err != nil || n < 0) && e.err == nil {
 		e.err = fmt.Errorf("the launcher's %s is %q and should be a number: if no launcher runs this program, unset its variables", name, os.Getenv(name))
@@ -125,8 +125,8 @@ func (e *numbers) get(name string) int {
 	return n
 }
 
-func (e *numbers) seat(rankVar, sizeVar string) seat {
-	s := seat{e.get(rankVar), e.get(sizeVar)}
+func (e *envParser) identity(rankVar, sizeVar string) identity {
+	s := identity{e.get(rankVar), e.get(sizeVar)}
 	if e.err == nil {
 		e.err = shm.CheckPEs(s.size)
 	}

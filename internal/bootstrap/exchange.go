@@ -12,22 +12,22 @@ import (
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
-// meetWithin bounds start-up under launchers that do not tell us of a dead peer.
-const meetWithin = time.Minute
+// startupTimeout bounds start-up under launchers that do not tell us of a dead peer.
+const startupTimeout = time.Minute
 
-// meetByPMI has PE 0 publish its host and a fresh key, and meets by that key.
+// exchangeByPMI has PE 0 publish its hostname and a random key, then calls exchange.
 //
-// It takes leave of the launcher as soon as the PEs watch each other. Were the
+// It finalizes PMI as soon as the PEs watch each other. Were the
 // connection open when a PE ended early, MPICH would kill the rest before they
 // could report it or send an abort, and might then exit with 0.
-func (l *Link) meetByPMI(s seat, fd int) error {
-	stopNagging := l.nag(func() string { return "the launcher's other processes to call Init" })
-	defer stopNagging()
+func (l *Link) exchangeByPMI(s identity, fd int) error {
+	cancelWarning := l.warnOnStall(func() string { return "the launcher's other processes to call Init" })
+	defer cancelWarning()
 	client, err := openPMI(os.NewFile(uintptr(fd), "PMI"))
 	if err != nil {
 		return err
 	}
-	host, _ := os.Hostname() // without one, a stranger is found out when the meeting fails
+	host, _ := os.Hostname() // on error, a PE on another host fails later, when it connects
 	if s.rank == 0 {
 		err = client.Put("goshmem", rand.Text()+" "+host)
 	}
@@ -42,15 +42,15 @@ func (l *Link) meetByPMI(s seat, fd int) error {
 	if firstHost != host {
 		return spansMachines(fmt.Sprintf("PE 0 is on %s and PE %d on %s", firstHost, s.rank, host))
 	}
-	stopNagging()
-	if err := l.meet(s, key); err != nil {
+	cancelWarning()
+	if err := l.exchange(s, key); err != nil {
 		return err
 	}
 	return client.Finalize()
 }
 
-// nag says whom start-up waits for, if that takes as long as a stall.
-func (l *Link) nag(whom func() string) (stop func() bool) {
+// warnOnStall prints whom start-up is waiting for, unless stopped within the stall time.
+func (l *Link) warnOnStall(whom func() string) (stop func() bool) {
 	timer := time.AfterFunc(l.Settings.Stall, func() {
 		if l.Settings.Stall > 0 {
 			shm.Say("stall: still waiting for " + whom())
@@ -59,16 +59,17 @@ func (l *Link) nag(whom func() string) (stop func() bool) {
 	return timer.Stop
 }
 
-// meet has PE 0 make the shared file and hand it to all who know the key.
-func (l *Link) meet(s seat, key string) error {
+// exchange has PE 0 create the shared file and pass its descriptor to the other PEs,
+// over a Unix socket whose name derives from key.
+func (l *Link) exchange(s identity, key string) error {
 	l.Rank = s.rank
-	place := newMeetingPlace(key)
-	deadline := time.Now().Add(meetWithin)
+	sock := newJobSocket(key)
+	deadline := time.Now().Add(startupTimeout)
 	if s.rank == 0 {
-		return l.host(place, s.size, deadline)
+		return l.serve(sock, s.size, deadline)
 	}
-	defer l.nag(func() string { return "PE 0 to call Init" })()
-	conn, file, err := place.visit(s.rank, deadline)
+	defer l.warnOnStall(func() string { return "PE 0 to call Init" })()
+	conn, file, err := sock.dial(s.rank, deadline)
 	if err != nil {
 		return fmt.Errorf("PE %d cannot reach PE 0, which must call Init on the same machine as the same user: %w", s.rank, err)
 	}
@@ -79,17 +80,18 @@ func (l *Link) meet(s seat, key string) error {
 	return nil
 }
 
-func (l *Link) host(place meetingPlace, size int, deadline time.Time) error {
+// serve is PE 0's side of exchange.
+func (l *Link) serve(sock jobSocket, size int, deadline time.Time) error {
 	if err := l.create(size); err != nil {
 		return err
 	}
-	// PE 0 counts as joined from here, so that any guest's end is an early one.
+	// PE 0 counts as joined from here, so that any peer's exit counts as early.
 	l.Area.Members[0].Joins.Store(1)
-	listener, err := place.listen(deadline)
+	listener, err := sock.listen(deadline)
 	if err != nil {
 		return fmt.Errorf("PE 0 cannot open the job's socket, which another job with the same launcher ID may hold: %w", err)
 	}
-	defer place.close(listener)
+	defer sock.close(listener)
 	absent := func() string {
 		var pes []int
 		for pe := range l.Area.Members {
@@ -99,15 +101,15 @@ func (l *Link) host(place meetingPlace, size int, deadline time.Time) error {
 		}
 		return diag.Ranks(pes) + " to call Init"
 	}
-	defer l.nag(absent)()
+	defer l.warnOnStall(absent)()
 
-	seated := map[int]bool{0: true}
-	for len(seated) < size {
-		conn, rank, err := admit(listener, l.Area.File.File, deadline, func(rank int) bool { return rank < size && !seated[rank] })
+	connected := map[int]bool{0: true}
+	for len(connected) < size {
+		conn, rank, err := acceptPE(listener, l.Area.File.File, deadline, func(rank int) bool { return rank < size && !connected[rank] })
 		if err != nil {
 			return fmt.Errorf("gave up waiting for %s: %w", absent(), err)
 		}
-		seated[rank] = true
+		connected[rank] = true
 		go l.watch(conn, rank)
 	}
 	return nil

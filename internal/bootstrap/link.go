@@ -14,7 +14,7 @@ import (
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
-// Link is a PE's tie to its job.
+// Link is a PE's connection to its job.
 type Link struct {
 	Rank       int
 	Area       *shm.Area
@@ -48,7 +48,7 @@ func (l *Link) create(pes int) (err error) {
 	return err
 }
 
-// Finish follows the last Finalize. Where no supervisor will, PE 0 writes the
+// Finish is called after the last Finalize. Without a supervisor, PE 0 writes the
 // trace and the profile.
 func (l *Link) Finish() error {
 	if l.Supervised || l.Rank != 0 {
@@ -57,8 +57,8 @@ func (l *Link) Finish() error {
 	return l.Area.Publish(l.Settings, shm.Say)
 }
 
-// firstCauseGrace is how long a PE that fails second holds still. Its exit would
-// end the job before the first had said its last words.
+// firstCauseGrace delays the exit of a PE that is not the first to fail. Its exit
+// would end the job before the first had printed its error.
 const firstCauseGrace = 150 * time.Millisecond
 
 // End ends the whole job with a status and a report, unless another PE already has.
@@ -66,14 +66,15 @@ func (l *Link) End(status int, report string) {
 	if !l.Area.Abort.Claim(status, report) {
 		time.Sleep(firstCauseGrace)
 	}
-	os.Exit(l.conclude()) // the supervisor or the peers see the process go
+	os.Exit(l.reportAbort()) // the supervisor or the peers see the process go
 }
 
-// conclude returns the verdict's status, and reports it if that falls to this PE.
-func (l *Link) conclude() int {
+// reportAbort returns the abort record's status. Without a supervisor, the first
+// PE to call it also prints the report.
+func (l *Link) reportAbort() int {
 	status, report, ok := l.Area.Abort.Read()
 	if !ok {
-		return 1 // its author is still writing it, and will report it
+		return 1 // another PE is still writing the record, and will report it
 	}
 	if !l.Supervised && l.Area.Abort.Announce() {
 		if report != "" {
@@ -86,8 +87,8 @@ func (l *Link) conclude() int {
 	return status
 }
 
-// launcherGrace lets the launcher hear first of the PE that died, whose true
-// status only it can know.
+// launcherGrace lets the launcher see the failed PE's exit before ours, so that it
+// reports that PE's status.
 const launcherGrace = 30 * time.Millisecond
 
 // watch ends this process when the peer at the other end of conn ends early.
@@ -97,7 +98,7 @@ func (l *Link) watch(conn *os.File, peer int) {
 	for {
 		if _, _, ended := l.Area.Abort.Read(); ended || l.Area.LeftEarly(peer) {
 			l.Area.Abort.Claim(1, fmt.Sprintf("PE %d died or exited before the job was over", peer))
-			status := l.conclude()
+			status := l.reportAbort()
 			time.Sleep(launcherGrace)
 			os.Exit(status)
 		}

@@ -1,5 +1,3 @@
-// Package bootstrap is a client of PMI-1.1, the line protocol by which MPICH's mpiexec
-// and `srun --mpi=pmi2` let processes find each other.
 package bootstrap
 
 import (
@@ -12,14 +10,15 @@ import (
 
 const maxPMILine = 1024
 
-// pmiClient is a connection to the launcher. It has one request under way at a time.
+// pmiClient speaks PMI-1.1, the line protocol of MPICH's mpiexec and `srun --mpi=pmi2`.
+// It has one request outstanding at a time.
 type pmiClient struct {
 	conn    io.Writer
 	replies *bufio.Reader
 	store   string
 }
 
-// openPMI greets the launcher.
+// openPMI performs the initial handshake with the launcher.
 func openPMI(conn io.ReadWriter) (*pmiClient, error) {
 	c := &pmiClient{conn: conn, replies: bufio.NewReaderSize(conn, 2*maxPMILine)}
 	if _, err := c.call("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1"); err != nil {

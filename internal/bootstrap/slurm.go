@@ -24,19 +24,19 @@ func isSlurmTask() bool {
 }
 
 func detectSlurm() (connector, error) {
-	var env numbers
-	seat := env.seat("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")
+	var env envParser
+	id := env.identity("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")
 	if nodes := env.get("SLURM_STEP_NUM_NODES"); env.err == nil && nodes != 1 {
 		return nil, spansMachines(fmt.Sprintf("Slurm gave it %d nodes", nodes))
 	}
-	return seat.byKey("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"), env.err
+	return id.byKey("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"), env.err
 }
 
 // inOneTaskStep is recorded as the process starts, before the variables are removed.
 var inOneTaskStep bool
 
 // WarnIfAlone says so if the program asked for several PEs and a Slurm step made it
-// one. That is seldom meant: one task is srun's default, and what `srun --pty bash` has.
+// one. That is seldom intended: srun and `srun --pty bash` default to one task.
 func (l *Link) WarnIfAlone(asked int) {
 	if inOneTaskStep && !l.Supervised && l.Area.PEs == 1 && asked > 1 {
 		shm.Say(fmt.Sprintf("the program asks for %d PEs, but runs as 1 because its Slurm step has one task: "+

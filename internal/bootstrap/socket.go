@@ -16,16 +16,16 @@ import (
 // This file uses sockets directly: package net would link the C library into
 // every program, which slows each PE's start.
 
-// A meetingPlace is a Unix socket that only one user's one job knows.
-type meetingPlace struct{ name string }
+// A jobSocket names a Unix socket that is unique to one user and one job.
+type jobSocket struct{ name string }
 
-func newMeetingPlace(key string) meetingPlace {
+func newJobSocket(key string) jobSocket {
 	sum := sha256.Sum256([]byte(key))
-	return meetingPlace{fmt.Sprintf("goshmem-%d-%x", os.Geteuid(), sum[:12])}
+	return jobSocket{fmt.Sprintf("goshmem-%d-%x", os.Geteuid(), sum[:12])}
 }
 
-// descriptor makes a descriptor that no child inherits.
-func descriptor(open func() (int, error)) (int, error) {
+// openCloseOnExec calls open and sets close-on-exec before any fork can intervene.
+func openCloseOnExec(open func() (int, error)) (int, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	fd, err := open()
@@ -37,7 +37,7 @@ func descriptor(open func() (int, error)) (int, error) {
 
 // socket makes a socket, prepares it, and hands it to Go's poller.
 func socket(prepare func(fd int) error, deadline time.Time) (*os.File, error) {
-	fd, err := descriptor(func() (int, error) { return unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0) })
+	fd, err := openCloseOnExec(func() (int, error) { return unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0) })
 	if err != nil {
 		return nil, err
 	}
@@ -45,10 +45,10 @@ func socket(prepare func(fd int) error, deadline time.Time) (*os.File, error) {
 		_ = unix.Close(fd) // never used
 		return nil, err
 	}
-	return polled(fd, deadline)
+	return pollable(fd, deadline)
 }
 
-func polled(fd int, deadline time.Time) (*os.File, error) {
+func pollable(fd int, deadline time.Time) (*os.File, error) {
 	err := unix.SetNonblock(fd, true)
 	file := os.NewFile(uintptr(fd), "socket")
 	return file, errors.Join(err, file.SetDeadline(deadline))
@@ -70,7 +70,7 @@ func whenReadable(file *os.File, try func(fd int) error) (err error) {
 	return err
 }
 
-func (p meetingPlace) listen(deadline time.Time) (*os.File, error) {
+func (p jobSocket) listen(deadline time.Time) (*os.File, error) {
 	return socket(func(fd int) error {
 		address, err := p.address(true)
 		if err != nil {
@@ -80,18 +80,18 @@ func (p meetingPlace) listen(deadline time.Time) (*os.File, error) {
 	}, deadline)
 }
 
-func (p meetingPlace) close(listener *os.File) {
+func (p jobSocket) close(listener *os.File) {
 	_ = listener.Close() // nothing was written
 	p.remove()
 }
 
-// admit sends the shared file to the next caller that is this user and names an
-// expected rank. It turns others away.
-func admit(listener, memory *os.File, deadline time.Time, expected func(rank int) bool) (*os.File, int, error) {
+// acceptPE sends the shared file to the next client that runs as this user and sends
+// an expected rank. It closes other connections.
+func acceptPE(listener, memory *os.File, deadline time.Time, expected func(rank int) bool) (*os.File, int, error) {
 	for {
 		var fd int
 		err := whenReadable(listener, func(listening int) (err error) {
-			fd, err = descriptor(func() (int, error) {
+			fd, err = openCloseOnExec(func() (int, error) {
 				accepted, _, err := unix.Accept(listening)
 				return accepted, err
 			})
@@ -100,7 +100,7 @@ func admit(listener, memory *os.File, deadline time.Time, expected func(rank int
 		if err != nil {
 			return nil, 0, err
 		}
-		conn, err := polled(fd, deadline)
+		conn, err := pollable(fd, deadline)
 		var rank uint16
 		if err == nil && checkUser(fd) == nil && binary.Read(conn, binary.LittleEndian, &rank) == nil && expected(int(rank)) {
 			err = unix.Sendmsg(fd, []byte{0}, unix.UnixRights(int(memory.Fd())), nil, 0)
@@ -110,8 +110,8 @@ func admit(listener, memory *os.File, deadline time.Time, expected func(rank int
 	}
 }
 
-// visit waits for PE 0 to listen, and gets the shared file from it.
-func (p meetingPlace) visit(rank int, deadline time.Time) (conn, memory *os.File, err error) {
+// dial waits for PE 0 to listen, and gets the shared file from it.
+func (p jobSocket) dial(rank int, deadline time.Time) (conn, memory *os.File, err error) {
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
 		conn, err = socket(p.connect, deadline)
 		notYet := errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EINTR)
@@ -128,7 +128,7 @@ func (p meetingPlace) visit(rank int, deadline time.Time) (conn, memory *os.File
 	}
 	var received int
 	err = whenReadable(conn, func(fd int) (err error) {
-		received, err = descriptor(func() (int, error) { return receiveDescriptor(fd) })
+		received, err = openCloseOnExec(func() (int, error) { return receiveDescriptor(fd) })
 		return err
 	})
 	if err != nil {
@@ -137,7 +137,7 @@ func (p meetingPlace) visit(rank int, deadline time.Time) (conn, memory *os.File
 	return conn, os.NewFile(uintptr(received), "shared memory"), conn.SetDeadline(time.Time{})
 }
 
-func (p meetingPlace) connect(fd int) error {
+func (p jobSocket) connect(fd int) error {
 	address, err := p.address(false)
 	if err == nil {
 		err = unix.Connect(fd, address)

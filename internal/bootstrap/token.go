@@ -17,7 +17,7 @@ const TokenVar = "PGAS_TICKET"
 // RankVar tells a wrapper script which PE it is starting.
 const RankVar = "PGAS_RANK"
 
-// Token admits a process to a supervised job.
+// Token is the launch token: all that a process needs to join a supervised job.
 type Token struct {
 	Rank            int
 	Memory          Descriptor // the shared file
@@ -52,16 +52,17 @@ func (d Descriptor) check() error {
 }
 
 // New fields go last, so that an older program gets as far as comparing layouts.
-const ticketFormat = "%d %d %d %d %t %d %d %q"
+const tokenFormat = "%d %d %d %d %t %d %d %q"
 
 func (t Token) String() string {
-	return fmt.Sprintf(ticketFormat, t.Rank, t.Memory.fd, t.ParentDeathPipe.fd, t.Supervisor, t.SetProcs, t.Memory.inode, t.ParentDeathPipe.inode, t.Name)
+	return fmt.Sprintf(tokenFormat, t.Rank, t.Memory.fd, t.ParentDeathPipe.fd, t.Supervisor, t.SetProcs, t.Memory.inode, t.ParentDeathPipe.inode, t.Name)
 }
 
-// redeem takes up a ticket as the process starts.
-func redeem(text string) (connector, error) {
+// parseToken checks a launch token and applies it to this process, during package
+// initialization. From then on the process dies when the parent-death pipe closes.
+func parseToken(text string) (connector, error) {
 	var t Token
-	if _, err := fmt.Sscanf(text, ticketFormat, &t.Rank, &t.Memory.fd, &t.ParentDeathPipe.fd, &t.Supervisor, &t.SetProcs, &t.Memory.inode, &t.ParentDeathPipe.inode, &t.Name); err != nil {
+	if _, err := fmt.Sscanf(text, tokenFormat, &t.Rank, &t.Memory.fd, &t.ParentDeathPipe.fd, &t.Supervisor, &t.SetProcs, &t.Memory.inode, &t.ParentDeathPipe.inode, &t.Name); err != nil {
 		return nil, fmt.Errorf("%s=%q is not what pgasrun sets: unset it, or build launcher and program with the same version of goshmem", TokenVar, text)
 	}
 	if err := cmp.Or(t.Memory.check(), t.ParentDeathPipe.check()); err != nil {
@@ -70,7 +71,7 @@ func redeem(text string) (connector, error) {
 	}
 	if t.Name != "" {
 		// Linux calls a process that was started from /proc/self/exe "exe". Only ps(1)
-		// and its kin see the name, so an error does not matter.
+		// and similar tools see the name, so an error does not matter.
 		_ = os.WriteFile("/proc/self/comm", []byte(t.Name), 0)
 	}
 	if t.SetProcs {
@@ -79,7 +80,7 @@ func redeem(text string) (connector, error) {
 	unix.CloseOnExec(t.Memory.fd)
 	unix.CloseOnExec(t.ParentDeathPipe.fd)
 	go func() {
-		awaitClose(os.NewFile(uintptr(t.ParentDeathPipe.fd), "lifeline"))
+		awaitClose(os.NewFile(uintptr(t.ParentDeathPipe.fd), "parent-death pipe"))
 		_ = unix.Kill(os.Getpid(), unix.SIGKILL)
 	}()
 	return t.connect, nil
@@ -102,5 +103,5 @@ func (t Token) connect(l *Link) (err error) {
 	return nil
 }
 
-// awaitClose blocks until the other end of a silent pipe or socket is closed.
+// awaitClose blocks until the other end of a pipe or socket that carries no data is closed.
 func awaitClose(f *os.File) { _, _ = f.Read(make([]byte, 1)) }

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,9 +12,9 @@ import (
 	"github.com/goshmem/goshmem/internal/host"
 )
 
-// judge decides whether a process's exit ends the job, and why.
-func (s *supervisor) judge(e exit) *outcome {
-	if result := s.verdict(); result != nil {
+// checkExit decides whether a process's exit ends the job, and why.
+func (s *supervisor) checkExit(e exit) *outcome {
+	if result := s.aborted(); result != nil {
 		return result
 	}
 	member := &s.area.Members[e.rank]
@@ -24,14 +25,14 @@ func (s *supervisor) judge(e exit) *outcome {
 		return failure(status.ExitStatus(), "PE %d exited with status %d", e.rank, status.ExitStatus())
 	case member.Joins.Load() != member.Leaves.Load():
 		return failure(StatusFailed, "PE %d exited with status 0 before the job was over: return from the body, or call Finalize or Exit", e.rank)
-	case s.unneeded < 0 || member.Leaves.Load() < s.area.Members[s.unneeded].Leaves.Load():
-		s.unneeded = e.rank
+	case s.cleanExit < 0 || member.Leaves.Load() < s.area.Members[s.cleanExit].Leaves.Load():
+		s.cleanExit = e.rank
 	}
 	return nil
 }
 
-// verdict returns the cause that a PE has put on record, if any has.
-func (s *supervisor) verdict() *outcome {
+// aborted returns the outcome in the abort record, or nil if no PE has written one.
+func (s *supervisor) aborted() *outcome {
 	if status, report, ok := s.area.Abort.Read(); ok {
 		return &outcome{status, report}
 	}
@@ -46,8 +47,8 @@ func (s *supervisor) killed(rank int, sig syscall.Signal) *outcome {
 	return result
 }
 
-// check looks for the ends that no exit announces.
-func (s *supervisor) check() *outcome {
+// poll finds the failures that no child's exit reveals, such as a PE's behind a wrapper.
+func (s *supervisor) poll() *outcome {
 	for rank, wrapper := range s.processes {
 		if wrapper == nil || !s.area.Members[rank].Wrapped.Load() {
 			continue
@@ -59,20 +60,17 @@ func (s *supervisor) check() *outcome {
 			s.vanished[rank] = true // by the next check the wrapper may pass on the true status
 			continue
 		}
-		if result := s.verdict(); result != nil {
-			return result
-		}
-		return failure(StatusFailed, "PE %d died or exited before the job was over, though its wrapper runs on", rank)
+		return cmp.Or(s.aborted(), failure(StatusFailed, "PE %d died or exited before the job was over, though its wrapper runs on", rank))
 	}
-	return s.checkUnneeded()
+	return s.checkCleanExit()
 }
 
-// checkUnneeded fails the job if a PE that exited in good order is waited for after all.
-func (s *supervisor) checkUnneeded() *outcome {
-	if s.unneeded < 0 || !s.area.LeftEarly(s.unneeded) {
+// checkCleanExit fails the job if a PE exited with 0 and its peers then called Init.
+func (s *supervisor) checkCleanExit() *outcome {
+	if s.cleanExit < 0 || !s.area.LeftEarly(s.cleanExit) {
 		return nil
 	}
-	return failure(StatusFailed, "PE %d exited with status 0 without joining its peers in Init", s.unneeded)
+	return failure(StatusFailed, "PE %d exited with status 0 without joining its peers in Init", s.cleanExit)
 }
 
 func startFailure(rank int, err error) *outcome {
@@ -89,8 +87,5 @@ func startFailure(rank int, err error) *outcome {
 }
 
 func signalName(sig syscall.Signal) string {
-	if name := unix.SignalName(sig); name != "" {
-		return name
-	}
-	return fmt.Sprint("signal ", int(sig))
+	return cmp.Or(unix.SignalName(sig), fmt.Sprint("signal ", int(sig)))
 }

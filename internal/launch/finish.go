@@ -15,23 +15,23 @@ const (
 	maxFlush   = 5 * time.Second // for all of them
 )
 
-// conclude delivers what the PEs left in their pipes, then the supervisor's last
-// words, and returns the job's status.
-func (s *supervisor) conclude(result *outcome, env config.Settings, awaitMonitor func()) int {
-	var words []string // collected, so that a stuck reader cannot cost the trace
-	collect := func(text string) { words = append(words, text) }
+// finish relays what the PEs left in their pipes, prints the supervisor's own
+// messages, and returns the job's status.
+func (s *supervisor) finish(result *outcome, env config.Settings, awaitMonitor func()) int {
+	var messages []string // collected, so that a stuck reader cannot cost the trace
+	collect := func(text string) { messages = append(messages, text) }
 
 	drained := s.flush(s.output.drain, s.output.stdout, s.output.stderr)
 	switch {
 	case !drained:
 		collect("the rest of the job's output is lost: its reader did not take it in time")
 		if result.status == 0 {
-			result = s.hurry
+			result = s.cutoff
 		}
 	case len(s.output.broken) > 0 && result.status == 0:
 		result = brokenOutput(<-s.output.broken)
 	}
-	words = append(words, s.remarks...)
+	messages = append(messages, s.diagnostics...)
 	if result.report != "" {
 		collect(result.report)
 	}
@@ -43,7 +43,7 @@ func (s *supervisor) conclude(result *outcome, env config.Settings, awaitMonitor
 	s.flush(func() {
 		awaitMonitor() // it reads the area, and may be stuck writing too
 		s.area.Close()
-		for _, text := range words {
+		for _, text := range messages {
 			s.output.say(text)
 		}
 	}, s.output.stderr)
@@ -65,14 +65,14 @@ func (s *supervisor) flush(write func(), to ...*sink) (finished bool) {
 		write()
 		close(done)
 	}()
-	for s.hurry == nil {
+	for s.cutoff == nil {
 		select {
 		case <-done:
 			return true
 		case sig := <-s.signals:
-			s.hurry = endedBy(sig.(syscall.Signal))
+			s.cutoff = endedBy(sig.(syscall.Signal))
 		case <-s.timeout:
-			s.hurry = failure(StatusTimedOut, "the job timed out after %v, waiting for the reader of its output", s.Timeout)
+			s.cutoff = failure(StatusTimedOut, "the job timed out after %v, waiting for the reader of its output", s.Timeout)
 		}
 	}
 	limit, checks := time.After(maxFlush), time.Tick(stuckAfter/4)

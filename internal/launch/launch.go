@@ -30,10 +30,10 @@ type Job struct {
 	Debugger []string
 	Debugged int
 
-	inbox
+	signalChannels
 }
 
-// The statuses of a job that no PE is to blame for, as the shell and timeout(1) use them.
+// The exit statuses that do not come from a PE, as the shell and timeout(1) use them.
 const (
 	StatusFailed   = 1
 	StatusUsage    = 2
@@ -56,7 +56,7 @@ func (j Job) RunInForeground() int {
 	if sameFile(os.Stdout, os.Stderr) {
 		j.Stdout = j.Stderr
 	}
-	j.inbox = catchSignals()
+	j.signalChannels = catchSignals()
 	return j.Run()
 }
 

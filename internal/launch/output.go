@@ -80,18 +80,21 @@ func (o *output) relay(pipe *os.File, from *source, to *sink) {
 			buffer = make([]byte, 2*n) // most PEs never need more
 		}
 	}
-	n, err := pipe.Read(buffer)
-	for ; err == nil; n, err = pipe.Read(buffer) {
+	for {
+		n, err := pipe.Read(buffer)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		} else if err != nil {
+			return
+		}
 		pass(n)
 	}
-	if !errors.Is(err, os.ErrDeadlineExceeded) {
-		return
-	}
-	// The PE is gone, but a child of its own may hold the pipe. Take what is there.
+	// The PE has exited, but its child may hold the pipe open. Read only what is buffered.
 	if conn, err := pipe.SyscallConn(); err == nil {
 		_ = conn.Control(func(fd uintptr) { // fails only once closed
-			for total := 0; total < maxPipeSize; total += n {
-				if n, _ = syscall.Read(int(fd), buffer); n <= 0 {
+			for total, n := 0, 0; total < maxPipeSize; total += n {
+				n, _ = syscall.Read(int(fd), buffer)
+				if n <= 0 {
 					return
 				}
 				pass(n)

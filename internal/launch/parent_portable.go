@@ -4,5 +4,5 @@ package launch
 
 import "syscall"
 
-// dieWithParent leaves it to the lifeline.
+// dieWithParent does nothing here: the parent-death pipe ends the PEs.
 func dieWithParent(*syscall.SysProcAttr) {}

@@ -4,7 +4,7 @@ package launch
 
 import "os"
 
-// Only Linux can start a running image again. Elsewhere the file is noted as the
+// Only Linux can start a running image again. Elsewhere the file is identified as the
 // process starts, so that a rebuilt one is refused.
 var ownProgram, ownProgramErr = func() (program, error) {
 	path, err := os.Executable()

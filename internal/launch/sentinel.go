@@ -8,19 +8,19 @@ import (
 	"github.com/goshmem/goshmem/internal/host"
 )
 
-// A witness tells Ctrl-C, which the terminal sends to the PEs as well, from a
-// signal to the supervisor alone. Passing the first on would look like a second
-// Ctrl-C, and os/signal does not say who sent a signal. So an idle cat(1) shares
-// our process group, and dies of whatever the whole group is sent.
+// A sentinel distinguishes Ctrl-C, which the terminal also sends to the PEs, from a
+// signal to the supervisor alone. Forwarding Ctrl-C would deliver it twice, and
+// os/signal does not say who sent a signal. So an idle cat(1) runs in our process
+// group, and its exit status shows whether the whole group was signalled.
 //
-// A nil witness has received nothing.
-type witness struct {
+// A nil sentinel has received nothing.
+type sentinel struct {
 	cat   *exec.Cmd
 	input io.Closer
 }
 
-// startWitness returns nil where there is no terminal, or no cat.
-func startWitness() *witness {
+// startSentinel returns nil where there is no terminal, or no cat.
+func startSentinel() *sentinel {
 	if !host.HasTerminal() {
 		return nil
 	}
@@ -30,12 +30,12 @@ func startWitness() *witness {
 	if err != nil || cat.Start() != nil {
 		return nil
 	}
-	return &witness{cat, input}
+	return &sentinel{cat, input}
 }
 
-// received ends the witness, and reports whether it was sent sig. A process takes
+// received ends the sentinel, and reports whether it was sent sig. A process takes
 // a pending signal before it can see the end of its input.
-func (w *witness) received(sig syscall.Signal) bool {
+func (w *sentinel) received(sig syscall.Signal) bool {
 	if w == nil {
 		return false
 	}
@@ -44,7 +44,7 @@ func (w *witness) received(sig syscall.Signal) bool {
 	return status.Signaled() && status.Signal() == sig
 }
 
-func (w *witness) stop() {
+func (w *sentinel) stop() {
 	if w != nil {
 		// Errors mean that it has ended already.
 		_ = w.input.Close()

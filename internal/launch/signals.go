@@ -12,69 +12,69 @@ import (
 )
 
 var (
-	endingSignals  = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
-	warningSignals = []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2}
+	endingSignals    = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
+	forwardedSignals = []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2}
 )
 
 // Schedulers and timeout(1) signal several of a job's processes, one by one, and
 // some of them twice.
 const (
-	signalSkew   = 50 * time.Millisecond  // how long ours may come after a PE's
+	signalSkew   = 50 * time.Millisecond  // how much later than a PE the supervisor may be signalled
 	signalRepeat = 250 * time.Millisecond // a repeat within this is the same request
 )
 
-// inbox holds the signals that this process receives. All are nil for a job that
+// signalChannels receive this process's signals. All are nil for a job that
 // is not in the foreground.
-type inbox struct {
+type signalChannels struct {
 	signals        chan os.Signal // those that end the job
-	warnings       chan os.Signal // those that are only passed on
+	userSignals    chan os.Signal // those that are only forwarded
 	reportRequests chan os.Signal
 }
 
-func catchSignals() inbox {
-	in := inbox{make(chan os.Signal, 2), make(chan os.Signal, 8), make(chan os.Signal, 1)}
+func catchSignals() signalChannels {
+	in := signalChannels{make(chan os.Signal, 2), make(chan os.Signal, 8), make(chan os.Signal, 1)}
 	for _, sig := range endingSignals {
 		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // respect nohup
 			signal.Notify(in.signals, sig)
 		}
 	}
-	for _, sig := range warningSignals {
-		signal.Notify(in.warnings, sig)
+	for _, sig := range forwardedSignals {
+		signal.Notify(in.userSignals, sig)
 	}
 	signal.Notify(in.reportRequests, syscall.SIGUSR1)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the write fails instead
 	return in
 }
 
-// A warning is a signal that one PE has yet to be sent.
-type warning struct {
+// A pendingSignal is a user signal that has yet to be forwarded to one PE.
+type pendingSignal struct {
 	rank int
 	sig  syscall.Signal
 }
 
-func (s *supervisor) warn(sig syscall.Signal) {
+func (s *supervisor) forward(sig syscall.Signal) {
 	for rank := range s.PEs {
-		s.unsent[warning{rank, sig}] = true
+		s.pending[pendingSignal{rank, sig}] = true
 	}
-	s.sendWarnings()
+	s.forwardPending()
 }
 
-// sendWarnings holds a signal back until its PE has joined. Before that it could
+// forwardPending holds a signal back until its PE has joined. Before that it could
 // hit a wrapper, or a Go runtime that has no handlers yet, and would kill either.
-func (s *supervisor) sendWarnings() {
-	for w := range s.unsent {
+func (s *supervisor) forwardPending() {
+	for w := range s.pending {
 		if s.area.Members[w.rank].Joins.Load() != 0 {
 			s.signal(w.rank, w.sig)
-			delete(s.unsent, w)
+			delete(s.pending, w)
 		}
 	}
 }
 
-// interrupt passes on a signal that ends the job, and gives the PEs their grace.
+// interrupt forwards a signal that ends the job, and waits out the grace period.
 func (s *supervisor) interrupt(sig syscall.Signal) *outcome {
-	toGroup := s.witness.received(sig)
+	toGroup := s.sentinel.received(sig)
 	if toGroup && sig == syscall.SIGINT && s.Debugger != nil {
-		s.witness = startWitness()
+		s.sentinel = startSentinel()
 		return nil // meant for the debugger
 	}
 	for rank := range s.processes {
@@ -83,11 +83,11 @@ func (s *supervisor) interrupt(sig syscall.Signal) *outcome {
 		}
 	}
 	s.awaitGrace()
-	if result := s.verdict(); result != nil && result.report != "" {
-		s.remarks = append(s.remarks, result.report) // such as a checkpoint that failed
+	if result := s.aborted(); result != nil && result.report != "" {
+		s.diagnostics = append(s.diagnostics, result.report) // such as a checkpoint that failed
 	}
-	s.hurry = endedBy(sig)
-	return s.hurry
+	s.cutoff = endedBy(sig)
+	return s.cutoff
 }
 
 func endedBy(sig syscall.Signal) *outcome {
@@ -100,16 +100,16 @@ func (s *supervisor) awaitGrace() {
 	start, checks := time.Now(), time.Tick(checkEvery)
 	for s.anyAlive() {
 		if grace := time.Duration(s.area.Grace.Load()); time.Since(start) >= grace {
-			s.remarks = append(s.remarks, fmt.Sprintf("PEs still ran %v after the signal, and were killed: PGAS_GRACE gives them longer", grace))
+			s.diagnostics = append(s.diagnostics, fmt.Sprintf("PEs still ran %v after the signal, and were killed: PGAS_GRACE gives them longer", grace))
 			return
 		}
 		select {
 		case e := <-s.exits:
-			s.forget(e)
+			s.markExited(e)
 		case <-checks:
-			s.sendWarnings()
-		case sig := <-s.warnings:
-			s.warn(sig.(syscall.Signal))
+			s.forwardPending()
+		case sig := <-s.userSignals:
+			s.forward(sig.(syscall.Signal))
 		case <-s.timeout:
 			return
 		case <-s.signals:
@@ -133,9 +133,9 @@ func (s *supervisor) anyAlive() bool {
 	return false
 }
 
-// signalBehind returns our own copy of a signal that has killed a process, if it
-// was sent to the whole job. The other PEs are then owed their grace.
-func (s *supervisor) signalBehind(e exit) (sig syscall.Signal, ok bool) {
+// jobWideSignal reports whether the signal that killed a process also reached the
+// supervisor. If so, the other PEs get the grace period instead of being killed.
+func (s *supervisor) jobWideSignal(e exit) (sig syscall.Signal, ok bool) {
 	status := e.state.Sys().(syscall.WaitStatus)
 	if s.signals == nil || !status.Signaled() || !slices.Contains(endingSignals, status.Signal()) {
 		return 0, false

@@ -44,7 +44,7 @@ type source struct {
 	tag     string
 	open    []byte // an unfinished line that has not gone out, with its tag
 	waiting bool   // it is in the sink's list
-	meter   bool   // its line is redrawn or has been cut already, so a cut spoils nothing
+	meter   bool   // a progress meter: its line is redrawn or was cut before, so it may be cut
 	ended   bool
 }
 

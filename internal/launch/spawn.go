@@ -19,12 +19,12 @@ type spawner struct {
 	Job
 	program program
 	output  *output
-	ticket  bootstrap.Token
+	token   bootstrap.Token
 	env     []string
 	cores   []int
 	null    *os.File
 	passed  []*os.File // as descriptors 3 and up; nil for one that is to be closed
-	owned   []*os.File // closing these cuts the lifeline
+	owned   []*os.File // includes the write end of the parent-death pipe
 }
 
 func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
@@ -39,15 +39,16 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 	if here, _ := os.Getwd(); here == s.Dir {
 		s.Dir = "" // it can be inherited even where its path cannot be followed
 	}
-	lifeline, err := s.open()
+	deathPipe, err := s.open()
 	if err != nil {
 		s.close()
 		return nil, err
 	}
-	s.ticket = bootstrap.Token{Memory: s.pass(memory), ParentDeathPipe: s.pass(lifeline), Supervisor: os.Getpid(), Name: s.program.name}
+	s.token = bootstrap.Token{Memory: s.pass(memory), ParentDeathPipe: s.pass(deathPipe), Supervisor: os.Getpid(), Name: s.program.name}
 
 	added := slices.Clone(j.Env)
-	if s.ticket.SetProcs = os.Getenv("GOMAXPROCS") == ""; s.ticket.SetProcs {
+	s.token.SetProcs = os.Getenv("GOMAXPROCS") == ""
+	if s.token.SetProcs {
 		added = append(added, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/j.PEs, 1)))
 	}
 	s.env = append(slices.DeleteFunc(os.Environ(), func(own string) bool {
@@ -69,8 +70,8 @@ func (s *spawner) findProgram() (err error) {
 	return nil
 }
 
-// open returns the PEs' end of the lifeline.
-func (s *spawner) open() (lifeline *os.File, err error) {
+// open returns the PEs' end of the parent-death pipe.
+func (s *spawner) open() (deathPipe *os.File, err error) {
 	if s.null, err = os.Open(os.DevNull); err != nil {
 		return nil, err
 	}
@@ -83,9 +84,9 @@ func (s *spawner) open() (lifeline *os.File, err error) {
 	// Passing r itself would make it blocking, and cost each PE a thread.
 	conn, err := r.SyscallConn()
 	if err == nil {
-		err = conn.Control(func(fd uintptr) { lifeline = s.duplicate(fd) })
+		err = conn.Control(func(fd uintptr) { deathPipe = s.duplicate(fd) })
 	}
-	return lifeline, err
+	return deathPipe, err
 }
 
 // duplicate returns nil, which a child finds closed, if descriptors have run out.
@@ -123,11 +124,11 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 	if err := s.program.check(); err != nil {
 		return nil, err
 	}
-	s.ticket.Rank = rank
+	s.token.Rank = rank
 	path, args := s.program.path, s.Args
 	attr := &os.ProcAttr{
 		Dir: s.Dir,
-		Env: append(slices.Clip(s.env), bootstrap.TokenVar+"="+s.ticket.String(), fmt.Sprint(bootstrap.RankVar, "=", rank)),
+		Env: append(slices.Clip(s.env), bootstrap.TokenVar+"="+s.token.String(), fmt.Sprint(bootstrap.RankVar, "=", rank)),
 		Sys: &syscall.SysProcAttr{},
 	}
 	dieWithParent(attr.Sys)
@@ -162,7 +163,7 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 
 func (s *spawner) close() { closeAll(s.owned...) }
 
-// closeAll closes files that we wrote nothing to, and so have no error to tell.
+// closeAll closes files that we wrote nothing to, so errors do not matter.
 func closeAll(files ...*os.File) {
 	for _, file := range files {
 		_ = file.Close()

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"runtime"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	checkEvery   = 25 * time.Millisecond // for deaths that no exit tells of
+	checkEvery   = 25 * time.Millisecond // for failures that no child's exit reveals
 	wrapperGrace = 50 * time.Millisecond // for a wrapper to tidy up after its PE
 )
 
@@ -30,14 +31,14 @@ type supervisor struct {
 	running   int
 	exits     chan exit
 
-	unneeded int          // of the PEs that exited with 0, the one that left first, or -1
-	vanished map[int]bool // wrapped PEs that were gone at the last check
+	cleanExit int          // of the PEs that exited with 0, the one that finalized the fewest times, or -1
+	vanished  map[int]bool // wrapped PEs that were gone at the last check
 
-	witness *witness
-	unsent  map[warning]bool
-	timeout <-chan time.Time
-	hurry   *outcome // the signal or timeout after which output is no longer waited for
-	remarks []string // to print before the outcome's report
+	sentinel    *sentinel
+	pending     map[pendingSignal]bool
+	timeout     <-chan time.Time
+	cutoff      *outcome // the signal or timeout after which output is no longer waited for
+	diagnostics []string // to print before the outcome's report
 }
 
 type exit struct {
@@ -51,7 +52,7 @@ func (j Job) Run() int {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	s := &supervisor{Job: j, output: newOutput(j), unneeded: -1, vanished: map[int]bool{}, unsent: map[warning]bool{}}
+	s := &supervisor{Job: j, output: newOutput(j), cleanExit: -1, vanished: map[int]bool{}, pending: map[pendingSignal]bool{}}
 	if j.Timeout > 0 {
 		s.timeout = time.After(j.Timeout)
 	}
@@ -66,7 +67,7 @@ func (j Job) Run() int {
 		return s.refuse(StatusFailed, err)
 	}
 	if j.signals != nil {
-		s.witness = startWitness()
+		s.sentinel = startSentinel()
 	}
 
 	var monitor sync.WaitGroup
@@ -74,9 +75,9 @@ func (j Job) Run() int {
 	monitor.Go(func() { s.area.Monitor(j.reportRequests, stop, s.output.say) })
 	result := s.supervise()
 	s.killAll()
-	s.witness.stop()
+	s.sentinel.stop()
 	close(stop)
-	return s.conclude(result, env, monitor.Wait)
+	return s.finish(result, env, monitor.Wait)
 }
 
 func (s *supervisor) prepare(env config.Settings) (err error) {
@@ -102,27 +103,28 @@ func (s *supervisor) supervise() *outcome {
 		var result *outcome
 		select {
 		case <-starting:
-			if result = s.startNext(); len(s.processes) == s.PEs {
+			result = s.startNext()
+			if len(s.processes) == s.PEs {
 				starting = nil
 			}
 		case e := <-s.exits:
-			s.forget(e)
-			if sig, ok := s.signalBehind(e); ok {
+			s.markExited(e)
+			if sig, ok := s.jobWideSignal(e); ok {
 				result = s.interrupt(sig)
 			}
 			if result == nil {
-				result = s.judge(e)
+				result = s.checkExit(e)
 			}
 		case <-checks:
-			s.sendWarnings()
-			result = s.check()
+			s.forwardPending()
+			result = s.poll()
 		case <-s.timeout:
 			result = failure(StatusTimedOut, "the job timed out after %v, here:\n%s", s.Timeout, s.area.Table(nil))
-			s.hurry = result
+			s.cutoff = result
 		case err := <-s.output.broken:
 			result = brokenOutput(err)
-		case sig := <-s.warnings:
-			s.warn(sig.(syscall.Signal))
+		case sig := <-s.userSignals:
+			s.forward(sig.(syscall.Signal))
 		case sig := <-s.signals:
 			result = s.interrupt(sig.(syscall.Signal))
 		}
@@ -130,10 +132,7 @@ func (s *supervisor) supervise() *outcome {
 			return result
 		}
 	}
-	if result := s.checkUnneeded(); result != nil {
-		return result
-	}
-	return &outcome{}
+	return cmp.Or(s.checkCleanExit(), &outcome{})
 }
 
 func (s *supervisor) startNext() *outcome {
@@ -154,7 +153,7 @@ func (s *supervisor) startNext() *outcome {
 	return nil
 }
 
-func (s *supervisor) forget(e exit) {
+func (s *supervisor) markExited(e exit) {
 	s.processes[e.rank] = nil
 	s.running--
 }
@@ -188,7 +187,7 @@ func (s *supervisor) awaitExits(limit <-chan time.Time) {
 	for s.running > 0 {
 		select {
 		case e := <-s.exits:
-			s.forget(e)
+			s.markExited(e)
 		case <-limit:
 			return
 		}
