@@ -16,6 +16,7 @@ import (
 	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/internal/team"
+	"github.com/goshmem/goshmem/pgas/internal/p2p"
 )
 
 var (
@@ -41,9 +42,7 @@ func Init(opts ...Option) (*PE, error) {
 		if pe, err = start(newOptions(opts)); err != nil {
 			return nil, fmt.Errorf("pgas: %w", err)
 		}
-		for _, hook := range team.AtStart {
-			hook(pe.job)
-		}
+		p2p.Open(pe.job)
 		current.Store(pe)
 	}
 	pe.inits++
@@ -143,9 +142,7 @@ func (pe *PE) leave() error {
 	pe.meet(finalizeKind)
 	err := team.FinishResources()
 	err = errors.Join(err, pe.stopObserving())
-	for _, hook := range team.AtEnd {
-		hook(pe.job)
-	}
+	pe.job.Endpoint.Close()
 	pe.meet(finalizeKind) // now nobody reads our arena or writes a journal
 	pe.job.Area.Members[pe.job.Rank].Inbox.Newest.Store(0)
 	current.Store(nil)

@@ -28,6 +28,10 @@ type Job struct {
 	Segments       *shm.Region // each PE's heap in turn, and then the arenas
 	Stride         int         // from one heap to the next
 	Arena          *Arena
+
+	// Endpoint holds the messages of this PE, from Init to Finalize. Its type
+	// belongs to package p2p, which imports this one.
+	Endpoint interface{ Close() }
 }
 
 // Current is the job that this process has joined, or nil.

@@ -69,6 +69,9 @@ type Inbox struct {
 	OverflowEvent park.EventcountStorage
 }
 
+// Inbox returns a PE's inbox.
+func (a *Area) Inbox(pe int) *Inbox { return &a.Members[pe].Inbox }
+
 // Area is the mapped control area. Its slices are indexed by PE.
 type Area struct {
 	File File

@@ -8,7 +8,6 @@ import (
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/groupsync"
-	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
@@ -114,14 +113,6 @@ func (t *Team) end() {
 	t.usable, t.scratch = false, [4][]uint64{}
 	live.Delete(t.id)
 }
-
-// AtStart lists what other packages do at the first Init, and at the first after a
-// last Finalize.
-var AtStart []func(*job.Job)
-
-// AtEnd lists what other packages do at the last Finalize, when all PEs have
-// arrived there and the arenas are still whole. After it, no PE may send.
-var AtEnd []func(*job.Job)
 
 // EndAll ends every team, before the arena is reset.
 func EndAll() {

@@ -1,24 +1,23 @@
 package msg
 
 import (
-	"errors"
-
-	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/internal/p2p"
 )
 
 // The wildcards of a receive. Neither is -1, which is what Team.Translate and
 // Team.WorldRank return for nobody.
 const (
-	AnySource = -2
-	AnyTag    = -2
+	AnySource = p2p.AnySource
+	AnyTag    = p2p.AnyTag
 )
 
 // The errors of a receive. They come wrapped, with both sides named.
 var (
-	ErrTooLong  = errors.New("msg: message is longer than the buffer")
-	ErrType     = errors.New("msg: message is of another element type")
-	ErrCanceled = errors.New("msg: receive was canceled")
+	ErrTooLong  = p2p.ErrTooLong  // the message is longer than the buffer
+	ErrType     = p2p.ErrType     // the message is of another element type
+	ErrCanceled = p2p.ErrCanceled // the receive was canceled
 )
 
 // Status describes a message.
@@ -30,71 +29,47 @@ type Status struct {
 
 // Send sends buf to the member of rank to, and returns when buf may be reused.
 func Send[T any](t *pgas.Team, buf []T, to, tag int) {
-	var p plan
-	draw(&p, "msg: Send", t, buf, sending, to, tag)
-	_, _ = p.transfer("msg.Send") // a send cannot fail
+	p2p.Send((*team.Team)(t), buf, to, tag)
 }
 
 // Recv waits for a message from the member of rank from, and puts it at the start of buf.
 func Recv[T any](t *pgas.Team, buf []T, from, tag int) (Status, error) {
-	var p plan
-	draw(&p, "msg: Recv", t, buf, receiving, from, tag)
-	return p.transfer("msg.Recv")
+	status, err := p2p.Recv((*team.Team)(t), buf, from, tag)
+	return Status(status), err
 }
 
 // Isend starts a Send. The buffer must stay unchanged until the request is complete.
 func Isend[T any](t *pgas.Team, buf []T, to, tag int) *Request {
-	r := newRequest("msg: Isend", t, buf, sending, to, tag)
+	r := (*Request)(p2p.NewRequest("msg: Isend", (*team.Team)(t), buf, p2p.Sending, to, tag))
 	r.Start()
 	return r
 }
 
 // Irecv starts a Recv. The buffer must be left alone until the request is complete.
 func Irecv[T any](t *pgas.Team, buf []T, from, tag int) *Request {
-	r := newRequest("msg: Irecv", t, buf, receiving, from, tag)
+	r := (*Request)(p2p.NewRequest("msg: Irecv", (*team.Team)(t), buf, p2p.Receiving, from, tag))
 	r.Start()
 	return r
 }
 
 // SendInit returns an inactive request that sends buf each time it is started.
 func SendInit[T any](t *pgas.Team, buf []T, to, tag int) *Request {
-	return newRequest("msg: SendInit", t, buf, sending, to, tag)
+	return (*Request)(p2p.NewRequest("msg: SendInit", (*team.Team)(t), buf, p2p.Sending, to, tag))
 }
 
 // RecvInit returns an inactive request that receives into buf each time it is started.
 func RecvInit[T any](t *pgas.Team, buf []T, from, tag int) *Request {
-	return newRequest("msg: RecvInit", t, buf, receiving, from, tag)
-}
-
-func newRequest[T any](call string, t *pgas.Team, buf []T, d direction, rank, tag int) *Request {
-	r := new(Request)
-	draw(&r.plan, call, t, buf, d, rank, tag)
-	return r
+	return (*Request)(p2p.NewRequest("msg: RecvInit", (*team.Team)(t), buf, p2p.Receiving, from, tag))
 }
 
 // Probe waits for a message that a receive would match, and describes it without
 // receiving it. Another goroutine's receive may still take it.
 func Probe(t *pgas.Team, from, tag int) (status Status) {
-	var p plan
-	draw[byte](&p, "msg: Probe", t, nil, receiving, from, tag)
-	start, e := diag.Start(), p.endpoint
-	e.lock()
-	status, found := p.peek()
-	if !found {
-		status, _ = e.conclude(e.postProbe(&p), "msg.Probe") // a probe cannot fail
-	}
-	e.unlock()
-	p.emit("msg.Probe", Status{Source: status.Source}, start)
-	return status
+	return Status(p2p.Probe((*team.Team)(t), from, tag))
 }
 
 // TryProbe is Probe, except that it reports false in place of blocking.
 func TryProbe(t *pgas.Team, from, tag int) (status Status, found bool) {
-	var p plan
-	draw[byte](&p, "msg: TryProbe", t, nil, receiving, from, tag)
-	p.endpoint.test(func() bool {
-		status, found = p.peek()
-		return found
-	})
-	return status, found
+	s, found := p2p.TryProbe((*team.Team)(t), from, tag)
+	return Status(s), found
 }

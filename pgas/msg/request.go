@@ -3,58 +3,18 @@ package msg
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
-	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/pgas/internal/p2p"
 )
 
 // Request is a send or a receive. It is active from its start until a Wait or a
 // successful Test has seen it complete, and can then be started again, any number
 // of times, without allocating.
-type Request struct {
-	plan
-
-	// The endpoint's lock guards the rest.
-	state    state
-	status   Status
-	err      error
-	link     link[Request]
-	serial   int       // orders receives across queues
-	moved    int       // bytes streamed so far
-	ticket   ticket    // of a send that is being streamed
-	follower *follower // to wake on completion
-}
-
-type state int
-
-const (
-	inactive state = iota
-	posted         // a receive that no message has matched yet
-	underway
-	complete // and nobody has seen so yet
-)
+type Request p2p.Request
 
 // Start starts an inactive request. Starting an active one panics.
-func (r *Request) Start() {
-	const call = "msg: Start"
-	r.check(call).team.Check(call)
-	e := r.endpoint
-	e.lock()
-	defer e.unlock()
-	if r.state != inactive {
-		panic(r.describe(call) + ": the request is still active; wait for it first")
-	}
-	e.begin(r)
-	e.summonHelper()
-}
-
-func (r *Request) check(call string) *Request {
-	if r == nil || r.endpoint == nil {
-		panic(call + ": nil or zero Request")
-	}
-	return r
-}
+func (r *Request) Start() { (*p2p.Request)(r).Start() }
 
 // Wait blocks until the request is complete, and returns its result. An inactive
 // request returns its last result at once.
@@ -63,45 +23,16 @@ func (r *Request) Wait() (Status, error) { return r.WaitContext(context.Backgrou
 // WaitContext is Wait, except that it gives up when ctx is done. The request then
 // stays active: wait again, or cancel it.
 func (r *Request) WaitContext(ctx context.Context) (status Status, err error) {
-	const kind = "msg.Wait"
-	start := diag.Start()
-	if gaveUp := r.check("msg: Wait").endpoint.await(ctx, func() bool {
-		status, err = r.status, r.err
-		return r.retire()
-	}, func() string { return r.describe(kind) }, r); gaveUp != nil {
-		status, err = Status{Source: AnySource}, gaveUp
-	}
-	r.emit(kind, status, start)
-	return status, err
-}
-
-// retire makes a complete request inactive, and reports whether it now is.
-func (r *Request) retire() bool {
-	if r.state == complete {
-		r.state = inactive
-	}
-	return r.state == inactive
+	s, err := (*p2p.Request)(r).Wait(ctx)
+	return Status(s), err
 }
 
 // Test reports whether Wait would return at once, and never blocks.
-func (r *Request) Test() bool {
-	return r.check("msg: Test").endpoint.test(r.retire)
-}
+func (r *Request) Test() bool { return (*p2p.Request)(r).Test() }
 
 // Cancel withdraws a receive that no message has matched, and reports whether it
 // did. Wait then returns ErrCanceled. A send cannot be canceled.
-func (r *Request) Cancel() bool {
-	e := r.check("msg: Cancel").endpoint
-	e.lock()
-	defer e.unlock()
-	if r.state != posted {
-		return false
-	}
-	e.posted.remove(r)
-	r.err = ErrCanceled
-	e.finish(r)
-	return true
-}
+func (r *Request) Cancel() bool { return (*p2p.Request)(r).Cancel() }
 
 // StartAll starts the requests in order.
 func StartAll(requests ...*Request) {
@@ -129,32 +60,6 @@ func WaitAll(requests ...*Request) error {
 // If none is active, it returns -1. Nil requests are passed over. Each call
 // looks through the list, so use WaitAll to finish a long one.
 func WaitAny(requests ...*Request) (index int, status Status, err error) {
-	const kind = "msg.WaitAny"
-	first := slices.IndexFunc(requests, func(r *Request) bool { return r != nil })
-	if first < 0 {
-		return -1, Status{}, nil
-	}
-	e := requests[first].check("msg: WaitAny").endpoint
-	start, seen := diag.Start(), -1
-	_ = e.await(context.Background(), func() bool { // never cancelled
-		if seen == e.finished {
-			return false // nothing has changed since the last look
-		}
-		seen, first = e.finished, -1
-		for i, r := range requests {
-			if r != nil && r.state == complete {
-				index, status, err = i, r.status, r.err
-				return r.retire()
-			}
-			if r != nil && r.state != inactive && first < 0 {
-				first = i
-			}
-		}
-		index = -1
-		return first < 0
-	}, func() string { return requests[first].describe(kind) + fmt.Sprintf(", among %d", len(requests)) }, requests...)
-	if index >= 0 {
-		requests[index].emit(kind, status, start)
-	}
-	return index, status, err
+	index, s, err := p2p.WaitAny(*mem.As[[]*p2p.Request](&requests)...) // the two types have one layout
+	return index, Status(s), err
 }

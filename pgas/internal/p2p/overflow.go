@@ -1,13 +1,11 @@
-package msg
+package p2p
 
 import (
 	"context"
 	"sync"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/park"
-	"github.com/goshmem/goshmem/internal/team"
 )
 
 // A ring is much smaller than a sender's credit, and its receiver may be in a barrier,
@@ -15,18 +13,13 @@ import (
 // overflow flag. A sender whose ring is full sets that flag, and the goroutine moves
 // the ring's messages to the unexpected queue. Until then it costs no CPU time.
 
-func init() { team.AtStart = append(team.AtStart, startOverflowHandler) }
-
-// stopOverflowHandler returns once the goroutine has ended.
-var stopOverflowHandler func()
-
-func startOverflowHandler(j *job.Job) {
+func (e *endpoint) startOverflowHandler() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var handler sync.WaitGroup
-	if j.Size > 1 { // a PE that sends to itself empties the ring as it waits
-		handler.Go(func() { handleOverflows(ctx, j) })
+	if e.job.Size > 1 { // a PE that sends to itself empties the ring as it waits
+		handler.Go(func() { e.handleOverflows(ctx) })
 	}
-	stopOverflowHandler = func() {
+	e.stopOverflowHandler = func() {
 		cancel()
 		handler.Wait()
 	}
@@ -38,19 +31,19 @@ func (e *endpoint) reportOverflow(p *peer) {
 		return
 	}
 	p.overflowedAt = p.out.limit
-	inbox := &e.job.Area.Members[p.pe].Inbox
+	inbox := e.job.Area.Inbox(p.pe)
 	inbox.Overflow.Store(true)
 	inbox.OverflowEvent.Eventcount().Notify()
 }
 
-func handleOverflows(ctx context.Context, j *job.Job) {
-	inbox := &j.Area.Members[j.Rank].Inbox
+func (e *endpoint) handleOverflows(ctx context.Context) {
+	inbox := e.inbox
 	for ctx.Err() == nil && park.Park(ctx, inbox.OverflowEvent.Eventcount(), inbox.Overflow.Load) == nil {
 		// The flag is cleared first, so a later report is not lost. After two passes each
 		// ring has been drained or has a new limit, at which its sender reports again.
 		inbox.Overflow.Store(false)
 		for range 2 {
-			all := endpointOf(j).drainIdleRings()
+			all := e.drainIdleRings()
 			if all {
 				break
 			}

@@ -1,4 +1,4 @@
-package msg
+package p2p
 
 // queue is a doubly linked list whose links are fields of its items, so that
 // adding and removing take constant time and allocate nothing.

@@ -1,4 +1,4 @@
-package msg
+package p2p
 
 import (
 	"context"

@@ -1,8 +1,7 @@
-package msg
+package p2p
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
@@ -36,6 +35,7 @@ type endpoint struct {
 	followers queue[follower]
 
 	helper
+	stopOverflowHandler func() // returns once the goroutine has ended
 }
 
 // peer is the traffic with one PE.
@@ -60,26 +60,16 @@ type peer struct {
 	lastReported int               // in.reported, as drainIdleRings last saw it
 }
 
-var (
-	endpointMu sync.Mutex
-	current    atomic.Pointer[endpoint]
-)
-
-func endpointOf(j *job.Job) *endpoint {
-	if e := current.Load(); e != nil {
-		return e
-	}
-	endpointMu.Lock()
-	defer endpointMu.Unlock()
-	if current.Load() == nil {
-		current.Store(&endpoint{job: j, inbox: &j.Area.Members[j.Rank].Inbox, peers: make([]*peer, j.Size)})
-	}
-	return current.Load()
+// Open gives the PE an endpoint, in j.Endpoint.
+func Open(j *job.Job) {
+	e := &endpoint{job: j, inbox: j.Area.Inbox(j.Rank), peers: make([]*peer, j.Size)}
+	e.startOverflowHandler()
+	j.Endpoint = e
 }
 
 func (e *endpoint) peer(pe int) *peer {
 	if e.peers[pe] == nil {
-		e.peers[pe] = &peer{pe: pe, bell: e.job.Area.Members[pe].Inbox.Event.Eventcount()}
+		e.peers[pe] = &peer{pe: pe, bell: e.job.Area.Inbox(pe).Event.Eventcount()}
 	}
 	return e.peers[pe]
 }
@@ -95,7 +85,7 @@ func (e *endpoint) connect(p *peer) {
 	if err != nil {
 		e.job.Fail(err.Error())
 	}
-	c, newest := e.channelAt(block.Offset), &e.job.Area.Members[p.pe].Inbox.Newest
+	c, newest := e.channelAt(block.Offset), &e.job.Area.Inbox(p.pe).Newest
 	p.out.channel, c.sender = c, e.job.Rank
 	for c.older = newest.Load(); !newest.CompareAndSwap(c.older, int64(block.Offset)); {
 		c.older = newest.Load()
@@ -135,7 +125,7 @@ func (e *endpoint) unlock() {
 func (e *endpoint) begin(r *Request) {
 	r.state, r.status, r.err, r.moved = underway, Status{Source: AnySource}, nil, 0
 	e.unfinished++
-	if r.direction == sending {
+	if r.direction == Sending {
 		e.send(r)
 	} else {
 		e.receive(r)

@@ -1,4 +1,4 @@
-package msg
+package p2p
 
 // Matching takes amortised constant time, in any order and with any wildcards.
 //

@@ -1,4 +1,4 @@
-package msg
+package p2p
 
 import (
 	"context"
@@ -11,36 +11,37 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/team"
-	"github.com/goshmem/goshmem/pgas"
 )
 
 // plan is a send or a receive whose arguments have been checked.
 type plan struct {
 	endpoint  *endpoint
 	team      *team.Team
-	direction direction
+	direction Direction
 	pe, tag   int // the peer's world rank; in a receive, either may be a wildcard
 	typ       *handle.Type
 	buf       []byte
 	count     int
 }
 
-type direction bool
+// Direction tells a send from a receive.
+type Direction bool
 
-const sending, receiving direction = true, false
+// The two directions.
+const Sending, Receiving Direction = true, false
 
 var lastType atomic.Pointer[handle.Type]
 
 // draw fills in a plan, or panics in the name of call.
-func draw[T any](p *plan, call string, t *pgas.Team, buf []T, d direction, rank, tag int) {
-	core := (*team.Team)(t).Check(call)
+func draw[T any](p *plan, call string, t *team.Team, buf []T, d Direction, rank, tag int) {
+	core := t.Check(call)
 	pe := core.WorldRank(rank)
-	if d == receiving && rank == AnySource {
+	if d == Receiving && rank == AnySource {
 		pe = AnySource
 	} else if pe < 0 {
 		panic(fmt.Sprintf("%s: no rank %d in a team of %d", call, rank, core.Size()))
 	}
-	if tag < 0 && (d == sending || tag != AnyTag) {
+	if tag < 0 && (d == Sending || tag != AnyTag) {
 		panic(fmt.Sprintf("%s: tag %d is negative", call, tag))
 	}
 	typ := lastType.Load()
@@ -48,7 +49,7 @@ func draw[T any](p *plan, call string, t *pgas.Team, buf []T, d direction, rank,
 		typ = handle.TypeOf[T](call)
 		lastType.Store(typ)
 	}
-	p.endpoint, p.team, p.direction, p.pe, p.tag = endpointOf(core.Job()), core, d, pe, tag
+	p.endpoint, p.team, p.direction, p.pe, p.tag = core.Job().Endpoint.(*endpoint), core, d, pe, tag
 	p.typ, p.buf, p.count = typ, mem.Bytes(buf), len(buf)
 }
 
@@ -79,7 +80,7 @@ func (e *endpoint) atOnce(m *plan) (status Status, done bool) {
 		return status, false
 	}
 	p := e.peer(m.pe)
-	if m.direction == sending {
+	if m.direction == Sending {
 		return Status{Count: m.count}, p.unsent.first == nil && p.affords(m.buf) && e.sendEagerly(p, m)
 	}
 	if e.busy() || p.unexpected.first != nil || p.in.channel == nil {
@@ -118,7 +119,7 @@ func (e *endpoint) spareRequest() (r *Request) {
 func (p *plan) describe(call string) string {
 	peer, tag := fmt.Sprint("from PE ", p.pe), fmt.Sprint("tag ", p.tag)
 	switch {
-	case p.direction == sending:
+	case p.direction == Sending:
 		peer = fmt.Sprint("to PE ", p.pe)
 	case p.pe == AnySource:
 		peer = "from any PE"

@@ -1,24 +1,16 @@
-package msg
+package p2p
 
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/shm"
-	"github.com/goshmem/goshmem/internal/team"
 )
 
-func init() { team.AtEnd = append(team.AtEnd, closeEndpoint) }
-
-// closeEndpoint reports the messages that nobody received. A PE may have some
-// without ever having called this package.
-func closeEndpoint(j *job.Job) {
-	stopOverflowHandler()
-	if current.Load() == nil && j.Area.Members[j.Rank].Inbox.Newest.Load() == 0 {
-		return
-	}
-	e := endpointOf(j)
+// Close reports the messages that nobody received. No PE may send any more, and
+// the arenas must still be whole.
+func (e *endpoint) Close() {
+	e.stopOverflowHandler()
 	e.lock()
 	defer e.unlock()
 	e.accept()
@@ -32,7 +24,6 @@ func closeEndpoint(j *job.Job) {
 		}
 	}
 	e.closed = true
-	current.Store(nil)
 	if e.summons != nil {
 		e.dismiss()
 		close(e.summons)

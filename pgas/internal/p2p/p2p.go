@@ -1,0 +1,74 @@
+// Package p2p is the point-to-point engine behind package msg, which documents its
+// calls. It lies below package pgas because every PE needs an endpoint from Init to
+// Finalize, even one that never calls msg: its peers may send to it.
+package p2p
+
+import (
+	"errors"
+
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/team"
+)
+
+// The wildcards of a receive.
+const (
+	AnySource = -2
+	AnyTag    = -2
+)
+
+// The errors of a receive.
+var (
+	ErrTooLong  = errors.New("msg: message is longer than the buffer")
+	ErrType     = errors.New("msg: message is of another element type")
+	ErrCanceled = errors.New("msg: receive was canceled")
+)
+
+// Status describes a message.
+type Status struct{ Source, Tag, Count int }
+
+// Send is a blocking send.
+func Send[T any](t *team.Team, buf []T, to, tag int) {
+	var p plan
+	draw(&p, "msg: Send", t, buf, Sending, to, tag)
+	_, _ = p.transfer("msg.Send") // a send cannot fail
+}
+
+// Recv is a blocking receive.
+func Recv[T any](t *team.Team, buf []T, from, tag int) (Status, error) {
+	var p plan
+	draw(&p, "msg: Recv", t, buf, Receiving, from, tag)
+	return p.transfer("msg.Recv")
+}
+
+// NewRequest returns an inactive request, or panics in the name of call.
+func NewRequest[T any](call string, t *team.Team, buf []T, d Direction, rank, tag int) *Request {
+	r := new(Request)
+	draw(&r.plan, call, t, buf, d, rank, tag)
+	return r
+}
+
+// Probe waits for a matching message, and leaves it in the unexpected queue.
+func Probe(t *team.Team, from, tag int) Status {
+	var p plan
+	draw[byte](&p, "msg: Probe", t, nil, Receiving, from, tag)
+	start, e := diag.Start(), p.endpoint
+	e.lock()
+	status, found := p.peek()
+	if !found {
+		status, _ = e.conclude(e.postProbe(&p), "msg.Probe") // a probe cannot fail
+	}
+	e.unlock()
+	p.emit("msg.Probe", Status{Source: status.Source}, start)
+	return status
+}
+
+// TryProbe is Probe, except that it reports false in place of blocking.
+func TryProbe(t *team.Team, from, tag int) (status Status, found bool) {
+	var p plan
+	draw[byte](&p, "msg: TryProbe", t, nil, Receiving, from, tag)
+	p.endpoint.test(func() bool {
+		status, found = p.peek()
+		return found
+	})
+	return status, found
+}
