@@ -63,7 +63,7 @@ func start(o options) (*PE, error) {
 	}
 	j := job.Current
 	pe := &PE{job: j, world: team.NewWorld(j), heap: heap.New(j, int(env.HeapSize))}
-	diag.Follow(&j.Area.Members[j.Rank].Progress)
+	diag.Follow()
 	if first {
 		introduce(j)
 	} else {

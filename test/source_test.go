@@ -86,7 +86,7 @@ func TestHotCallsAreInlined(t *testing.T) {
 	calls := regexp.MustCompile(`\sCALL\s+(\S+)`).FindAllStringSubmatch(body, -1)
 	testkit.Equal(t, "has its cold calls", len(calls) > 0, true)
 	for _, call := range calls {
-		if !regexp.MustCompile(`^runtime\.|Unusable|badPE|badIndex|\.ring\(`).MatchString(call[1]) {
+		if !regexp.MustCompile(`^runtime\.|Unusable|badPE|badIndex|\.notifySlow\(`).MatchString(call[1]) {
 			t.Errorf("a hot path calls %s", call[1])
 		}
 	}

@@ -1,4 +1,3 @@
-// Package diag finds the line of the user's program that called the library.
 package diag
 
 import (
@@ -21,19 +20,20 @@ func Here() (s Stack) {
 	return s
 }
 
-// String returns the innermost file and line outside the library, as in
-// "main.go:40", or "-" on a goroutine of the library's own.
+// String returns the call site: the innermost file and line outside the library,
+// as in "main.go:40", or "-" on a goroutine of the library's own.
 func (s Stack) String() string {
 	for frames, more := runtime.CallersFrames(s[:]), true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); frame.Line != 0 && !isLibrary(frame) {
+		frame, more = frames.Next()
+		if frame.Line != 0 && !isLibrary(frame) {
 			return fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
 		}
 	}
 	return "-"
 }
 
-// root is the folder of the library's source, as the binary records it.
+// root is the directory of the library's source, as the binary records it.
 var root = func() string {
 	_, file, _, _ := runtime.Caller(0)
 	return strings.TrimSuffix(file, "internal/diag/callsite.go")
@@ -49,7 +49,7 @@ func isLibrary(frame runtime.Frame) bool {
 	if !inside || strings.HasSuffix(file, "_test.go") {
 		return false
 	}
-	switch folder, _, _ := strings.Cut(file, "/"); folder {
+	switch dir, _, _ := strings.Cut(file, "/"); dir {
 	case "internal", "symheap", "atomics", "wait", "barrier", "pgas":
 		return true
 	}

@@ -1,9 +1,6 @@
-// Package diag tells profilers of blocking calls. With no observer, a call
-// pays for one load and one branch.
 package diag
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/host"
@@ -19,24 +16,22 @@ type Event struct {
 	Team       int // a team's ID
 	Peer       int // a world rank
 	Bytes      int
-	Start, End time.Duration // on the job's clock
+	Start, End time.Duration // by host.Now
 }
 
-var observers atomic.Pointer[[]func(Event)]
-
-// SetObservers replaces the observers.
+// SetObservers replaces the observers. With none, a blocking call pays one load and one branch.
 func SetObservers(all []func(Event)) {
 	if len(all) == 0 {
-		observers.Store(nil)
+		process.observers.Store(nil)
 	} else {
-		observers.Store(&all)
+		process.observers.Store(&all)
 	}
 }
 
 // Start returns the start of an event, or 0 if nobody observes.
 func Start() (start time.Duration) {
 	inline.Inner(func() {
-		if observers.Load() != nil {
+		if process.observers.Load() != nil {
 			start = host.Now()
 		}
 	})
@@ -56,7 +51,7 @@ func emitBare(kind string, start time.Duration) {
 
 // Emit reports an event that ends now, unless its Start is 0.
 func Emit(e Event) {
-	all := observers.Load()
+	all := process.observers.Load()
 	if e.Start == 0 || all == nil {
 		return
 	}
@@ -64,4 +59,12 @@ func Emit(e Event) {
 	for _, observer := range *all {
 		observer(e)
 	}
+}
+
+// EmitTransfer reports a one-sided call. Callers guard it with [Transfers].
+func EmitTransfer(kind string, peer, bytes int, start time.Duration) {
+	if process.traffic != nil {
+		process.traffic[peer].Add(int64(bytes))
+	}
+	Emit(Event{Kind: kind, Team: None, Peer: peer, Bytes: bytes, Start: start})
 }

@@ -1,5 +1,3 @@
-// Package diag keeps each PE's events in shared memory, where they outlive a
-// PE that is killed, and turns them into a trace and a profile.
 package diag
 
 import (
@@ -18,22 +16,22 @@ const (
 	maxJobRecords = 1 << 22
 )
 
-// Journal is a view of one PE's part of the shared memory.
+// Journal is a view of one PE's events and their totals, the source of traces and profiles.
 type Journal struct {
 	*totals
 	waitedFor []time.Duration // by peer
 	traffic   []atomic.Int64  // bytes, by peer
-	records   []record        // a ring of the latest events
+	records   []record        // a circular buffer of the latest events
 }
 
 type totals struct {
 	opened, latest time.Duration
-	recorded       atomic.Int64 // raised once a record is whole
+	recorded       atomic.Int64 // incremented once a record is whole
 	siteCount      int
 	sites          [maxSites]site
 }
 
-// site sums the events of one kind from one line. The last takes any overflow.
+// site sums the events of one kind from one call site. The last takes any overflow.
 type site struct {
 	kind  [40]byte
 	where [64]byte
@@ -78,11 +76,11 @@ type origin struct {
 	stack Stack
 }
 
-// Open starts the PE's time and its count of traffic.
+// Open starts the clock of the PE's profile, and the counting of its traffic.
 func (j Journal) Open() *Recorder {
 	j.opened = host.Now()
 	j.latest = j.opened
-	Traffic = j.traffic
+	process.traffic = j.traffic
 	return &Recorder{journal: j, byStack: map[origin]int{}, byName: map[[2]string]int{}}
 }
 
@@ -109,7 +107,8 @@ func (r *Recorder) siteOf(from origin) int {
 	name := [2]string{from.kind, from.stack.String()}
 	index, ok := r.byName[name]
 	if !ok {
-		if index = min(r.journal.siteCount, maxSites-1); index == maxSites-1 {
+		index = min(r.journal.siteCount, maxSites-1)
+		if index == maxSites-1 {
 			name = [2]string{"other", "-"}
 		}
 		mem.SetText(r.journal.sites[index].kind[:], name[0])

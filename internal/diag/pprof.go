@@ -1,4 +1,3 @@
-// Package diag writes Go's own profiles, one pair for each PE.
 package diag
 
 import (

@@ -15,7 +15,7 @@ import (
 
 const costliestSites = 10
 
-// Profile says where the job's time went. It rests on totals, which drop nothing.
+// Profile says where the job's time went. It uses the totals, which include dropped events.
 func Profile(journals []Journal) string {
 	var text strings.Builder
 	for _, section := range []func(io.Writer, []Journal){writeTimes, writeSites, writeTraffic} {

@@ -10,12 +10,12 @@ import (
 )
 
 // WaitReport says who waits for what, with PEs that do the same on one line. The
-// function idle describes a PE with nothing on its board.
-func WaitReport(boards []WaitTable, pes []int, idle func(pe int) string) string {
+// function idle describes a PE with no wait record.
+func WaitReport(tables []WaitTable, pes []int, idle func(pe int) string) string {
 	var rows []string
 	members := map[string][]int{}
 	for _, pe := range slices.Sorted(slices.Values(pes)) {
-		waits := boards[pe].rows()
+		waits := tables[pe].rows()
 		if len(waits) == 0 {
 			waits = []string{idle(pe) + "\t-"}
 		}
@@ -35,10 +35,10 @@ func WaitReport(boards []WaitTable, pes []int, idle func(pe int) string) string 
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-func (b *WaitTable) rows() (rows []string) {
-	for i := range b {
-		if n := &b[i]; n.since.Load() > 0 {
-			rows = append(rows, mem.Text(n.what[:])+"\t"+mem.Text(n.site[:]))
+func (t *WaitTable) rows() (rows []string) {
+	for i := range t {
+		if r := &t[i]; r.since.Load() > 0 {
+			rows = append(rows, mem.Text(r.what[:])+"\t"+mem.Text(r.site[:]))
 		}
 	}
 	slices.Sort(rows)

@@ -1,5 +1,3 @@
-// Package diag records, in shared memory, what each PE is blocked on, and turns
-// the records into the table of the stall and mismatch reports.
 package diag
 
 import (
@@ -16,46 +14,45 @@ type WaitTable [4]WaitRecord
 // WaitRecord is one wait. Readers take no lock: at worst a report shows a garbled
 // line for a wait that was just ending.
 type WaitRecord struct {
-	since atomic.Int64 // on the job's clock; or vacant, or drafting
+	since atomic.Int64 // by host.Now; or vacant, or claimed
 	what  [184]byte
 	site  [64]byte
 }
 
 const (
-	vacant   = 0
-	drafting = -1
+	vacant  = 0
+	claimed = -1 // and still being written
 )
 
-// OwnWaits is this PE's board. Until the PE joins a job, nobody reads it.
-var OwnWaits = new(WaitTable)
-
-// RecordWait lists a wait of the calling goroutine, or returns nil if the board is full.
+// RecordWait lists a wait of the calling goroutine, or returns nil if the table is full.
 func RecordWait(since time.Duration, describe func() string) *WaitRecord {
-	for i := range OwnWaits {
-		if n := &OwnWaits[i]; n.since.CompareAndSwap(vacant, drafting) {
-			mem.SetText(n.site[:], Here().String())
-			n.Update(describe())
-			n.since.Store(int64(since))
-			return n
+	for i := range process.waits {
+		r := &process.waits[i]
+		won := r.since.CompareAndSwap(vacant, claimed)
+		if won {
+			mem.SetText(r.site[:], Here().String())
+			r.Update(describe())
+			r.since.Store(int64(since))
+			return r
 		}
 	}
 	return nil
 }
 
 // Update rewrites the description.
-func (n *WaitRecord) Update(what string) { mem.SetText(n.what[:], what) }
+func (r *WaitRecord) Update(what string) { mem.SetText(r.what[:], what) }
 
-// Remove takes the notice down. It does nothing on nil.
-func (n *WaitRecord) Remove() {
-	if n != nil {
-		n.since.Store(vacant)
+// Remove frees the record. It does nothing on nil.
+func (r *WaitRecord) Remove() {
+	if r != nil {
+		r.since.Store(vacant)
 	}
 }
 
 // Blocked returns for how long the PE's oldest listed wait has lasted, or 0.
-func (b *WaitTable) Blocked() (longest time.Duration) {
-	for i := range b {
-		if since := b[i].since.Load(); since > 0 {
+func (t *WaitTable) Blocked() (longest time.Duration) {
+	for i := range t {
+		if since := t[i].since.Load(); since > 0 {
 			longest = max(longest, host.Now()-time.Duration(since))
 		}
 	}

@@ -46,7 +46,7 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	}
 	area := link.Area
 	j := &Job{Link: link, Size: area.PEs}
-	diag.OwnWaits = &area.Waits[j.Rank]
+	diag.Attach(&area.Waits[j.Rank], &area.Members[j.Rank].Progress)
 	area.Members[j.Rank].Joins.Store(1)
 
 	// Publish, meet, fetch.
@@ -80,10 +80,11 @@ func (j *Job) shareCores() {
 		cores += bits.OnesCount64(j.Area.Cores[i].Load())
 	}
 	j.Oversubscribed = j.Size > cores
-	park.Configure(j.Size, j.Oversubscribed, &j.Area.YieldBackoff)
-	if quota := host.CPUQuota(); quota < float64(min(j.Size, cores)) {
+	quota := host.CPUQuota()
+	underQuota := quota < float64(min(j.Size, cores))
+	park.Configure(park.Job{PEs: j.Size, Oversubscribed: j.Oversubscribed, UnderQuota: underQuota, Backoff: &j.Area.YieldBackoff})
+	if underQuota {
 		j.Debugf("waits sleep early, since the CPU quota is %g cores", quota)
-		park.SpareQuota()
 	}
 
 	share := max(cores/j.Size, 1)

@@ -5,38 +5,33 @@ import (
 	"time"
 )
 
-// YieldBackoff is what a job's PEs have learnt about yielding. Among PEs that all
-// wait, a yield is the cheapest way to change places. Beside a process that
-// computes, it gives away a whole time slice, where a sleeper would be woken at
-// once. PEs share the lesson so that only one pays for it.
+// YieldBackoff disables sched_yield for the whole job after a slow yield, which means
+// that a CPU-bound process took a time slice. A sleeping PE would have been woken at
+// once. It lies in shared memory, so that only one PE pays to find this out.
 type YieldBackoff struct {
-	badUntil atomic.Int64 // on the job's clock
-	spell    atomic.Int64 // how long the last ban lasted
+	until  atomic.Int64 // when the last back-off ends, by host.Now
+	length atomic.Int64 // how long it is
 }
 
 const (
-	shortestBan   = time.Millisecond
-	longestBan    = 250 * time.Millisecond
-	relapseWithin = 10 * time.Millisecond
+	minBackoff   = time.Millisecond
+	maxBackoff   = 250 * time.Millisecond
+	repeatWithin = 10 * time.Millisecond
 )
 
-func (w *YieldBackoff) yieldingPays(now time.Duration) bool { return int64(now) >= w.badUntil.Load() }
+func (b *YieldBackoff) mayYield(now time.Duration) bool { return int64(now) >= b.until.Load() }
 
-// noteYield bans yielding after a slow one. A lone slow yield is noise and costs
-// little; one that follows hard on the last ban makes the next much longer.
-func (w *YieldBackoff) noteYield(now, took time.Duration) {
-	if took < yieldFor() {
-		return
-	}
-	lastBanEnded := time.Duration(w.badUntil.Load())
-	began := now - took
-	if began < lastBanEnded {
+// recordSlowYield starts a back-off. A lone slow yield is noise and gets the shortest.
+// One that comes soon after the last back-off makes the next four times as long.
+func (b *YieldBackoff) recordSlowYield(began, now time.Duration) {
+	lastEnded := time.Duration(b.until.Load())
+	if began < lastEnded {
 		return // another PE has reported the same delay
 	}
-	ban := shortestBan
-	if began-lastBanEnded < relapseWithin {
-		ban = min(4*max(time.Duration(w.spell.Load()), shortestBan), longestBan)
+	length := minBackoff
+	if began-lastEnded < repeatWithin {
+		length = min(4*max(time.Duration(b.length.Load()), minBackoff), maxBackoff)
 	}
-	w.spell.Store(int64(ban))
-	w.badUntil.Store(int64(now + ban))
+	b.length.Store(int64(length))
+	b.until.Store(int64(now + length))
 }

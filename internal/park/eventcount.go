@@ -2,46 +2,46 @@ package park
 
 import "sync/atomic"
 
-// A Eventcount wakes the goroutines, in any process, that sleep until memory changes.
+// An Eventcount wakes the goroutines, in any process, that sleep until memory changes.
 //
-// The sleeper reads the door, arms the bell, checks its condition, and sleeps
-// only if the door is unchanged. The writer writes, and if it finds the bell
-// armed, disarms it, changes the door and wakes all. With a full fence between
-// each side's store and load, one of them sees the other: the sleeper the new
-// value, or the writer the armed bell, and then the door changes after the
-// sleeper read it. The futex is the door and never the awaited value, whose
-// width and contents therefore do not matter.
+// A waiter reads the futex word, sets hasWaiters, checks its condition, and sleeps
+// only if the futex word is unchanged. A writer writes, and if it finds hasWaiters
+// set, clears it, increments the futex word and wakes all. With a full fence between
+// each side's store and load, one sees the other: either the waiter sees the new value,
+// or the writer sees hasWaiters and changes the futex word after the waiter read it.
+// The awaited value is never the futex word, so its width and contents do not matter.
 type Eventcount struct {
-	armed, door *atomic.Uint32
+	hasWaiters, futex *atomic.Uint32
 
-	// unreliable is set where writers may skip the fence, as a put does, or not
-	// ring at all, as a plain store does. Sleepers then wake on a timer too.
-	unreliable bool
+	// lossy is set where writers may skip the fence, as a put does, or not
+	// notify at all, as a plain store does. Waiters then wake on a timer too.
+	lossy bool
 }
 
-// Notify wakes the bell's sleepers, if there are any.
-func (b Eventcount) Notify() {
-	if b.armed.Load() != 0 {
-		wake(b.armed, b.door)
+// Notify wakes the waiters, if there are any.
+func (e Eventcount) Notify() {
+	if e.hasWaiters.Load() != 0 {
+		notifySlow(e.hasWaiters, e.futex)
 	}
 }
 
 //go:noinline
-func wake(armed, door *atomic.Uint32) {
-	if armed.Swap(0) != 0 {
-		knock(door)
+func notifySlow(hasWaiters, futex *atomic.Uint32) {
+	had := hasWaiters.Swap(0)
+	if had != 0 {
+		wakeAll(futex)
 	}
 }
 
-func knock(door *atomic.Uint32) {
-	door.Add(1)
-	futexWake(door)
+func wakeAll(futex *atomic.Uint32) {
+	futex.Add(1)
+	futexWake(futex)
 }
 
-// EventcountStorage is the shared memory of one bell whose writers always fence and ring.
-type EventcountStorage struct{ armed, door atomic.Uint32 }
+// EventcountStorage is the shared memory of an eventcount whose writers always fence and notify.
+type EventcountStorage struct{ hasWaiters, futex atomic.Uint32 }
 
-// Eventcount returns the gate's bell.
-func (g *EventcountStorage) Eventcount() Eventcount {
-	return Eventcount{armed: &g.armed, door: &g.door}
+// Eventcount returns the eventcount that s holds.
+func (s *EventcountStorage) Eventcount() Eventcount {
+	return Eventcount{hasWaiters: &s.hasWaiters, futex: &s.futex}
 }

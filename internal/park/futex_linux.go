@@ -21,13 +21,13 @@ const (
 
 // futexWait goes through the scheduler, so that other goroutines and the garbage
 // collector run meanwhile. Every error means "look again".
-func futexWait(door *atomic.Uint32, seen uint32, _, timeout time.Duration) {
+func futexWait(futex *atomic.Uint32, seen uint32, _, timeout time.Duration) {
 	limit := unix.NsecToTimespec(int64(timeout))
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(door)), opWait, uintptr(seen), uintptr(unsafe.Pointer(&limit)), 0, 0)
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(futex)), opWait, uintptr(seen), uintptr(unsafe.Pointer(&limit)), 0, 0)
 }
 
-func futexWake(door *atomic.Uint32) {
-	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(door)), opWake, math.MaxInt32)
+func futexWake(futex *atomic.Uint32) {
+	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(futex)), opWake, math.MaxInt32)
 }
 
 func yieldCore() { unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }

@@ -5,19 +5,31 @@ package park
 import (
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const canYield = false
 
-// futexWait polls the door, the more slowly the longer the caller has waited.
-func futexWait(door *atomic.Uint32, seen uint32, waited, timeout time.Duration) {
+// futexWait polls the word, the more slowly the longer the caller has waited.
+func futexWait(futex *atomic.Uint32, seen uint32, waited, timeout time.Duration) {
 	const shortest, longest = 10 * time.Microsecond, 25 * time.Millisecond
 	start := time.Now()
-	for slept := time.Duration(0); door.Load() == seen && slept < timeout; slept = time.Since(start) {
-		nap(min(max((waited+slept)/4, shortest), longest))
+	for slept := time.Duration(0); futex.Load() == seen && slept < timeout; slept = time.Since(start) {
+		sleep(min(max((waited+slept)/4, shortest), longest))
 	}
 }
 
 func futexWake(*atomic.Uint32) {}
 
 func yieldCore() {}
+
+// sleep avoids Go's timers where they may round a short sleep up to a millisecond.
+func sleep(d time.Duration) {
+	if d >= time.Millisecond {
+		time.Sleep(d)
+		return
+	}
+	limit := unix.NsecToTimeval(int64(d))
+	_, _ = unix.Select(0, nil, nil, nil, &limit)
+}

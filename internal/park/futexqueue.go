@@ -8,43 +8,43 @@ import (
 	"github.com/goshmem/goshmem/internal/host"
 )
 
-// A goroutine in a futex call occupies a thread. So the first at each door makes
-// the call, and any others park on a channel until it returns.
-type queue struct {
-	returnsBy time.Duration
-	returned  chan struct{} // made by the first to park
+// futexQueues saves threads. A goroutine in a futex call occupies one, so only the
+// first to wait on a word makes the call. Others block on a channel until it returns.
+type futexQueues struct {
+	mu     sync.Mutex
+	byWord map[*atomic.Uint32]futexQueue
 }
 
-var (
-	queuesMu sync.Mutex
-	queues   = map[*atomic.Uint32]queue{}
-)
+type futexQueue struct {
+	deadline time.Duration // of the futex call
+	returned chan struct{} // made by the second goroutine
+}
 
-// waitAt sleeps until the door differs from seen or the time is up, or less.
-func waitAt(door *atomic.Uint32, seen uint32, waited, timeout time.Duration) {
+// wait sleeps until the futex word differs from seen or the time is up. It may return early.
+func (f *futexQueues) wait(futex *atomic.Uint32, seen uint32, waited, timeout time.Duration) {
 	deadline := host.Now() + timeout
-	queuesMu.Lock()
-	q, taken := queues[door]
-	if !taken {
-		queues[door] = queue{returnsBy: deadline}
-		queuesMu.Unlock()
-		futexWait(door, seen, waited, timeout)
-		dismiss(door)
+	f.mu.Lock()
+	q, inCall := f.byWord[futex]
+	if !inCall {
+		f.byWord[futex] = futexQueue{deadline: deadline}
+		f.mu.Unlock()
+		futexWait(futex, seen, waited, timeout)
+		f.release(futex)
 		return
 	}
 	if q.returned == nil {
 		q.returned = make(chan struct{})
-		queues[door] = q
+		f.byWord[futex] = q
 	}
-	queuesMu.Unlock()
+	f.mu.Unlock()
 
-	// The first goroutine may have read the door later than we did, and would
-	// then sleep through the change that we are owed.
-	if door.Load() != seen {
+	// The first goroutine may have read the word after a change that we have not
+	// seen, and would then sleep through it.
+	if futex.Load() != seen {
 		return
 	}
 	var timer <-chan time.Time
-	if deadline < q.returnsBy {
+	if deadline < q.deadline {
 		timer = time.After(timeout)
 	}
 	select {
@@ -53,11 +53,11 @@ func waitAt(door *atomic.Uint32, seen uint32, waited, timeout time.Duration) {
 	}
 }
 
-func dismiss(door *atomic.Uint32) {
-	queuesMu.Lock()
-	defer queuesMu.Unlock()
-	if returned := queues[door].returned; returned != nil {
+func (f *futexQueues) release(futex *atomic.Uint32) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if returned := f.byWord[futex].returned; returned != nil {
 		close(returned)
 	}
-	delete(queues, door)
+	delete(f.byWord, futex)
 }

@@ -11,34 +11,29 @@ import (
 )
 
 const (
-	postAfter = 20 * time.Millisecond // a wait this long goes on the stall board
-	forever   = time.Hour
-
-	longestNap = 10 * time.Millisecond
+	forever  = time.Hour
+	maxPause = 10 * time.Millisecond
 )
 
-// SafetyTimers is turned off by tests that look for lost wake-ups.
-var SafetyTimers = true
-
-// doze is the last phase of a wait: the sleeper's half of the Eventcount protocol.
-func doze(ctx context.Context, start time.Duration, bell Eventcount, ready func() bool, describe func() string) error {
+// park is the last phase of a wait: the waiter's half of the Eventcount protocol.
+func park(ctx context.Context, start time.Duration, event Eventcount, ready func() bool, describe func() string) error {
 	if ctx.Done() != nil {
-		// The knock changes the door after ctx.Err turns non-nil, so the loop
-		// sees the error or does not sleep.
-		door := bell.door
-		defer context.AfterFunc(ctx, func() { knock(door) })()
+		// On cancellation, increment the futex word. ctx.Err is set first, so the
+		// loop either sees the error or its futex wait returns at once.
+		futex := event.futex
+		defer context.AfterFunc(ctx, func() { wakeAll(futex) })()
 	}
-	var notice *diag.WaitRecord
+	var record *diag.WaitRecord
 	unblock := func() {}
 	defer func() {
-		notice.Remove()
+		record.Remove()
 		unblock()
 	}()
 
 	runtime.Gosched() // a thread in a system call keeps its P for a while
-	for uselessRings := 0; ; {
-		seen := bell.door.Load()
-		bell.armed.Store(1)
+	for uselessWakeUps := 0; ; {
+		seen := event.futex.Load()
+		event.hasWaiters.Store(1)
 		mem.FullFence() // ready may use plain loads
 		if ready() {
 			return nil
@@ -48,41 +43,38 @@ func doze(ctx context.Context, start time.Duration, bell Eventcount, ready func(
 		}
 		waited := host.Now() - start
 		switch {
-		case notice != nil:
-			notice.Update(describe())
-		case describe != nil && waited >= postAfter:
-			notice = diag.RecordWait(start, describe)
+		case record != nil:
+			record.Update(describe())
+		case describe != nil && waited >= process.recordAfter:
+			record = diag.RecordWait(start, describe)
 			if _, timed := ctx.Deadline(); !timed {
 				unblock = diag.Block(start)
 			}
 		}
-		waitAt(bell.door, seen, waited, timeout(bell, waited, describe != nil))
+		process.queues.wait(event.futex, seen, waited, timeout(event, waited, describe != nil))
 		if ready() {
 			return nil
 		}
-		if bell.unreliable && bell.armed.Load() == 0 {
-			// Writes stream at the object without meeting the condition. Leaving
-			// the bell unarmed for a part of the wait spares both sides' cores.
-			if uselessRings++; uselessRings > 2 && waited/8 >= time.Millisecond {
-				time.Sleep(min(waited/8, longestNap))
+		if event.lossy && event.hasWaiters.Load() == 0 {
+			// Writes keep coming without meeting the condition. A pause with
+			// hasWaiters clear spares both sides the system calls.
+			uselessWakeUps++
+			if uselessWakeUps > 2 && waited/8 >= time.Millisecond {
+				time.Sleep(min(waited/8, maxPause))
 			}
 		}
 	}
 }
 
-func timeout(bell Eventcount, waited time.Duration, reported bool) time.Duration {
-	// The bounds grow with the job, so that a thousand idle PEs do not fill a core.
-	shortest, longest := time.Millisecond+perPE(50*time.Microsecond), 50*time.Millisecond+perPE(200*time.Microsecond)
+func timeout(event Eventcount, waited time.Duration, recorded bool) time.Duration {
 	switch {
-	case !SafetyTimers:
+	case event.lossy:
+		return min(max(waited/4, process.minSleep), process.maxSleep)
+	case !recorded:
 		return forever
-	case bell.unreliable:
-		return min(max(waited/4, shortest), longest)
-	case !reported:
-		return forever
-	case waited < postAfter:
-		return postAfter
-	default: // only to keep the notice fresh
-		return 20 * longest
+	case waited < process.recordAfter:
+		return process.recordAfter
+	default: // only to refresh the wait record
+		return 20 * process.maxSleep
 	}
 }

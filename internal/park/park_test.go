@@ -13,15 +13,14 @@ import (
 	"github.com/goshmem/goshmem/wait"
 )
 
-// sleepAtOnce leaves waits nothing but the bell, so that a lost wake-up is a hang.
-func sleepAtOnce(pe *pgas.PE) (stop func() bool) {
-	park.Configure(pe.Size(), true, nil)
-	park.SafetyTimers = false
+// parkAtOnce leaves waits nothing but the eventcount, so that a lost wake-up is a hang.
+func parkAtOnce() (stop func() bool) {
+	park.WithoutPolling()
 	return testkit.Watchdog("a wake-up was lost")
 }
 
-// dawdle moves the write around within the time that a peer takes to fall asleep.
-func dawdle(random *rand.Rand) {
+// jitter moves the write around within the time that a peer takes to fall asleep.
+func jitter(random *rand.Rand) {
 	for start, delay := time.Now(), time.Duration(random.IntN(3000)); time.Since(start) < delay; {
 	}
 }
@@ -35,12 +34,12 @@ func rounds() int {
 
 func TestNoWakeUpIsLost(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
-		defer sleepAtOnce(pe)()
+		defer parkAtOnce()()
 		random := rand.New(rand.NewPCG(1, uint64(pe.Rank())))
 		previous, next := testkit.Neighbours(pe)
 		flag, data, lock := pgas.New[uint64](pe), pgas.Make[int](pe, 1), pgas.NewLock(pe)
 		for round := range rounds() {
-			dawdle(random)
+			jitter(random)
 			switch round % 5 {
 			case 0:
 				atomics.Store(flag.On(next), uint64(round+1)<<32) // only the upper half changes
@@ -53,7 +52,7 @@ func TestNoWakeUpIsLost(t *testing.T) {
 				pe.Barrier()
 			case 3:
 				lock.Lock()
-				dawdle(random)
+				jitter(random)
 				lock.Unlock()
 			case 4:
 				msg.Send(pe.World(), []int{round}, next, 0)
@@ -64,9 +63,9 @@ func TestNoWakeUpIsLost(t *testing.T) {
 	}, 2, 3)
 }
 
-func TestEveryWriteRings(t *testing.T) {
+func TestEveryWriteNotifies(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
-		defer sleepAtOnce(pe)()
+		defer parkAtOnce()()
 		a := pgas.Make[uint64](pe, 1)
 		remote := a.On(1)
 		for i, write := range []func(uint64){

@@ -8,11 +8,9 @@ import (
 )
 
 func TestWaitsStopPollingEarlyUnderAQuota(t *testing.T) {
-	defer Configure(jobPEs, crowded, weather)
-	defer func() { underQuota = false }()
-	SpareQuota()
+	defer Configure(process.Job)
 	for _, oversubscribed := range []bool{false, true} {
-		Configure(2, oversubscribed, new(YieldBackoff))
+		Configure(Job{PEs: 2, Oversubscribed: oversubscribed, UnderQuota: true, Backoff: new(YieldBackoff)})
 		if yield(host.Now()-100*time.Microsecond, func() bool { return true }) {
 			t.Errorf("a wait still polls after 100 µs (oversubscribed: %v)", oversubscribed)
 		}

@@ -1,14 +1,13 @@
 // Package park blocks a goroutine until shared memory changes.
 //
-// No one way of waiting suits every machine, so a wait goes through three: it
-// spins while each PE has a core, yields the core while that is cheap, and then
-// sleeps on a futex until a [Eventcount] rings.
+// No one way of waiting suits every machine, so a wait has three phases. It spins
+// while each PE has a core, yields the core while that is cheap, and then parks: it
+// sleeps on a futex until an [Eventcount] is notified.
 package park
 
 import (
 	"context"
 	"runtime"
-	"sync/atomic"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/host"
@@ -16,52 +15,13 @@ import (
 )
 
 const (
-	spinPolls = 2000                  // a few cache-line transfers, even between distant cores
-	spinFor   = 25 * time.Microsecond // then a system call is a small part of the wait
-	turnEvery = 4 * time.Microsecond  // how often a spinner lets other goroutines run
-
-	// A yield that takes this long ran another thread, which spinning would delay.
-	switchTakes = 2 * time.Microsecond
+	spinPolls     = 2000                  // a few cache-line transfers, even between distant cores
+	spinFor       = 25 * time.Microsecond // then a system call is a small part of the wait
+	goschedEvery  = 4 * time.Microsecond  // how often a spinner lets other goroutines run
+	contextSwitch = 2 * time.Microsecond  // a longer yield ran another thread, which spinning would delay
 )
 
-var (
-	crowded    = true        // PEs outnumber cores, or that is not yet known
-	underQuota bool          // see SpareQuota
-	jobPEs     int           // 0 until Configure
-	weather    *YieldBackoff // nil until Configure: waits go straight to sleep
-	coreBusy   atomic.Bool   // the last yield found another thread waiting for this core
-)
-
-// Configure tells waits about the job, before any but the caller's can start.
-func Configure(pes int, isCrowded bool, shared *YieldBackoff) {
-	jobPEs, crowded, weather = pes, isCrowded, shared
-}
-
-// yieldFor is how long a wait yields before it sleeps, by when a wake-up is a small
-// part of it. A single yield that takes longer counts as slow. It allows for every
-// PE waking and taking a turn, or else sleeping would make yields look slow.
-func yieldFor() time.Duration { return 500*time.Microsecond + perPE(25*time.Microsecond) }
-
-// SpareQuota tells waits that a CPU quota cannot keep every PE running. It is
-// called with Configure.
-func SpareQuota() { underQuota = true }
-
-// pollFor is how long a wait may use a core before it sleeps. Under a quota, even
-// polling on an idle core takes time from the PEs that compute, so a wait polls
-// only for about as long as a sleep and a wake-up take.
-func pollFor() time.Duration {
-	switch {
-	case !underQuota:
-		return yieldFor()
-	case crowded:
-		return 2*spinFor + perPE(2*switchTakes) // every PE needs a turn on a core
-	}
-	return 2 * spinFor
-}
-
-func perPE(d time.Duration) time.Duration { return time.Duration(jobPEs) * d }
-
-func maySpin() bool { return !crowded && !coreBusy.Load() }
+func maySpin() bool { return !process.Oversubscribed && !process.coreBusy.Load() }
 
 // Spin polls a cheap condition for a microsecond or two, if spinning pays, and
 // reports whether it came to hold. It is inlined, condition and all. Callers
@@ -83,53 +43,62 @@ func Spin(ready func() bool) (ok bool) {
 }
 
 // Until blocks until ready returns true, or else returns the context's error.
-// Whoever makes ready true must ring the bell afterwards. If the wait is long,
+// Whoever makes ready true must notify event afterwards. If the wait is long,
 // describe supplies its line in the stall report; nil keeps it out.
-func Until(ctx context.Context, bell Eventcount, ready func() bool, describe func() string) error {
+func Until(ctx context.Context, event Eventcount, ready func() bool, describe func() string) error {
 	start := host.Now()
 	if maySpin() && spin(start, ready) || yield(start, ready) {
 		return nil
 	}
-	return doze(ctx, start, bell, ready, describe)
+	return park(ctx, start, event, ready, describe)
+}
+
+// Poll is Until for a condition with no eventcount, which it checks on a timer.
+func Poll(ctx context.Context, ready func() bool, describe func() string) error {
+	event := process.silent.Eventcount()
+	event.lossy = true
+	return Until(ctx, event, ready, describe)
 }
 
 // Park is Until for a background goroutine that expects a long wait. It neither spins
 // nor yields, and stays out of the stall report.
-func Park(ctx context.Context, bell Eventcount, ready func() bool) error {
-	return doze(ctx, host.Now(), bell, ready, nil)
+func Park(ctx context.Context, event Eventcount, ready func() bool) error {
+	return park(ctx, host.Now(), event, ready, nil)
 }
 
 func spin(start time.Duration, ready func() bool) bool {
-	for now, turn := start, start+turnEvery; now-start < spinFor; now = host.Now() {
+	for now, goschedAt := start, start+goschedEvery; now-start < spinFor; now = host.Now() {
 		for range 8 {
 			if ready() {
 				return true
 			}
 		}
-		if now > turn {
+		if now > goschedAt {
 			runtime.Gosched()
-			turn = now + turnEvery
+			goschedAt = now + goschedEvery
 		}
 	}
 	return false
 }
 
 func yield(start time.Duration, ready func() bool) bool {
-	if !canYield || weather == nil {
+	if !canYield || process.Backoff == nil {
 		return false
 	}
 	now := host.Now()
-	for yields := 1; now-start < pollFor() && weather.yieldingPays(now); yields++ {
+	for yields := 1; now-start < process.parkAfter && process.Backoff.mayYield(now); yields++ {
 		if yields%4 == 0 {
 			runtime.Gosched()
 			now = host.Now()
 		}
-		before := now
+		began := now
 		yieldCore()
 		now = host.Now()
-		weather.noteYield(now, now-before)
-		if busy := now-before > switchTakes; busy != coreBusy.Load() {
-			coreBusy.Store(busy)
+		if now-began >= process.slowYield {
+			process.Backoff.recordSlowYield(began, now)
+		}
+		if busy := now-began > contextSwitch; busy != process.coreBusy.Load() {
+			process.coreBusy.Store(busy)
 		}
 		if ready() {
 			return true
