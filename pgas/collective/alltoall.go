@@ -30,74 +30,74 @@ func AllToAll[T any](t *pgas.Team, dst, src []T) {
 }
 
 func transpose(t *team.Team, dst, src []byte) {
-	x := exchange{t: t, src: src, lanes: t.Size()}
+	x := exchange{t: t, src: src, blocks: t.Size()}
 	own := x.prepare()
-	block, small := own.longest, own.carriage == inNote // the same on all
+	blockSize, small := own.longest, own.protocol == inlined // the same on all members
 	if !small {
-		*annex(t.NextPayload()) = locate(t, dst, block)
+		*extraOffset(t.NextPayload()) = directOffset(t, dst, blockSize)
 	}
-	x.meet()
-	push := !small
-	for member := range x.routes {
-		r := &x.routes[member]
-		r.from, r.to, r.bytes = t.Rank()*block, member*block, block
-		push = push && *annex(t.Payload(member)) != private
+	x.shareDescriptors()
+	canPut := !small
+	for member := range x.fetches {
+		f := &x.fetches[member]
+		f.from, f.to, f.bytes = t.Rank()*blockSize, member*blockSize, blockSize
+		canPut = canPut && *extraOffset(t.Payload(member)) != private
 	}
-	if !push {
-		x.pull(dst)
+	if !canPut {
+		x.get(dst)
 		return
 	}
-	// With every destination symmetric, even a private source takes one copy, and
-	// no source leaves its owner's cache.
+	// Every destination is symmetric, so put the blocks. Even a private source then
+	// takes one copy, and no source leaves its owner's cache.
 	for i := range t.Size() {
 		member := (t.Rank() + i) % t.Size()
-		mem.Copy(t.Job().Bytes(*annex(t.Payload(member))+t.Rank()*block, block), x.lane(member))
+		mem.Copy(t.Job().Bytes(*extraOffset(t.Payload(member))+t.Rank()*blockSize, blockSize), x.block(member))
 	}
 	t.Step()
 }
 
-// annex is a location that follows an offer whose source is not in the note.
-func annex(note []byte) *int { return mem.At[int](note[mem.Size[offer]():]) }
+// extraOffset is a global offset that follows a descriptor whose source is not inline.
+func extraOffset(payload []byte) *int { return mem.At[int](payload[mem.Size[descriptor]():]) }
 
 // AllToAllV is AllToAll for blocks of any lengths: the first counts[0] elements of
-// src go to rank 0, the next counts[1] to rank 1, and so on. It returns what came,
-// in rank order, and a new slice of how many elements came from each member.
+// src go to rank 0, the next counts[1] to rank 1, and so on. It returns the received
+// blocks in rank order, and a new slice of how many elements came from each member.
 func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, received []int) {
 	const call = "collective: AllToAllV"
 	core, size := checked(t, call), mem.Size[T]()
-	dst = room(dst)
+	dst = fillable(dst)
 	mustBeDisjoint(call, dst, src)
 	mustHaveSize[T](call)
-	mustFit(call, counts, core.Size(), len(src))
-	x := exchange{t: core, src: mem.Bytes(src), lanes: core.Size()}
+	checkCounts(call, counts, core.Size(), len(src))
+	x := exchange{t: core, src: mem.Bytes(src), blocks: core.Size()}
 	core.Begin(allToAllVKind, team.TypeOf[T](core, call), team.Args{}, len(x.src))
 
-	// The table of lanes lies behind the slots, and its location in the annex.
+	// The table of block offsets follows the slots. Peers find it through extraOffset.
 	tableSize := (core.Size() + 1) * mem.Size[int]()
-	stage, location := core.StagingBuffer(x.stageSize() + tableSize)
-	x.starts = mem.Slice[int](stage[x.stageSize():])
+	staging, offset := core.StagingBuffer(x.stagingSize() + tableSize)
+	x.starts = mem.Slice[int](staging[x.stagingSize():])
 	x.starts[0] = 0
 	for rank, count := range counts {
 		x.starts[rank+1] = x.starts[rank] + count*size
 	}
 	x.prepare()
-	*annex(core.NextPayload()) = location + x.stageSize()
-	x.meet()
+	*extraOffset(core.NextPayload()) = offset + x.stagingSize()
+	x.shareDescriptors()
 
 	total, received := 0, make([]int, core.Size())
-	for member := range x.routes {
-		starts := mem.Slice[int](core.Job().Bytes(*annex(core.Payload(member)), tableSize))[core.Rank():]
-		r := &x.routes[member]
-		r.from, r.to, r.bytes = starts[0], total, starts[1]-starts[0]
-		total, received[member] = total+r.bytes, r.bytes/size
+	for member := range x.fetches {
+		starts := mem.Slice[int](core.Job().Bytes(*extraOffset(core.Payload(member)), tableSize))[core.Rank():]
+		f := &x.fetches[member]
+		f.from, f.to, f.bytes = starts[0], total, starts[1]-starts[0]
+		total, received[member] = total+f.bytes, f.bytes/size
 	}
 	all = resized(dst, total/size)
-	x.pull(mem.Bytes(all))
+	x.get(mem.Bytes(all))
 	core.End()
 	return all, received
 }
 
-func mustFit(call string, counts []int, members, length int) {
+func checkCounts(call string, counts []int, members, length int) {
 	if len(counts) != members {
 		panic(fmt.Sprintf("%s: %d counts for a team of %d", call, len(counts), members))
 	}
@@ -116,20 +116,20 @@ func AllToAllStrided[T any](t *pgas.Team, dst, src []T, dstStride, srcStride, co
 	const call = "collective: AllToAllStrided"
 	core := checked(t, call)
 	members := core.Size()
-	holds := func(length, stride int) bool {
+	fits := func(length, stride int) bool {
 		return stride >= 1 && count <= ceilDiv(length, min(stride, length+1))/members
 	}
-	if count < 0 || !holds(len(dst), dstStride) || !holds(len(src), srcStride) {
+	if count < 0 || !fits(len(dst), dstStride) || !fits(len(src), srcStride) {
 		panic(fmt.Sprintf("%s: %d blocks of %d do not fit a dst of %d at stride %d and a src of %d at stride %d",
 			call, members, count, len(dst), dstStride, len(src), srcStride))
 	}
 	mustBeDisjoint(call, dst, src)
 	core.Begin(allToAllStridedKind, team.TypeOf[T](core, call), team.Args{A: count}, members*count*mem.Size[T]())
 
-	// A bounded part of every block at a time is packed, exchanged and unpacked.
-	most := max(slotSize/max(members*mem.Size[T](), 1), 1)
-	for done := 0; done == 0 || done < count; done += most {
-		n := min(most, count-done)
+	// Pack, exchange and unpack a bounded part of every block at a time.
+	perRound := max(slotSize/max(members*mem.Size[T](), 1), 1)
+	for done := 0; done == 0 || done < count; done += perRound {
+		n := min(perRound, count-done)
 		out, in := scratch[T](core, forWork, members*n), scratch[T](core, forMoreWork, members*n)
 		for i := range out {
 			out[i] = src[(i/n*count+done+i%n)*srcStride]

@@ -27,38 +27,38 @@ func Broadcast[T any](t *pgas.Team, buf []T, root int) {
 
 // BroadcastValue returns the x of the member of rank root.
 func BroadcastValue[T any](t *pgas.Team, x T, root int) T {
-	buffer := value(t, broadcastCall, x)
+	buffer := valueBuffer(t, broadcastCall, x)
 	Broadcast(t, buffer, root)
 	return buffer[0]
 }
 
 func broadcast(t *team.Team, buf []byte, root int) {
-	x := exchange{t: t, lanes: 1}
+	x := exchange{t: t, blocks: 1}
 	if t.Rank() == root {
 		x.src = buf
 		x.prepare()
 	} else {
-		x.prepare().location = locate(t, buf, len(buf)/t.Size()) // an empty offer has room for it
+		x.prepare().offset = directOffset(t, buf, len(buf)/t.Size()) // of the destination: it has no source
 	}
-	x.meet()
+	x.shareDescriptors()
 
-	// The root need not idle while others read it in place. It pushes the tail of
-	// each symmetric destination, so much that all have about equal work.
+	// While the others get the head of its buffer, the root puts the tail into each
+	// symmetric destination. The split gives all members about equal work.
 	head := len(buf)
-	if x.routes[root].carriage == inPlace {
+	if x.fetches[root].protocol == direct {
 		head -= len(buf) / t.Size() &^ (simd.Stride - 1)
 	}
 	switch {
 	case t.Rank() == root:
-		for member, r := range x.routes {
-			if member != root && r.location != private && head < len(buf) {
-				mem.Copy(t.Job().Bytes(r.location+head, len(buf)-head), buf[head:])
+		for member, f := range x.fetches {
+			if member != root && f.offset != private && head < len(buf) {
+				mem.Copy(t.Job().Bytes(f.offset+head, len(buf)-head), buf[head:])
 			}
 		}
-	case x.routes[t.Rank()].location != private:
-		x.routes[root].bytes = head
+	case x.fetches[t.Rank()].offset != private:
+		x.fetches[root].bytes = head
 	default:
-		x.routes[root].bytes = len(buf)
+		x.fetches[root].bytes = len(buf)
 	}
-	x.pull(buf)
+	x.get(buf)
 }

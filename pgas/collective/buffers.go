@@ -20,11 +20,11 @@ const (
 	smallTeam     = 16      // all of whose heaps cost little to touch
 )
 
-// locate returns the global offset of a buffer that every peer may use in place,
-// perPeer bytes each, or else private. In a large team a short symmetric buffer
+// directOffset returns the global offset of a buffer that every peer may access in
+// place, perPeer bytes each, or else private. In a large team a short symmetric buffer
 // counts as private, since its peers' page tables would outweigh the data. Staging
 // buffers share their page tables.
-func locate(t *team.Team, buffer []byte, perPeer int) int {
+func directOffset(t *team.Team, buffer []byte, perPeer int) int {
 	if t.Size() > smallTeam && perPeer < pageTableCost {
 		return private
 	}
@@ -43,8 +43,8 @@ func scratch[T any](t *team.Team, use, n int) []T {
 	return mem.Prefix[T](t.Scratch(use, max(n, 1)*mem.Size[T]()), n)
 }
 
-// value returns x as a buffer. A variable of the caller's would move to the heap.
-func value[T any](t *pgas.Team, call string, x T) []T {
+// valueBuffer copies x to a scratch buffer. A local variable would escape to the Go heap.
+func valueBuffer[T any](t *pgas.Team, call string, x T) []T {
 	core := checked(t, call)
 	team.TypeOf[T](core, call) // the garbage collector does not scan scratch buffers
 	buffer := scratch[T](core, forValue, 1)
@@ -68,8 +68,8 @@ func mustBeDisjoint[T any](call string, dst, src []T) {
 	}
 }
 
-// room returns all of dst that a call of unknown result length may fill.
-func room[T any](dst []T) []T {
+// fillable returns the part of dst that a call of unknown result length may fill.
+func fillable[T any](dst []T) []T {
 	if len(dst) == 0 {
 		return dst[:cap(dst)]
 	}

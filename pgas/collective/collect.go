@@ -13,29 +13,31 @@ var collectKind = team.NewKind("collective.Collect")
 // Collect returns all members' src, joined in rank order. Their lengths may differ.
 func Collect[T any](t *pgas.Team, dst, src []T) []T {
 	core := checked(t, collectCall)
-	dst = room(dst)
+	dst = fillable(dst)
 	mustBeDisjoint(collectCall, dst, src)
 	mustHaveSize[T](collectCall)
-	x := exchange{t: core, src: mem.Bytes(src), lanes: 1}
+	x := exchange{t: core, src: mem.Bytes(src), blocks: 1}
 	core.Begin(collectKind, team.TypeOf[T](core, collectCall), team.Args{}, len(x.src))
 	x.prepare()
-	x.meet()
+	x.shareDescriptors()
 	total := 0
-	for member := range x.routes {
-		r := &x.routes[member]
-		r.to, r.bytes = total, r.longest
-		total += r.bytes
+	for member := range x.fetches {
+		f := &x.fetches[member]
+		f.to, f.bytes = total, f.longest
+		total += f.bytes
 	}
 	dst = resized(dst, total/mem.Size[T]())
-	x.pull(mem.Bytes(dst))
+	x.get(mem.Bytes(dst))
 	core.End()
 	return dst
 }
 
 // CollectValue returns a new slice of every member's x, by rank.
-func CollectValue[T any](t *pgas.Team, x T) []T { return Collect(t, nil, value(t, collectCall, x)) }
+func CollectValue[T any](t *pgas.Team, x T) []T {
+	return Collect(t, nil, valueBuffer(t, collectCall, x))
+}
 
-// mustHaveSize refuses a type whose length cannot be told from its bytes.
+// mustHaveSize rejects zero-size types: element counts are derived from byte counts.
 func mustHaveSize[T any](call string) {
 	if mem.Size[T]() == 0 {
 		panic(call + ": the element type has size 0, so there is nothing to move")

@@ -10,13 +10,13 @@
 // Any slice of a pointer-free type is a buffer, and each member may choose
 // differently. One that lies in the symmetric heap (a.Local()) is read and written
 // in place by its peers, during the call only. Any other streams through a staging
-// area of bounded size. In a team of more than 16, so does a symmetric buffer of
+// buffer of bounded size. In a team of more than 16, so does a symmetric buffer of
 // which each peer uses less than 8 KiB, which would cost more in page tables.
 // Source and destination must not overlap, except that they may be the same in
 // reductions and scans.
 //
 // A call that returns a slice fills dst from its start, and allocates if dst is too
-// short. An empty dst, such as buf[:0], offers its capacity.
+// short. An empty dst, such as buf[:0], is filled up to its capacity.
 //
 // # Reproducibility
 //

@@ -7,147 +7,144 @@ import (
 )
 
 // exchange is the data movement under Broadcast, Collect and AllToAll. Each member
-// offers a source, divided into lanes: one for all readers, or one for each. Then
-// each pulls its lanes from the others.
+// publishes a descriptor of its source, which is divided into blocks: one for all
+// readers, or one for each. Then each member gets its blocks from the others.
 //
-// A small source travels in its owner's note, and a symmetric one is read in place
-// if locate allows. Any other goes through its owner's stage: between two meetings
-// readers take piece k of every lane from slot k%2, while the owner puts piece k+1
-// in the other.
-// Unless all sources are in notes, a last meeting tells each owner that its
-// readers are done.
+// A small source travels in the inline payload of a sync step, and a symmetric one is
+// read in place if directOffset allows. Any other is double-buffered through its owner's
+// staging buffer: between two sync steps readers copy chunk k of every block from slot
+// k%2, while the owner writes chunk k+1 to the other slot. Unless all sources are
+// inline, a last sync step tells each owner that its readers are done.
 type exchange struct {
-	t   *team.Team
-	src []byte
-
-	lanes  int
-	starts []int // where each lane starts, and the last ends; nil if all are equal
-
-	stage  []byte
-	routes []route
+	t       *team.Team
+	src     []byte
+	blocks  int
+	starts  []int // where each block starts, and the last ends; nil if all are equal
+	staging []byte
+	fetches []fetch
 }
 
-// offer heads a member's note. It is short, to leave room in the flag's cache line.
-type offer struct {
-	location int
-	longest  int // bytes in the longest lane
-	carriage carriage
+// descriptor starts a member's inline payload. It is short, so that a small source
+// fits in the cache line of the sync step's flag.
+type descriptor struct {
+	offset   int // global offset of the source, or of its staging buffer
+	longest  int // bytes in the longest block
+	protocol protocol
 }
 
-type carriage int
+type protocol int
 
 const (
-	inNote carriage = iota
-	inPlace
-	inStage
+	inlined protocol = iota
+	direct
+	staged
 )
 
-// route is what the caller pulls from one member.
-type route struct {
-	offer
+// fetch is what the caller gets from one member.
+type fetch struct {
+	descriptor
 	from, to, bytes int // offsets in that member's source and in the destination
 }
 
-func (x *exchange) lane(i int) []byte {
+func (x *exchange) block(i int) []byte {
 	if x.starts != nil {
 		return x.src[x.starts[i]:x.starts[i+1]]
 	}
-	size := len(x.src) / x.lanes
+	size := len(x.src) / x.blocks
 	return x.src[i*size:][:size]
 }
 
-// piece returns the bytes of one lane that a slot holds.
-func (x *exchange) piece() int { return max(slotSize/x.lanes&^63, 256) }
+// chunkSize returns how many bytes of one block a slot holds.
+func (x *exchange) chunkSize() int { return max(slotSize/x.blocks&^63, 256) }
 
-func (x *exchange) stageSize() int {
-	if x.lanes == 1 {
-		return min(2*x.piece(), alloc.RoundUp(len(x.src), alloc.Granule))
+func (x *exchange) stagingSize() int {
+	if x.blocks == 1 {
+		return min(2*x.chunkSize(), alloc.RoundUp(len(x.src), alloc.Granule))
 	}
-	return 2 * x.lanes * x.piece()
+	return 2 * x.blocks * x.chunkSize()
 }
 
-// prepare writes the caller's offer, for the next meeting.
-func (x *exchange) prepare() *offer {
-	note := x.t.NextPayload()
-	own, rest := mem.At[offer](note), note[mem.Size[offer]():]
-	*own = offer{longest: len(x.lane(0))}
+// prepare writes the caller's descriptor into the next sync step's payload.
+func (x *exchange) prepare() *descriptor {
+	payload := x.t.NextPayload()
+	own, rest := mem.At[descriptor](payload), payload[mem.Size[descriptor]():]
+	*own = descriptor{longest: len(x.block(0))}
 	for i := 1; i < len(x.starts)-1; i++ {
-		own.longest = max(own.longest, len(x.lane(i)))
+		own.longest = max(own.longest, len(x.block(i)))
 	}
 	if len(x.src) <= len(rest) && x.starts == nil {
 		copy(rest, x.src)
 		return own
 	}
-	own.location = locate(x.t, x.src, len(x.src)/x.lanes)
-	if own.location != private {
-		own.carriage = inPlace
+	own.offset = directOffset(x.t, x.src, len(x.src)/x.blocks)
+	if own.offset != private {
+		own.protocol = direct
 	} else {
-		own.carriage = inStage
-		x.stage, own.location = x.t.StagingBuffer(x.stageSize())
-		x.fill(0)
+		own.protocol = staged
+		x.staging, own.offset = x.t.StagingBuffer(x.stagingSize())
+		x.stageChunk(0)
 	}
 	return own
 }
 
-// meet learns all offers. The caller then fills in the rest of each route.
-func (x *exchange) meet() {
+// shareDescriptors is a sync step. The caller then fills in the rest of each fetch.
+func (x *exchange) shareDescriptors() {
 	x.t.Step()
-	x.routes = scratch[route](x.t, forPeers, x.t.Size())
-	for member := range x.routes {
-		x.routes[member] = route{offer: *team.PayloadOf[offer](x.t, member)}
+	x.fetches = scratch[fetch](x.t, forPeers, x.t.Size())
+	for member := range x.fetches {
+		x.fetches[member] = fetch{descriptor: *team.PayloadOf[descriptor](x.t, member)}
 	}
 }
 
-// slot returns the offset in a stage of a lane's k-th piece.
-func (x *exchange) slot(k, lane int) int { return (k%2*x.lanes + lane) * x.piece() }
+// slot returns the offset in a staging buffer of a block's k-th chunk.
+func (x *exchange) slot(k, block int) int { return (k%2*x.blocks + block) * x.chunkSize() }
 
-func (x *exchange) fill(k int) {
-	for i := range x.lanes {
-		if lane := x.lane(i); k*x.piece() < len(lane) && (x.lanes == 1 || i != x.t.Rank()) {
-			lane = lane[k*x.piece() : min((k+1)*x.piece(), len(lane))]
-			mem.Copy(x.stage[x.slot(k, i):][:len(lane)], lane)
+func (x *exchange) stageChunk(k int) {
+	for i := range x.blocks {
+		if block := x.block(i); k*x.chunkSize() < len(block) && (x.blocks == 1 || i != x.t.Rank()) {
+			block = block[k*x.chunkSize() : min((k+1)*x.chunkSize(), len(block))]
+			mem.Copy(x.staging[x.slot(k, i):][:len(block)], block)
 		}
 	}
 }
 
-// pull follows the routes into dst.
-func (x *exchange) pull(dst []byte) {
+// get carries out the fetches, into dst.
+func (x *exchange) get(dst []byte) {
 	steps := 0
-	for member := range x.routes {
-		switch r := &x.routes[member]; r.carriage {
-		case inNote:
-			copy(dst[r.to:][:r.bytes], x.t.Payload(member)[mem.Size[offer]()+r.from:])
-		case inPlace:
+	for member := range x.fetches {
+		switch f := &x.fetches[member]; f.protocol {
+		case inlined:
+			copy(dst[f.to:][:f.bytes], x.t.Payload(member)[mem.Size[descriptor]()+f.from:])
+		case direct:
 			steps = max(steps, 1)
-		case inStage:
-			steps = max(steps, 1, ceilDiv(r.longest, x.piece()))
+		case staged:
+			steps = max(steps, 1, ceilDiv(f.longest, x.chunkSize()))
 		}
 	}
 	for k := range steps {
-		if x.stage != nil {
-			x.fill(k + 1)
+		if x.staging != nil {
+			x.stageChunk(k + 1)
 		}
-		for i := range x.routes {
-			x.pullStep(dst, (x.t.Rank()+i)%len(x.routes), k) // not all at the same member
+		for i := range x.fetches {
+			x.getChunk(dst, (x.t.Rank()+i)%len(x.fetches), k) // staggered, to spread the load
 		}
 		x.t.Step()
 	}
 }
 
-func (x *exchange) pullStep(dst []byte, member, k int) {
-	r := &x.routes[member]
-	dst = dst[r.to:][:r.bytes]
-	switch done := k * x.piece(); {
-	case r.carriage == inNote || done >= r.bytes:
-	case r.carriage == inPlace:
+func (x *exchange) getChunk(dst []byte, member, k int) {
+	f := &x.fetches[member]
+	dst = dst[f.to:][:f.bytes]
+	done := k * x.chunkSize()
+	switch n := min(x.chunkSize(), f.bytes-done); {
+	case f.protocol == inlined || n <= 0:
+	case f.protocol == direct:
 		if k == 0 {
-			mem.Copy(dst, x.t.Job().Bytes(r.location+r.from, r.bytes))
+			mem.Copy(dst, x.t.Job().Bytes(f.offset+f.from, f.bytes))
 		}
 	case member == x.t.Rank():
-		n := min(x.piece(), r.bytes-done)
-		mem.Copy(dst[done:][:n], x.src[r.from+done:][:n])
+		mem.Copy(dst[done:][:n], x.src[f.from+done:][:n])
 	default:
-		n := min(x.piece(), r.bytes-done)
-		mem.Copy(dst[done:][:n], x.t.Job().Bytes(r.location+x.slot(k, x.t.Rank()%x.lanes), n))
+		mem.Copy(dst[done:][:n], x.t.Job().Bytes(f.offset+x.slot(k, x.t.Rank()%x.blocks), n))
 	}
 }

@@ -84,17 +84,17 @@ func Xor[T Integer](dst, a, b []T) {
 	}
 }
 
-// vectorised does as many leading elements as a kernel can, and returns how many.
+// vectorised computes as many leading elements as SIMD can, and returns how many.
 func vectorised[T Number](op simd.Op, dst, a, b []T) (done int) {
 	inline.Outer(func() {
 		if len(dst)*mem.Size[T]() >= simd.Stride {
-			done = applyKernel(op, dst, a[:len(dst)], b[:len(dst)])
+			done = applySIMD(op, dst, a[:len(dst)], b[:len(dst)])
 		}
 	})
 	return done
 }
 
 //go:noinline
-func applyKernel[T Number](op simd.Op, dst, a, b []T) (done int) {
+func applySIMD[T Number](op simd.Op, dst, a, b []T) (done int) {
 	return simd.Apply(op, reflect.TypeFor[T]().Kind(), mem.Bytes(dst), mem.Bytes(a), mem.Bytes(b)) / mem.Size[T]()
 }

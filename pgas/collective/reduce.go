@@ -49,7 +49,7 @@ func (s *scope) operands(t *team.Team) int {
 }
 
 func combineValue[T any](t *pgas.Team, s *scope, op Op[T], x T) T {
-	buffer := value(t, s.call, x)
+	buffer := valueBuffer(t, s.call, x)
 	combine(t, s, op, buffer, buffer)
 	return buffer[0]
 }
@@ -58,52 +58,54 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 	t := checked(members, s.call)
 	inPlace := mem.Address(dst) == mem.Address(src)
 	if op == nil || len(dst) < len(src) || !inPlace && mem.Overlap(dst[:len(src)], src) {
-		refuse(s.call, dst, src)
+		panicBadArgs(s.call, dst, src)
 	}
 	dst, bytes := dst[:len(src):len(src)], len(src)*mem.Size[T]()
 	t.Begin(s.kind, team.TypeOf[T](t, s.call), team.Args{A: len(src)}, bytes)
 	if bytes > team.PayloadSize {
-		fold(t, s, op, dst, src)
+		combineLarge(t, s, op, dst, src)
 		t.End()
 		return
 	}
 
-	// Small operands come with the flags of one meeting, and each member computes
-	// its whole result.
-	if draft := mem.Prefix[T](t.NextPayload(), len(src)); len(src) == 1 {
-		draft[0] = src[0]
+	// Small operands travel in the inline payload of one sync step, and each member
+	// computes its whole result.
+	if payload := mem.Prefix[T](t.NextPayload(), len(src)); len(src) == 1 {
+		payload[0] = src[0]
 	} else {
-		copy(draft, src)
+		copy(payload, src)
 	}
 	t.Step()
 	switch operands := s.operands(t); operands {
 	case 0:
 		clear(dst)
 	case 1:
-		copy(dst, noted(t, 0, src, true))
+		copy(dst, inlineOperand(t, 0, src, true))
 	default:
-		op(dst, noted(t, 0, src, true), noted(t, 1, src, true))
+		op(dst, inlineOperand(t, 0, src, true), inlineOperand(t, 1, src, true))
 		for member := 2; member < operands; member++ {
-			op(dst, dst, noted(t, member, src, !inPlace))
+			op(dst, dst, inlineOperand(t, member, src, !inPlace))
 		}
 	}
 	t.End()
 }
 
-// noted returns a member's operand. The caller's own note may have moved to a
-// reader's cache, so its source serves instead while that is intact.
-func noted[T any](t *team.Team, member int, src []T, intact bool) (operand []T) {
+// inlineOperand returns a member's operand. The caller's own payload may have moved
+// to a reader's cache, so it uses src instead while that is intact.
+func inlineOperand[T any](t *team.Team, member int, src []T, intact bool) (operand []T) {
 	inline.Outer(func() {
-		if operand = src[:len(src):len(src)]; member != t.Rank() || !intact {
+		operand = src[:len(src):len(src)]
+		if member != t.Rank() || !intact {
 			operand = mem.Prefix[T](t.Payload(member), len(src))
 		}
 	})
 	return operand
 }
 
-// refuse panics with what is wrong with a reduction's arguments.
-func refuse[T any](call string, dst, src []T) {
-	if dst = fitted(call, dst, src); mem.Address(dst) != mem.Address(src) {
+// panicBadArgs panics with what is wrong with a reduction's arguments.
+func panicBadArgs[T any](call string, dst, src []T) {
+	dst = fitted(call, dst, src)
+	if mem.Address(dst) != mem.Address(src) {
 		mustBeDisjoint(call, dst, src)
 	}
 	panic(call + ": nil Op")

@@ -6,156 +6,156 @@ import (
 	"github.com/goshmem/goshmem/pgas/collective/internal/simd"
 )
 
-// folding is a large reduction or scan. The buffers go by in chunks, and each
-// member takes a share of each chunk: it reads that share of every source, and
-// writes that share of every destination. So each element is computed once.
+// reduceScatter is a large reduction or scan, as a fused reduce-scatter and allgather.
+// The buffers are processed in chunks. Each member reads its share of a chunk from every
+// source, and writes that share to every destination, so each element is computed once.
 //
-// A symmetric buffer is used in place. A private one is stood in for by a slot of
-// its owner's stage, where the results overwrite the operands. If all buffers are
-// symmetric, there is one chunk.
+// A symmetric buffer is used in place; if all are symmetric, there is one chunk. A private
+// one goes through its owner's staging buffer, where the results overwrite the operands.
 //
-// Between two meetings a member works on chunk k in everyone's slot k%2, while in
+// Between two sync steps a member works on chunk k in everyone's slot k%2, while in
 // its own other slot it swaps the results of chunk k-1 for the operands of k+1.
-// The last meeting tells it that nobody uses its buffers or its stage any more.
-type folding[T any] struct {
+// After the last sync step no peer uses its buffers or its staging buffer.
+type reduceScatter[T any] struct {
 	t        *team.Team
 	scope    *scope
 	op       Op[T]
 	dst, src []T
 
-	own   places
-	all   []places
+	own   offsets
+	all   []offsets
 	slot  int // elements in a slot
 	chunk int // elements in a chunk
 }
 
-type places struct{ dst, src, stage int }
+// offsets holds the global offset of each of a member's buffers, or private.
+type offsets struct{ dst, src, staging int }
 
 // tileSize keeps a partial result in the level-1 cache while operands stream past.
 const tileSize = 8 << 10
 
-func fold[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
-	f := folding[T]{t: t, scope: s, op: op, dst: dst, src: src}
+func combineLarge[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
+	slot := max(slotSize/mem.Size[T](), 1)
+	r := reduceScatter[T]{t: t, scope: s, op: op, dst: dst, src: src, slot: slot, chunk: slot}
 	share := len(mem.Bytes(src)) / t.Size()
-	f.own = places{dst: locate(t, mem.Bytes(dst), share), src: locate(t, mem.Bytes(src), share)}
-	f.slot = max(slotSize/mem.Size[T](), 1)
-	f.chunk = f.slot
-	if f.own.staged() {
-		_, f.own.stage = t.StagingBuffer(min(2*f.slot, len(src)) * mem.Size[T]())
+	r.own = offsets{dst: directOffset(t, mem.Bytes(dst), share), src: directOffset(t, mem.Bytes(src), share)}
+	if r.own.staged() {
+		_, r.own.staging = t.StagingBuffer(min(2*r.slot, len(src)) * mem.Size[T]())
 	}
-	f.stage(0)
-	team.Exchange(t, f.own)
+	r.stage(0)
+	team.Exchange(t, r.own)
 
-	f.all, f.chunk = scratch[places](t, forPeers, t.Size()), len(f.src)
-	for member := range f.all {
-		if f.all[member] = *team.PayloadOf[places](t, member); f.all[member].staged() {
-			f.chunk = f.slot
+	r.all, r.chunk = scratch[offsets](t, forPeers, t.Size()), len(r.src)
+	for member := range r.all {
+		r.all[member] = *team.PayloadOf[offsets](t, member)
+		if r.all[member].staged() {
+			r.chunk = r.slot
 		}
 	}
-	chunks := ceilDiv(len(f.src), f.chunk)
+	chunks := ceilDiv(len(r.src), r.chunk)
 	for k := range chunks {
 		if k > 0 {
-			f.unstage(k - 1)
+			r.unstage(k - 1)
 		}
-		f.stage(k + 1)
-		f.foldShare(k)
+		r.stage(k + 1)
+		r.combineShare(k)
 		t.Step()
 	}
-	f.unstage(chunks - 1)
+	r.unstage(chunks - 1)
 }
 
-func (p places) staged() bool { return p.dst == private || p.src == private }
+func (o offsets) staged() bool { return o.dst == private || o.src == private }
 
 // bounds returns where chunk k starts and ends, and the caller's share in between.
-func (f *folding[T]) bounds(k int) (start, from, to, end int) {
-	start, end = min(k*f.chunk, len(f.src)), min((k+1)*f.chunk, len(f.src))
-	// Whole vectors: no two members write one cache line, and the same elements
-	// fall to a kernel's scalar tail however the buffers are divided.
+func (r *reduceScatter[T]) bounds(k int) (start, from, to, end int) {
+	start, end = min(k*r.chunk, len(r.src)), min((k+1)*r.chunk, len(r.src))
+	// Shares are whole vectors, so no two members write one cache line, and the same
+	// elements fall to the scalar tail of a SIMD loop however the buffers are divided.
 	grain := max(simd.Stride/mem.Size[T](), 1)
-	share := ceilDiv(ceilDiv(end-start, grain), f.t.Size()) * grain
-	from = min(start+f.t.Rank()*share, end)
+	share := ceilDiv(ceilDiv(end-start, grain), r.t.Size()) * grain
+	from = min(start+r.t.Rank()*share, end)
 	return start, from, min(from+share, end), end
 }
 
-// window returns elements of the buffer at a location, or of its stand-in.
-func (f *folding[T]) window(location, stage, from, to int) []T {
+// window returns elements of the buffer at a global offset, or of its staged copy.
+func (r *reduceScatter[T]) window(offset, staging, from, to int) []T {
 	size, first := mem.Size[T](), from
-	if location == private {
-		location, first = stage, from%(2*f.slot)
+	if offset == private {
+		offset, first = staging, from%(2*r.slot)
 	}
-	return mem.Slice[T](f.t.Job().Bytes(location+first*size, (to-from)*size))
+	return mem.Slice[T](r.t.Job().Bytes(offset+first*size, (to-from)*size))
 }
 
-func (f *folding[T]) stage(k int) {
-	if f.own.src == private {
-		start, from, to, end := f.bounds(k)
-		move(f.window(private, f.own.stage, start, from), f.src[start:from])
-		move(f.window(private, f.own.stage, to, end), f.src[to:end])
-	}
-}
-
-func (f *folding[T]) unstage(k int) {
-	if f.own.dst == private {
-		start, from, to, end := f.bounds(k)
-		move(f.dst[start:from], f.window(private, f.own.stage, start, from))
-		move(f.dst[to:end], f.window(private, f.own.stage, to, end))
+func (r *reduceScatter[T]) stage(k int) {
+	if r.own.src == private {
+		start, from, to, end := r.bounds(k)
+		move(r.window(private, r.own.staging, start, from), r.src[start:from])
+		move(r.window(private, r.own.staging, to, end), r.src[to:end])
 	}
 }
 
-func (f *folding[T]) operand(member, from, to int) []T {
-	if member == f.t.Rank() {
-		return f.src[from:to:to]
+func (r *reduceScatter[T]) unstage(k int) {
+	if r.own.dst == private {
+		start, from, to, end := r.bounds(k)
+		move(r.dst[start:from], r.window(private, r.own.staging, start, from))
+		move(r.dst[to:end], r.window(private, r.own.staging, to, end))
 	}
-	return f.window(f.all[member].src, f.all[member].stage, from, to)
 }
 
-func (f *folding[T]) result(member, from, to int) []T {
-	if member == f.t.Rank() {
-		return f.dst[from:to:to]
+func (r *reduceScatter[T]) operand(member, from, to int) []T {
+	if member == r.t.Rank() {
+		return r.src[from:to:to]
 	}
-	return f.window(f.all[member].dst, f.all[member].stage, from, to)
+	return r.window(r.all[member].src, r.all[member].staging, from, to)
 }
 
-func (f *folding[T]) foldShare(k int) {
+func (r *reduceScatter[T]) result(member, from, to int) []T {
+	if member == r.t.Rank() {
+		return r.dst[from:to:to]
+	}
+	return r.window(r.all[member].dst, r.all[member].staging, from, to)
+}
+
+func (r *reduceScatter[T]) combineShare(k int) {
 	tile := max(tileSize/mem.Size[T](), 1)
-	for _, from, to, _ := f.bounds(k); from < to; from += tile {
-		if f.scope == &reduction {
-			f.reduceTile(from, min(from+tile, to))
+	for _, from, to, _ := r.bounds(k); from < to; from += tile {
+		if r.scope == &reduction {
+			r.reduceTile(from, min(from+tile, to))
 		} else {
-			f.scanTile(from, min(from+tile, to))
+			r.scanTile(from, min(from+tile, to))
 		}
 	}
 }
 
-func (f *folding[T]) reduceTile(from, to int) {
-	sum := f.dst[from:to:to]
-	if mem.Address(f.dst) == mem.Address(f.src) && f.t.Rank() > 1 {
-		sum = scratch[T](f.t, forWork, to-from) // our operand is not among the first two
+func (r *reduceScatter[T]) reduceTile(from, to int) {
+	sum := r.dst[from:to:to]
+	if mem.Address(r.dst) == mem.Address(r.src) && r.t.Rank() > 1 {
+		sum = scratch[T](r.t, forWork, to-from) // our operand is not among the first two
 	}
-	left := f.operand(0, from, to)
-	for member := 1; member < len(f.all); member++ {
-		f.op(sum, left, f.operand(member, from, to))
+	left := r.operand(0, from, to)
+	for member := 1; member < len(r.all); member++ {
+		r.op(sum, left, r.operand(member, from, to))
 		left = sum
 	}
-	for member := range f.all {
-		move(f.result(member, from, to), left)
+	for member := range r.all {
+		move(r.result(member, from, to), left)
 	}
 }
 
 // scanTile reads each operand before it writes that member's result over it.
-func (f *folding[T]) scanTile(from, to int) {
-	before, through := scratch[T](f.t, forWork, to-from), scratch[T](f.t, forMoreWork, to-from)
+func (r *reduceScatter[T]) scanTile(from, to int) {
+	before, through := scratch[T](r.t, forWork, to-from), scratch[T](r.t, forMoreWork, to-from)
 	clear(before)
-	for member := range f.all {
+	for member := range r.all {
 		if member == 0 {
-			move(through, f.operand(0, from, to))
+			move(through, r.operand(0, from, to))
 		} else {
-			f.op(through, before, f.operand(member, from, to))
+			r.op(through, before, r.operand(member, from, to))
 		}
-		if f.scope == &inclusive {
-			move(f.result(member, from, to), through)
+		if r.scope == &inclusive {
+			move(r.result(member, from, to), through)
 		} else {
-			move(f.result(member, from, to), before)
+			move(r.result(member, from, to), before)
 		}
 		before, through = through, before
 	}

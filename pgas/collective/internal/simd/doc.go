@@ -1,4 +1,3 @@
-// Package simd holds the loops and single instructions that are written in
-// assembly, each beside the Go that stands in for it on other processors and
-// under the purego build tag.
+// Package simd holds the vector loops, in assembly, behind the reduction operators.
+// On other processors and under the purego build tag it has none, and Apply returns 0.
 package simd

@@ -16,7 +16,7 @@ const (
 	ops
 )
 
-// lane is how a loop reads its bytes.
+// lane is the element type of a vector.
 type lane int
 
 const (
@@ -38,7 +38,7 @@ type loop func(dst, a, b *byte, n int)
 type loopSet [ops][lanes]loop
 
 const (
-	// Stride is the bytes that a loop handles at a time.
+	// Stride is how many bytes a loop handles at a time.
 	Stride = 128
 
 	// The runtime cannot preempt assembly, so a call does some tens of
