@@ -43,9 +43,7 @@ func (f *File[T]) Own() Access[T] { return Access[T]{file: &f.file, position: ow
 func (f *File[T]) Shared() Access[T] { return Access[T]{file: &f.file, position: sharedPointer} }
 
 // Ordered is Shared().Together(), with the members' parts in rank order.
-func (f *File[T]) Ordered() Access[T] {
-	return Access[T]{file: &f.file, position: ordered, together: true}
-}
+func (f *File[T]) Ordered() Access[T] { return Access[T]{file: &f.file, position: ordered}.Together() }
 
 // Together makes the access a collective call. Lengths may differ, and be 0.
 func (a Access[T]) Together() Access[T] {
@@ -76,8 +74,8 @@ func (a Access[T]) prepare(d *direction, buf []T) *transfer {
 	if a.file == nil {
 		panic("pario: zero Access; get one from a File")
 	}
-	x := &transfer{file: a.file, direction: d, position: a.position, buf: mem.Bytes(buf), memory: a.memory.inBytes(mem.Size[T](), 0)}
-	x.prepare(a.offset, a.together)
+	x := &transfer{file: a.file, direction: d, position: a.position, together: a.together, buf: mem.Bytes(buf), memory: a.memory.inBytes(mem.Size[T](), 0)}
+	x.prepare(a.offset)
 	return x
 }
 

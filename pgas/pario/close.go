@@ -21,8 +21,8 @@ var (
 )
 
 const (
-	deadlockAfter = 1500 * time.Millisecond // for which every PE must have been blocked
-	panicPatience = time.Second             // for which Close may hold up a panic
+	deadlockAfter = 1500 * time.Millisecond // how long every PE must have been blocked
+	maxPanicDelay = time.Second             // how long Close may delay a panic
 )
 
 // Close is a collective call that waits for the caller's requests and closes the
@@ -36,19 +36,19 @@ const (
 // Among a panic's deferred calls, even after recover, it waits only 1 s. It then
 // returns nil and goes on in the background, and the end of the job waits for it.
 func (f *File[T]) Close() error {
-	if !f.markClosed() {
-		return f.closedError("close")
+	if err := f.markClosed("close"); err != nil {
+		return err
 	}
 	if !diag.Panicking() {
 		return f.close()
 	}
-	leftOpen{&f.file}.Abandon() // now, since the process may not live to the end of close
+	resource{&f.file}.Abandon() // at once: the process may exit before close returns
 	result := make(chan error, 1)
 	go func() { result <- f.close() }()
 	select {
 	case err := <-result:
 		return err
-	case <-time.After(panicPatience):
+	case <-time.After(maxPanicDelay):
 		return nil // a caller that exits on an error would hide its panic
 	}
 }
@@ -59,8 +59,8 @@ func (f *File[T]) Commit() error {
 	if f.draft == nil {
 		panic(fmt.Sprintf("pario: Commit: %q was not opened with Replace", f.name))
 	}
-	if !f.markClosed() {
-		return f.closedError("replace")
+	if err := f.markClosed("replace"); err != nil {
+		return err
 	}
 	defer f.markFinished()
 	return f.finish("replace", commitKind, func() error {
@@ -75,13 +75,15 @@ func (f *File[T]) Commit() error {
 	})
 }
 
-// markClosed refuses further calls, and reports whether the file was open.
-func (f *file) markClosed() bool {
+// markClosed refuses further calls, and fails if the file was closed already.
+func (f *file) markClosed(op string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	wasOpen := !f.closed
+	if f.closed {
+		return f.closedError(op)
+	}
 	f.closed = true
-	return wasOpen
+	return nil
 }
 
 func (f *file) markFinished() {
@@ -92,28 +94,29 @@ func (f *file) markFinished() {
 func (f *file) close() error {
 	defer f.markFinished()
 	if err := f.awaitClosers(); err != nil {
-		leftOpen{f}.Abandon() // the descriptors stay open, since requests may still use them
+		resource{f}.Abandon() // the descriptors stay open, since requests may still use them
 		team.SetDeadlock(err)
 		return err
 	}
 	return f.finish("close", closeKind, func() error { return f.agree(f.team, "write", f.uncheckedError()) })
 }
 
-// gaveUp in sharedState.closers stays negative however many members arrive.
+// gaveUp, stored in sharedState.closers, keeps it negative however many members arrive.
 const gaveUp = math.MinInt32
 
 // awaitClosers blocks until all members are in Close, or the job is deadlocked.
 // It uses a counter of its own: a sync step could not be given up, and would end
 // the job as a mismatch if the others were in another call on this file.
 func (f *file) awaitClosers() error {
-	closers, bell, size := &f.shared.closers, f.shared.gate.Eventcount(), int64(f.team.Check("pario: Close").Size())
-	if closers.Add(1) == size {
-		bell.Notify()
+	closers, event, size := &f.shared.closers, f.shared.closeEvent.Eventcount(), int64(f.team.Check("pario: Close").Size())
+	arrived := closers.Add(1)
+	if arrived == size {
+		event.Notify()
 		return nil
 	}
 	ctx, stop := f.team.Job().Area.UntilDeadlock(deadlockAfter)
 	defer stop()
-	_ = park.Until(ctx, bell, func() bool { // the counter says how it ended
+	_ = park.Until(ctx, event, func() bool { // the counter says how it ended
 		n := closers.Load()
 		return n == size || n < 0
 	}, func() string { return fmt.Sprintf("pario.Close(%q)", f.name) })
@@ -122,8 +125,9 @@ func (f *file) awaitClosers() error {
 		if n == size {
 			return nil
 		}
-		if closers.CompareAndSwap(n, gaveUp) { // so no member goes on alone
-			bell.Notify()
+		swapped := closers.CompareAndSwap(n, gaveUp) // so that a late member fails too
+		if swapped {
+			event.Notify()
 			return f.failure("close", f.team.Job().Rank, fmt.Errorf(
 				"deadlock: all members must make the same calls in the same order\n%s", f.team.Job().Area.Table(nil)))
 		}
@@ -170,14 +174,14 @@ func (f *file) freeShared(t *team.Team) {
 	t.Job().Arena.Free(f.sharedBlock)
 }
 
-// leftOpen is a file as the end of the job sees it.
-type leftOpen struct{ *file }
+// resource is a file as a team.Resource, which the end of the job closes if it is still open.
+type resource struct{ *file }
 
-func (f leftOpen) String() string { return quoted(f.name).String() }
+func (f resource) String() string { return quoted(f.name).String() }
 
-// Finish implements team.Resource.
-func (f leftOpen) Finish() error {
-	if !f.markClosed() { // another goroutine is closing it
+// Finish closes the file with a warning.
+func (f resource) Finish() error {
+	if err := f.markClosed("close"); err != nil { // another goroutine is closing it
 		<-f.finished
 		return nil
 	}
@@ -191,8 +195,8 @@ func (f leftOpen) Finish() error {
 	return f.close()
 }
 
-// Abandon implements team.Resource.
-func (f leftOpen) Abandon() {
+// Abandon removes an uncommitted replacement.
+func (f resource) Abandon() {
 	if f.draft != nil {
 		_ = f.draft.Discard() // or else the next Replace removes it
 	}

@@ -14,7 +14,7 @@ func (c coverage) mark(from, n int) {
 		word, bit := &c[uint(from)/64], uint(from)%64
 		count := min(n, 64-int(bit))
 		if count == 64 {
-			*word = ^uint64(0) // what others set here, we set too
+			*word = ^uint64(0) // needs no atomic: this covers any bits that others set
 		} else {
 			atomic.OrUint64(word, (1<<uint(count)-1)<<bit)
 		}
@@ -33,7 +33,7 @@ func (c coverage) runs(yield func(from, to int) bool) {
 	}
 }
 
-// next returns the first bit from from on that differs from those of same, or the end.
+// next returns the index of the first bit at or after from that differs from same, or the end.
 func (c coverage) next(from int, same uint64) int {
 	for ; from < 64*len(c); from = from&^63 + 64 {
 		if different := (c[from/64] ^ same) >> (from % 64); different != 0 {

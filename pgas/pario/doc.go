@@ -9,19 +9,19 @@
 // An [Access] is put together from three choices:
 //
 //	where    f.At(offset), f.Own(), f.Shared() or f.Ordered()
-//	who      alone, or .Together() with all members
+//	who      independent, or collective with .Together()
 //	when     Read and Write block; StartRead and StartWrite return a Request
 //
 // as in f.At(0).Together().Write(block). Where members' views interleave finely,
-// Together is far faster: they sort the pieces in a bounded buffer in shared
-// memory, and the file gets long contiguous runs. Bytes outside the views are
-// never written.
+// Together is far faster: it uses two-phase I/O, which sorts the pieces in a bounded
+// buffer in shared memory, so that the file gets long contiguous runs. Bytes outside
+// the views are never written.
 //
 // # Errors
 //
 // Counts are the elements really moved. A collective call that fails on any member
-// returns the same error on all, which errors.Is sees through. A read that meets
-// the end of the file returns io.EOF if it is alone, and if together an error that
+// returns the same error on all, which errors.Is sees through. At the end of the
+// file an independent read returns io.EOF, and a collective one an error that
 // is io.ErrUnexpectedEOF. Misuse panics.
 //
 // The end of the job closes the files that are still open, with a warning that
@@ -32,7 +32,7 @@
 //
 // What one member has written, others can read after any barrier or collective
 // call. A file's collective calls, blocking or not, run in the order they are
-// made, which must be the same on all members. Accesses that are alone are safe
+// made, which must be the same on all members. Independent accesses are safe
 // from any goroutine. Where writes that overlap run at the same time, each byte
 // may come from any of them.
 package pario

@@ -24,36 +24,36 @@ type file struct {
 	os    *os.File
 	draft *fileio.Draft // if the file replaces another
 
-	canGather   bool // two-phase I/O suits it: it is no device, and needs no alignment
-	shared      *sharedState
-	sharedBlock alloc.Block // on rank 0
-	agreements  uint64      // calls of agree so far
-	accesses    sync.WaitGroup
-	finished    chan struct{} // closed when Close or Commit has done its work
+	allowsTwoPhase bool // it is not a character device, and needs no alignment
+	shared         *sharedState
+	sharedBlock    alloc.Block // on rank 0
+	agreeSeq       uint64      // calls of agree so far
+	accesses       sync.WaitGroup
+	finished       chan struct{} // closed when Close or Commit has done its work
 
-	mu        sync.Mutex
-	closed    bool
-	view      *pattern
-	own       int // the PE's own pointer
-	cycleSize int
-	lastTurn  chan struct{}         // closed when the latest collective call has ended
-	writeErr  error                 // the first
-	unchecked map[*Request]struct{} // started writes that may fail without anyone knowing
+	mu             sync.Mutex
+	closed         bool
+	view           *pattern
+	own            int // the PE's own pointer
+	cycleSize      int
+	lastCollective chan struct{}         // closed when the latest collective call has ended
+	writeErr       error                 // of the first write that failed
+	unchecked      map[*Request]struct{} // started writes that may fail without anyone knowing
 }
 
-// sharedState is what a file has once, in rank 0's arena.
+// sharedState is the state that all members share, in rank 0's arena.
 type sharedState struct {
-	pointer  atomic.Int64
-	failures [2]atomic.Uint64       // see agree
-	closers  atomic.Int64           // see awaitClosers
-	gate     park.EventcountStorage // for waits on closers
+	pointer    atomic.Int64
+	failures   [2]atomic.Uint64       // see agree
+	closers    atomic.Int64           // see awaitClosers
+	closeEvent park.EventcountStorage // for waits on closers
 }
 
 var syncKind = team.NewKind("pario.Sync")
 
 // Sync is a collective call that puts all members' completed writes on disk.
 func (f *File[T]) Sync() error {
-	return f.inTurn("sync", syncKind, team.Args{}, func() (err error) {
+	return f.runCollective("sync", syncKind, team.Args{}, func() (err error) {
 		f.team.Step()
 		if f.team.Rank() == 0 {
 			err = f.os.Sync()

@@ -33,17 +33,15 @@ func Strided(start, block, stride int) Layout {
 // order: count[d] indices from start[d] on, in each dimension d. A count may be 0.
 // Past the array's end, it picks the same block of the next such array.
 func Block(shape, start, count []int) Layout {
-	bad := func() {
-		panic(fmt.Sprintf("pario: Block: start %v and count %v do not lie inside shape %v", start, count, shape))
+	valid := len(shape) > 0 && len(start) == len(shape) && len(count) == len(shape)
+	for d := 0; valid && d < len(shape); d++ {
+		valid = start[d] >= 0 && count[d] >= 0 && shape[d] >= 0 && count[d] <= shape[d]-start[d]
 	}
-	if len(shape) == 0 || len(start) != len(shape) || len(count) != len(shape) {
-		bad()
+	if !valid {
+		panic(fmt.Sprintf("pario: Block: start %v and count %v do not lie inside shape %v", start, count, shape))
 	}
 	l := Layout{run: 1, extent: 1}
 	for d := len(shape) - 1; d >= 0; d-- {
-		if start[d] < 0 || count[d] < 0 || shape[d] < 0 || count[d] > shape[d]-start[d] {
-			bad()
-		}
 		switch {
 		case l.run == l.extent || count[d] == 0: // whole rows make one run
 			l.run *= count[d]
@@ -51,7 +49,7 @@ func Block(shape, start, count []int) Layout {
 			l.dims = append(l.dims, dimension{count[d], l.extent})
 		}
 		l.start += start[d] * l.extent
-		l.extent = times(l.extent, max(shape[d], 1))
+		l.extent = checkedMul(l.extent, max(shape[d], 1))
 	}
 	if l.run == l.extent {
 		return Layout{}
@@ -59,12 +57,12 @@ func Block(shape, start, count []int) Layout {
 	return l
 }
 
-// farthest bounds every offset, with room to add two without overflow.
-const farthest = math.MaxInt / 4
+// maxOffset bounds every offset, with room to add two without overflow.
+const maxOffset = math.MaxInt / 4
 
-// times multiplies offsets, which are not negative.
-func times(a, b int) int {
-	if high, low := bits.Mul64(uint64(a), uint64(b)); high != 0 || low > farthest {
+// checkedMul multiplies non-negative offsets, and panics beyond maxOffset.
+func checkedMul(a, b int) int {
+	if high, low := bits.Mul64(uint64(a), uint64(b)); high != 0 || low > maxOffset {
 		panic(fmt.Sprintf("pario: an offset of %d × %d is beyond any file", a, b))
 	}
 	return a * b
@@ -75,7 +73,7 @@ func times(a, b int) int {
 type pattern Layout
 
 func (l Layout) inBytes(size, displacement int) pattern {
-	p := pattern{start: times(displacement, 1) + times(l.start, size), run: l.run * size, extent: times(l.extent, size)}
+	p := pattern{start: checkedMul(displacement, 1) + checkedMul(l.start, size), run: l.run * size, extent: checkedMul(l.extent, size)}
 	for _, d := range l.dims {
 		p.dims = append(p.dims, dimension{d.count, d.stride * size})
 	}
@@ -84,8 +82,8 @@ func (l Layout) inBytes(size, displacement int) pattern {
 
 func (p *pattern) isEmpty() bool { return p.extent > 0 && p.run == 0 }
 
-// tile returns how many bytes the pattern picks in each extent.
-func (p *pattern) tile() int {
+// tileSize returns how many bytes the pattern picks in each extent.
+func (p *pattern) tileSize() int {
 	tile := p.run
 	for _, d := range p.dims {
 		tile *= d.count
@@ -93,16 +91,16 @@ func (p *pattern) tile() int {
 	return tile
 }
 
-// capacity returns how many bytes the pattern can pick without passing farthest.
+// capacity returns how many bytes the pattern can pick without passing maxOffset.
 func (p *pattern) capacity() int {
-	room := max(farthest-p.start, 0)
+	room := max(maxOffset-p.start, 0)
 	if p.extent == 0 {
 		return room
 	}
-	return room / p.extent * p.tile()
+	return room / p.extent * p.tileSize()
 }
 
-// cursor is a place in a pattern.
+// cursor is a position in a pattern.
 type cursor struct {
 	*pattern
 	index, offset int
@@ -126,7 +124,7 @@ func (p *pattern) at(index int) cursor {
 		c.offset += runs % d.count * d.stride
 		runs /= d.count
 	}
-	c.offset += times(runs, p.extent)
+	c.offset += checkedMul(runs, p.extent)
 	return c
 }
 
@@ -150,7 +148,7 @@ func (p *pattern) before(offset int) int {
 	if p.extent == 0 {
 		return offset - p.start
 	}
-	tile := p.tile()
+	tile := p.tileSize()
 	whole := (offset - p.start) / p.extent * tile
 	return whole + sort.Search(tile, func(i int) bool { return p.at(whole+i).offset >= offset })
 }

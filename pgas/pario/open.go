@@ -16,7 +16,7 @@ import (
 
 var openKind = team.NewKind("pario.Open", "flags")
 
-// Open opens a file for reading. It is a collective call, as are its siblings.
+// Open opens a file for reading. It is collective, as are Create, OpenFile and Replace.
 // If the name does not lead all members to the same file, it fails on all.
 func Open[T any](t *pgas.Team, name string) (*File[T], error) {
 	return OpenFile[T](t, name, os.O_RDONLY, 0)
@@ -40,7 +40,7 @@ const replacing = -1
 
 // Replace opens an empty file that takes the place of name at [File.Commit], or
 // is thrown away at Close. A job that is killed at any moment leaves the old file
-// or the new one, whole. It may also leave a hidden draft beside them, which the
+// or the new one, whole. It may also leave a hidden temporary file beside them, which the
 // next Replace removes.
 //
 // Symbolic links are followed, even to a file that does not exist yet. The new file
@@ -76,7 +76,7 @@ func open[T any](t *pgas.Team, name string, flag int, perm fs.FileMode) (*File[T
 		f.freeShared(parent)
 		return nil, err
 	}
-	f.team.Hold(leftOpen{&f.file})
+	f.team.Hold(resource{&f.file})
 	return f, nil
 }
 
@@ -97,9 +97,9 @@ type opener struct {
 	restore  func() error // on rank 0: undoes fileio.LendAccess
 }
 
-// opening is what rank 0 tells the others.
-type opening struct {
-	outcome
+// openResult is what rank 0 broadcasts after it has opened the file.
+type openResult struct {
+	sharedError
 	shared int // the global offset of the sharedState
 	token  [16]byte
 }
@@ -108,23 +108,25 @@ var errOtherFile = errors.New("the name leads to another file than on the team's
 
 func (o *opener) open() (err error) {
 	t := o.parent
-	var first opening
+	var root openResult
 	if t.Rank() == 0 {
-		first.set(o.openFirst(&first))
+		root.set(o.openOnRoot(&root))
 	}
-	if first = fromFirst(t, first); first.failed {
-		return o.failure("open", t.WorldRank(0), first.cause())
+	root = broadcast(t, root)
+	if root.failed {
+		return o.failure("open", t.WorldRank(0), root.cause())
 	}
-	o.shared = mem.At[sharedState](t.Job().Bytes(first.shared, mem.Size[sharedState]()))
-	before := fromFirst(t, o.identity)
+	o.shared = mem.At[sharedState](t.Job().Bytes(root.shared, mem.Size[sharedState]()))
+	before := broadcast(t, o.identity)
 	if t.Rank() != 0 {
-		err = o.openAgain(mem.Text(first.token[:]))
+		err = o.openOnOthers(mem.Text(root.token[:]))
 	}
 	t.Step()
 	if t.Rank() == 0 {
 		err = errors.Join(o.restore(), o.identify())
 	}
-	if after := fromFirst(t, o.identity); err == nil && !o.identity.Matches(before, after) {
+	after := broadcast(t, o.identity)
+	if err == nil && !o.identity.Matches(before, after) {
 		err = errOtherFile
 	}
 	if err := o.agree(t, "open", err); errors.Is(err, fs.ErrNotExist) {
@@ -132,7 +134,8 @@ func (o *opener) open() (err error) {
 	} else if err != nil {
 		return err
 	}
-	if o.team, err = t.Split(0, 0); err != nil {
+	o.team, err = t.Split(0, 0)
+	if err != nil {
 		return err
 	}
 	if err = o.agree(t, "open", o.truncate()); err != nil {
@@ -141,17 +144,15 @@ func (o *opener) open() (err error) {
 	return err
 }
 
-func (o *opener) openFirst(first *opening) (err error) {
-	if o.sharedBlock, err = o.parent.Job().Arena.Alloc(mem.Size[sharedState]()); err != nil {
+func (o *opener) openOnRoot(root *openResult) (err error) {
+	o.sharedBlock, err = o.parent.Job().Arena.Alloc(mem.Size[sharedState]())
+	if err != nil {
 		return err
 	}
-	first.shared = o.sharedBlock.Offset
+	root.shared = o.sharedBlock.Offset
 	switch {
 	case o.replaces:
-		if o.draft, err = fileio.NewDraft(o.name); err == nil {
-			o.os = o.draft.File
-			mem.SetText(first.token[:], o.draft.Token)
-		}
+		o.draft, err = fileio.NewDraft(o.name)
 	case o.truncatesLate():
 		o.os, err = os.OpenFile(o.name, o.flag&^os.O_TRUNC, o.perm)
 	default:
@@ -160,6 +161,10 @@ func (o *opener) openFirst(first *opening) (err error) {
 	if err != nil {
 		return err
 	}
+	if o.replaces {
+		o.os = o.draft.File
+		mem.SetText(root.token[:], o.draft.Token)
+	}
 	if err := o.identify(); err != nil {
 		return err
 	}
@@ -167,14 +172,17 @@ func (o *opener) openFirst(first *opening) (err error) {
 	return err
 }
 
-func (o *opener) openAgain(token string) (err error) {
+func (o *opener) openOnOthers(token string) (err error) {
 	if !o.replaces {
 		o.os, err = os.OpenFile(o.name, o.flag&^(os.O_CREATE|os.O_EXCL|os.O_TRUNC), 0)
-	} else if o.draft, err = fileio.OpenDraft(o.name, token); err == nil {
-		o.os = o.draft.File
+	} else {
+		o.draft, err = fileio.OpenDraft(o.name, token)
 	}
 	if err != nil {
 		return err
+	}
+	if o.replaces {
+		o.os = o.draft.File
 	}
 	return o.identify()
 }
@@ -185,7 +193,7 @@ func (o *opener) identify() error {
 		return err
 	}
 	o.identity = fileio.Identify(info)
-	o.canGather = info.Mode()&fs.ModeCharDevice == 0 && o.flag&fileio.Direct == 0
+	o.allowsTwoPhase = info.Mode()&fs.ModeCharDevice == 0 && o.flag&fileio.Direct == 0
 	return nil
 }
 

@@ -11,50 +11,50 @@ import (
 	"github.com/goshmem/goshmem/pgas/pario/internal/fileio"
 )
 
-// outcome is an error in a form that other processes can read.
-type outcome struct {
+// sharedError is an error, or none, in a form that other processes can read.
+type sharedError struct {
 	failed, atEnd bool
 	errno         int
 	text          [400]byte
 }
 
-// errShort is a read together that met the end of the file.
+// errShort is the error of a collective read that reaches the end of the file.
 var errShort = fmt.Errorf("the file is shorter than the read: %w", io.ErrUnexpectedEOF)
 
-// agree is a sync step after which all members have the error of the first that has one.
+// agree is a sync step that returns, on all members, the error of the lowest rank that failed.
 //
-// Reading every member's outcome would cost page tables for each. So those that
-// failed raise a shared word to the agreement's number, followed by their rank
-// counted from the end. Agreements use two words in turn, since a member can be
-// one ahead of another but not two.
+// Reading every member's payload would cost page tables for each. So those that failed
+// take an atomic maximum on a shared word: the call's sequence number, followed by the
+// inverted rank. Calls alternate between two words, since a member can be one call
+// ahead of another but not two.
 func (f *file) agree(t *team.Team, op string, err error) error {
 	const rankBits, rankMask = 16, 1<<16 - 1
-	f.agreements++
-	word := &f.shared.failures[f.agreements%2]
+	f.agreeSeq++
+	word := &f.shared.failures[f.agreeSeq%2]
 	if err != nil {
-		mem.At[outcome](t.NextPayload()).set(err)
-		claim := f.agreements<<rankBits | uint64(rankMask-t.Rank())
+		mem.At[sharedError](t.NextPayload()).set(err)
+		claim := f.agreeSeq<<rankBits | uint64(rankMask-t.Rank())
 		for old := word.Load(); old < claim; old = word.Load() {
 			word.CompareAndSwap(old, claim)
 		}
 	}
 	t.Step()
 	first := word.Load()
-	if first>>rankBits != f.agreements {
+	if first>>rankBits != f.agreeSeq {
 		return nil
 	}
 	member := rankMask - int(first&rankMask)
-	return f.failure(op, t.WorldRank(member), team.PayloadOf[outcome](t, member).cause())
+	return f.failure(op, t.WorldRank(member), team.PayloadOf[sharedError](t, member).cause())
 }
 
-func (o *outcome) set(err error) {
+func (o *sharedError) set(err error) {
 	if err != nil {
-		*o = outcome{failed: true, atEnd: errors.Is(err, io.EOF), errno: fileio.Errno(err)}
+		*o = sharedError{failed: true, atEnd: errors.Is(err, io.EOF), errno: fileio.Errno(err)}
 		mem.SetText(o.text[:], err.Error())
 	}
 }
 
-func (o *outcome) cause() error {
+func (o *sharedError) cause() error {
 	switch {
 	case o.atEnd:
 		return errShort

@@ -23,20 +23,12 @@ func (f *File[T]) SetView(displacement int64, l Layout) {
 }
 
 // Size returns the length of the file in bytes, whatever the view.
-func (f *File[T]) Size() (int64, error) {
-	size, err := f.size()
-	return int64(size), err
-}
-
-func (f *file) size() (int, error) {
-	size, err := fileio.Size(f.os)
-	return int(size), err
-}
+func (f *File[T]) Size() (int64, error) { return fileio.Size(f.os) }
 
 // length returns how many whole elements of a view the file holds.
 func (f *file) length(view *pattern) (int, error) {
-	size, err := f.size()
-	return view.before(size) / f.typ.Size, err
+	size, err := fileio.Size(f.os)
+	return view.before(int(size)) / f.typ.Size, err
 }
 
 // Seek moves the caller's own pointer as io.Seeker does, in elements of the view.
@@ -56,17 +48,18 @@ func (f *File[T]) Seek(offset int64, whence int) (int64, error) {
 
 var seekKind = team.NewKind("pario.SeekShared", "offset", "whence")
 
-// SeekShared is a collective call that moves the shared pointer as Seek does the
-// own one. The end is that of rank 0's view.
+// SeekShared is a collective call that moves the shared pointer as Seek moves the
+// caller's own. The end is that of rank 0's view.
 func (f *File[T]) SeekShared(offset int64, whence int) (position int64, err error) {
 	f.mu.Lock()
 	view := f.view
 	f.mu.Unlock()
-	err = f.inTurn("seek", seekKind, team.Args{A: int(offset), B: whence}, func() (err error) {
+	err = f.runCollective("seek", seekKind, team.Args{A: int(offset), B: whence}, func() (err error) {
 		f.team.Step()
 		if f.team.Rank() == 0 {
 			var target int
-			if target, err = f.resolve(view, int(f.shared.pointer.Load()), int(offset), whence); err == nil {
+			target, err = f.resolve(view, int(f.shared.pointer.Load()), int(offset), whence)
+			if err == nil {
 				f.shared.pointer.Store(int64(target))
 			}
 		}
@@ -91,7 +84,7 @@ func (f *file) resolve(view *pattern, current, offset, whence int) (target int, 
 	switch {
 	case err != nil:
 		return 0, err
-	case offset > farthest-target:
+	case offset > maxOffset-target:
 		return 0, fmt.Errorf("offset %d is beyond any file", offset)
 	case target+offset < 0:
 		return 0, fmt.Errorf("position %d is before the start", target+offset)
@@ -103,7 +96,9 @@ func (f *file) resolve(view *pattern, current, offset, whence int) (target int, 
 // returns where it was.
 func (f *file) reserveShared(n, limit int) int {
 	for {
-		if at := int(f.shared.pointer.Load()); f.shared.pointer.CompareAndSwap(int64(at), int64(at+within(at, n, limit))) {
+		at := int(f.shared.pointer.Load())
+		swapped := f.shared.pointer.CompareAndSwap(int64(at), int64(at+within(at, n, limit)))
+		if swapped {
 			return at
 		}
 	}
@@ -116,16 +111,15 @@ func within(at, n, limit int) int { return max(min(n, limit-at), 0) }
 func (f *file) reserveOrdered(n, limit int) int {
 	t := f.team
 	team.Exchange(t, n)
-	before, total := 0, 0
+	before, total, at := 0, 0, 0
 	for member := range t.Size() {
 		if member == t.Rank() {
 			before = total
 		}
 		total += *team.PayloadOf[int](t, member)
 	}
-	at := 0
 	if t.Rank() == 0 {
 		at = f.reserveShared(total, limit)
 	}
-	return fromFirst(t, at) + before
+	return broadcast(t, at) + before
 }

@@ -16,22 +16,23 @@ type Request struct {
 
 func start(x *transfer) *Request {
 	f := x.file
-	r := &Request{file: f, together: x.turn.done != nil, done: make(chan struct{})}
-	if x.direction == writing && x.refused == nil {
+	r := &Request{file: f, together: x.together, done: make(chan struct{})}
+	if x.direction == writing && x.closedErr == nil {
 		f.mu.Lock()
 		f.unchecked[r] = struct{}{}
 		f.mu.Unlock()
 	}
 	go func() {
 		defer close(r.done)
-		if r.n, r.err = x.run(); r.err == nil {
+		r.n, r.err = x.run()
+		if r.err == nil {
 			r.markChecked()
 		}
 	}()
 	return r
 }
 
-// markChecked relieves Close of reporting the request's result.
+// markChecked records that Close need not report the request's result.
 func (r *Request) markChecked() {
 	r.file.mu.Lock()
 	defer r.file.mu.Unlock()

@@ -6,41 +6,40 @@ import (
 	"github.com/goshmem/goshmem/internal/team"
 )
 
-// turn is a collective call's place in the file's order. The zero turn is that of
-// an access that is alone.
-type turn struct{ after, done chan struct{} }
+// queuePlace orders a file's collective calls: each waits for the previous one's done channel.
+type queuePlace struct{ previous, done chan struct{} }
 
-// enter counts an access in, with f.mu held, and gives a collective one its turn.
-func (f *file) enter(together bool) (t turn) {
+// enter registers an access, with f.mu held, and queues a collective one.
+func (f *file) enter(together bool) (place queuePlace) {
 	f.accesses.Add(1)
 	if together {
-		t = turn{f.lastTurn, make(chan struct{})}
-		f.lastTurn = t.done
+		place = queuePlace{f.lastCollective, make(chan struct{})}
+		f.lastCollective = place.done
 	}
-	return t
+	return place
 }
 
-// take runs a collective call when its turn has come.
-func (f *file) take(t turn, kind *team.Kind, args team.Args, bytes int, body func() error) error {
+// runQueued runs a collective call once the previous one has ended.
+func (f *file) runQueued(place queuePlace, kind *team.Kind, args team.Args, bytes int, body func() error) error {
 	defer f.accesses.Done()
-	if t.after != nil {
-		<-t.after
+	if place.previous != nil {
+		<-place.previous
 	}
-	defer close(t.done)
+	defer close(place.done)
 	f.team.Check("pario").Begin(kind, nil, args, bytes)
 	defer f.team.End()
 	return body()
 }
 
-func (f *file) inTurn(op string, kind *team.Kind, args team.Args, body func() error) error {
+func (f *file) runCollective(op string, kind *team.Kind, args team.Args, body func() error) error {
 	f.mu.Lock()
 	if f.closed {
 		f.mu.Unlock()
 		return f.closedError(op)
 	}
-	t := f.enter(true)
+	place := f.enter(true)
 	f.mu.Unlock()
-	return f.take(t, kind, args, 0, body)
+	return f.runQueued(place, kind, args, 0, body)
 }
 
 func (f *file) closedError(op string) error {
@@ -50,15 +49,15 @@ func (f *file) closedError(op string) error {
 // idle reports, with f.mu held, whether the caller's collective calls have all ended.
 func (f *file) idle() bool {
 	select {
-	case <-f.lastTurn:
+	case <-f.lastCollective:
 		return true
 	default:
-		return f.lastTurn == nil
+		return f.lastCollective == nil
 	}
 }
 
-// fromFirst is a sync step that gives all members rank 0's value.
-func fromFirst[T any](t *team.Team, value T) T {
+// broadcast is a sync step that gives all members rank 0's value.
+func broadcast[T any](t *team.Team, value T) T {
 	team.Exchange(t, value)
 	return *team.PayloadOf[T](t, 0)
 }

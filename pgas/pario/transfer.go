@@ -17,11 +17,11 @@ type mover func(file *os.File, buffers [][]byte, offset int) (int, error)
 
 // direction is reading or writing.
 type direction struct {
-	op                string
-	move              mover
-	pastLimit         error
-	alone             string // the kind of event
-	together, inOrder *team.Kind
+	op                          string
+	move                        mover
+	pastLimit                   error
+	eventKind                   string // of an independent access
+	collectiveKind, orderedKind *team.Kind
 }
 
 var (
@@ -38,34 +38,35 @@ type transfer struct {
 	file *file
 	*direction
 	position position
+	together bool
 	buf      []byte
 	memory   pattern
 
-	view      *pattern
-	cycleSize int
-	turn      turn
+	view       *pattern
+	cycleSize  int
+	queued     queuePlace
+	placesLate bool // it moves the shared pointer only after earlier collective calls have ended
 
-	placesInTurn bool // it moves the shared pointer only when its turn has come
-
-	refused error // the access never entered the file
-	err     error // found before any data moved
+	closedErr error // the file was closed, so the access was never registered
+	err       error // found before any data moved
 
 	wanted, limit int // in elements: of the buffer, and of the view that can be reached
 	first, length int // in bytes of the view
 }
 
-// prepare does all that must happen in the program's order, before it goes on.
-func (x *transfer) prepare(offset int, together bool) {
+// prepare does what must happen in program order, before a nonblocking call returns.
+func (x *transfer) prepare(offset int) {
 	f := x.file
 	x.wanted = x.memory.before(len(x.buf)) / f.typ.Size
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.closed {
-		x.refused = f.closedError(x.op)
+		x.closedErr = f.closedError(x.op)
 		return
 	}
 	f.team.Check("pario")
-	if x.view, x.cycleSize = f.view, f.cycleSize; x.view.isEmpty() && x.wanted > 0 {
+	x.view, x.cycleSize = f.view, f.cycleSize
+	if x.view.isEmpty() && x.wanted > 0 {
 		panic(fmt.Sprintf("pario: cannot %s %d elements through an empty view", x.op, x.wanted))
 	}
 	x.limit = x.view.capacity() / f.typ.Size
@@ -79,16 +80,16 @@ func (x *transfer) prepare(offset int, together bool) {
 		x.place(f.own)
 		f.own += x.length / f.typ.Size
 	case sharedPointer:
-		// A collective access takes its place after earlier ones have theirs, and a
-		// collective read after it can see what all members wrote.
-		x.placesInTurn = together && (x.direction == reading || !f.idle())
-		if !x.placesInTurn {
+		// A collective access must move the pointer after earlier ones have. A collective
+		// read also waits, so that the file's length includes what all members wrote.
+		x.placesLate = x.together && (x.direction == reading || !f.idle())
+		if !x.placesLate {
 			x.placeShared()
 		}
 	case ordered:
-		x.placesInTurn = true
+		x.placesLate = true
 	}
-	x.turn = f.enter(together)
+	x.queued = f.enter(x.together)
 }
 
 // placeShared moves the shared pointer, and for a read not past the end of the file.
@@ -96,8 +97,9 @@ func (x *transfer) prepare(offset int, together bool) {
 func (x *transfer) placeShared() {
 	f := x.file
 	if x.direction == reading {
-		var length int
-		if length, x.err = f.length(x.view); length > 0 || !fileio.Unsized(f.os) {
+		length, err := f.length(x.view)
+		x.err = err
+		if length > 0 || !fileio.Unsized(f.os) {
 			x.limit = min(x.limit, length)
 		}
 	}
@@ -115,42 +117,42 @@ func (x *transfer) place(at int) {
 
 func (x *transfer) run() (n int, err error) {
 	f := x.file
-	if x.refused != nil {
-		return 0, x.refused
+	if x.closedErr != nil {
+		return 0, x.closedErr
 	}
-	if x.turn.done == nil {
-		return x.runAlone()
+	if !x.together {
+		return x.runIndependently()
 	}
-	kind := x.together
+	kind := x.collectiveKind
 	if x.position == ordered {
-		kind = x.inOrder
+		kind = x.orderedKind
 	}
-	err = f.take(x.turn, kind, team.Args{A: x.cycleSize}, x.wanted*f.typ.Size, func() (err error) {
+	err = f.runQueued(x.queued, kind, team.Args{A: x.cycleSize}, x.wanted*f.typ.Size, func() (err error) {
 		if x.direction == reading {
-			f.team.Step() // now all that members wrote before is there
+			f.team.Step() // all members' earlier writes are now complete
 		}
-		if x.placesInTurn {
+		if x.placesLate {
 			x.placeShared()
 		}
-		n, err = x.conclude(x.moveTogether())
+		n, err = x.conclude(x.moveCollectively())
 		return f.agree(f.team, x.op, err)
 	})
 	return n, err
 }
 
-func (x *transfer) runAlone() (int, error) {
+func (x *transfer) runIndependently() (int, error) {
 	f := x.file
 	defer f.accesses.Done()
 	start := diag.Start()
-	n, err := x.conclude(x.moveOwn())
-	diag.Emit(diag.Event{Kind: x.alone, Team: diag.None, Peer: diag.None, Bytes: n * f.typ.Size, Start: start})
+	n, err := x.conclude(x.moveIndependently())
+	diag.Emit(diag.Event{Kind: x.eventKind, Team: diag.None, Peer: diag.None, Bytes: n * f.typ.Size, Start: start})
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = f.failure(x.op, f.team.Job().Rank, err)
 	}
 	return n, err
 }
 
-// conclude turns bytes moved into elements and this member's own error.
+// conclude converts bytes moved to elements, and returns them with this member's own error.
 func (x *transfer) conclude(moved int, err error) (int, error) {
 	f := x.file
 	err = cmp.Or(x.err, err)
@@ -164,7 +166,7 @@ func (x *transfer) conclude(moved int, err error) (int, error) {
 		f.writeErr = cmp.Or(f.writeErr, err)
 	}
 	if x.position == ownPointer && f.view == x.view && f.own == start+x.wanted {
-		f.own = start + n // unless a later access has moved it, it passes only what was moved
+		f.own = start + n // after a short transfer, take the pointer back, unless a later access moved it
 	}
 	return n, err
 }
@@ -187,8 +189,8 @@ func (x *transfer) pieces(from, to int, yield func(offset int, memory []byte) bo
 	}
 }
 
-// moveOwn moves the caller's pieces, in one call those that are neighbours in the file.
-func (x *transfer) moveOwn() (moved int, err error) {
+// moveIndependently moves the caller's pieces. Those adjacent in the file share a vectored call.
+func (x *transfer) moveIndependently() (moved int, err error) {
 	var vector [][]byte
 	start, end := 0, 0
 	flush := func() bool {

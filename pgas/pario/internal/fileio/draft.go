@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Draft is a file under a temporary name that is to take another's place. Its
-// maker holds a lock on it, by which a later one tells it from one that a killed
-// job left behind. It holds its directory open, so it survives a change of the
-// working directory or of the directory's name.
+// Draft is a temporary file that will replace another by an atomic rename. Its creator
+// holds a lock on it, which tells it apart from a draft that a killed job left behind.
+// It holds its directory open, so it survives a change of the working directory or of
+// the directory's name.
 type Draft struct {
 	File  *os.File
 	Token string // the random part of its name
@@ -49,7 +49,8 @@ func OpenDraft(name, token string) (*Draft, error) {
 		return nil, err
 	}
 	d.Token = token
-	if d.File, err = d.dir.OpenFile(d.name(), os.O_RDWR, 0); err != nil {
+	d.File, err = d.dir.OpenFile(d.name(), os.O_RDWR, 0)
+	if err != nil {
 		return nil, errors.Join(err, d.dir.Close())
 	}
 	return d, nil
@@ -110,7 +111,8 @@ func (d *Draft) create() (err error) {
 	}
 	for {
 		d.Token = rand.Text()[:tokenSize]
-		if d.File, err = d.dir.OpenFile(d.name(), os.O_RDWR|os.O_CREATE|os.O_EXCL, perm); err != nil {
+		d.File, err = d.dir.OpenFile(d.name(), os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
+		if err != nil {
 			return err
 		}
 		_ = flock(int(d.File.Fd()), unix.LOCK_EX) // where locks do not work, nothing counts as abandoned either
@@ -121,7 +123,7 @@ func (d *Draft) create() (err error) {
 	}
 }
 
-// removeAbandoned does its best: what stays costs only space. It probes with a
+// removeAbandoned ignores errors: a leftover costs only space. It probes with a
 // shared lock, which on NFS needs no descriptor that is open for writing.
 func (d *Draft) removeAbandoned() {
 	dir, err := d.dir.Open(".")
@@ -160,7 +162,8 @@ func (d *Draft) Commit() error {
 	if err != nil {
 		return err
 	}
-	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) {
+	err = dir.Sync()
+	if errors.Is(err, syscall.EINVAL) {
 		err = nil // this file system does not sync directories
 	}
 	return errors.Join(err, dir.Close())

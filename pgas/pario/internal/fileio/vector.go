@@ -17,7 +17,7 @@ func ReadAt(f *os.File, buffers [][]byte, offset int) (int, error) {
 	return transfer(preadv, int(f.Fd()), buffers, offset, io.EOF)
 }
 
-// WriteAt is the writing twin of ReadAt.
+// WriteAt is like ReadAt, but writes.
 func WriteAt(f *os.File, buffers [][]byte, offset int) (int, error) {
 	return transfer(pwritev, int(f.Fd()), buffers, offset, io.ErrShortWrite)
 }
