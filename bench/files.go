@@ -17,7 +17,7 @@ func contiguous(f *fixture, n int) pario.Layout { return pario.Strided(f.me*n, n
 
 func interleaved(f *fixture, _ int) pario.Layout { return pario.Strided(f.me*8, 8, f.n*8) }
 
-// reuse is what becomes of the file from one write to the next.
+// reuse says whether each write overwrites the file or empties it first.
 type reuse bool
 
 const overwritten, emptied reuse = false, true

@@ -24,9 +24,9 @@ func reference() []workload {
 		row("ring_hop", 8, 20000, ringHop),
 		row("barrier", 0, 20000, worldBarrier),
 		row("put_8B", 8, 200000, putWord(puts)),
-		row("put_8B/reaimed", 8, 200000, putWord(reaimedPuts)),
+		row("put_8B/reaimed", 8, 200000, putWord(retargetedPuts)),
 		row("get_8B", 8, 50000, getWord(gets)),
-		row("get_8B/reaimed", 8, 50000, getWord(reaimedGets)),
+		row("get_8B/reaimed", 8, 50000, getWord(retargetedGets)),
 		row("fetch_add", 8, 200000, fetchAdd),
 		row("put_4KiB", 4*kib, 30000, put(1)),
 		row("put_1MiB", mib, 300, put(1)),
@@ -113,7 +113,8 @@ func sweepPEs(most int, only string, quick bool) (all []result, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("the job of %d PEs: %w", pes, err)
 		}
-		if all = append(all, results...); pes >= most {
+		all = append(all, results...)
+		if pes >= most {
 			slices.SortStableFunc(all, func(a, b result) int { return strings.Compare(a.Name, b.Name) })
 			return all, nil
 		}

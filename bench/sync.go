@@ -57,10 +57,10 @@ func chosenBarrier(algorithm barrier.Algorithm) func(*fixture) loop {
 	}
 }
 
-func checkBarrier(f *fixture, meet func()) error {
+func checkBarrier(f *fixture, synchronize func()) error {
 	word := symmetric[int](f, 1).At(0)
 	word.On(f.next).Put(1)
-	meet()
+	synchronize()
 	return expect("a word that was put before the barrier", 1, word.Get())
 }
 
@@ -76,7 +76,7 @@ func lockHandover(f *fixture) loop {
 				lock.Unlock()
 			}
 			count += runs * f.n
-			f.Barrier() // so that the time is that of all PEs' turns
+			f.Barrier() // so that the time includes every PE's acquisitions
 		},
 		check: func() error { return expect("the counter", count, counter.Get()) },
 	}

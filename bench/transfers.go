@@ -18,7 +18,7 @@ func onFirst(f *fixture, run func(runs int)) func(int) {
 	return run
 }
 
-// A word workload aims its handle once, as a loop with one target would. Its
+// A word workload sets its target PE once, as a loop with one target would. Its
 // "reaimed" twin calls On every time, as a loop with changing targets must. The
 // loops are functions, since a closure would keep their variables in memory.
 type wordLoop func(word pgas.Var[int], pe, runs int) (sum int)
@@ -33,7 +33,7 @@ func puts(word pgas.Var[int], pe, runs int) int {
 }
 
 //go:noinline
-func reaimedPuts(word pgas.Var[int], pe, runs int) int {
+func retargetedPuts(word pgas.Var[int], pe, runs int) int {
 	for i := range runs {
 		word.On(pe).Put(i)
 	}
@@ -50,7 +50,7 @@ func gets(word pgas.Var[int], pe, runs int) (sum int) {
 }
 
 //go:noinline
-func reaimedGets(word pgas.Var[int], pe, runs int) (sum int) {
+func retargetedGets(word pgas.Var[int], pe, runs int) (sum int) {
 	for range runs {
 		sum += word.On(pe).Get()
 	}

@@ -58,7 +58,7 @@ func TestRefusalsAreOneLine(t *testing.T) {
 	}
 }
 
-func TestPEsGetArgumentsFolderAndCores(t *testing.T) {
+func TestPEsGetArgumentsDirectoryAndCores(t *testing.T) {
 	dir, _ := os.Getwd()
 	run(t, subject, "-n", "2", "hello", "a b", "$x").prints(fmt.Sprintf(`PE 1 of 2: sum 1, procs %d, .*args \["a b" "\$x"\], in %s\n`,
 		max(runtime.GOMAXPROCS(0)/2, 1), regexp.QuoteMeta(dir)))

@@ -88,7 +88,7 @@ func (c config) run() (t *table, err error) {
 	if c.dir, err = os.MkdirTemp("", "compare"); err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(c.dir) }() // at worst it stays
+	defer func() { _ = os.RemoveAll(c.dir) }() // a leftover directory is harmless
 	sides, err := c.sides(ctx)
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func socketPair() (in, out *os.File, err error) {
 func socketRing(members int) (times []timing, err error) {
 	self, selfErr := os.Executable()
 	last, first, err := socketPair()
-	if err = errors.Join(selfErr, err); err != nil {
+	if err := errors.Join(selfErr, err); err != nil {
 		return nil, err
 	}
 	var relays []*exec.Cmd

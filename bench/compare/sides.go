@@ -18,7 +18,7 @@ import (
 //go:embed peers
 var sources embed.FS
 
-// side is something that gives times for workloads, in nanoseconds.
+// side is one implementation in the comparison. It times workloads, in nanoseconds.
 type side struct {
 	name    string
 	measure func() ([]timing, error)
@@ -36,7 +36,7 @@ type peer struct {
 	programs       []string
 }
 
-func (c config) crowded() bool { return c.pes > runtime.NumCPU() }
+func (c config) oversubscribed() bool { return c.pes > runtime.NumCPU() }
 
 // wants reports whether -only leaves any workload that starts with prefix.
 func (c config) wants(prefix string) bool {
@@ -53,7 +53,7 @@ func (c config) wantsOtherThan(prefixes ...string) bool {
 func (c config) peers() []peer {
 	openMPI := func(launcher, sharedMemory string) []string {
 		words := []string{launcher, "-n", fmt.Sprint(c.pes), "--mca", "btl", "self," + sharedMemory}
-		if c.crowded() {
+		if c.oversubscribed() {
 			words = append(words, "--oversubscribe", "--bind-to", "none")
 		}
 		return words
@@ -77,11 +77,11 @@ func (c config) peers() []peer {
 		peers = append(peers, peer{"oshmem5", bin + "oshcc", openMPI(bin+"oshrun", "sm"), shmem}, peer{"ompi5", bin + "mpicc", openMPI(bin+"mpirun", "sm"), mpi})
 	}
 	mpich := peer{"mpich", "mpicc.mpich", []string{"mpiexec.hydra", "-iface", "lo", "-bind-to", "core", "-n", fmt.Sprint(c.pes)}, mpi}
-	if c.crowded() { // MPICH only spins, so each step would cost it a time slice: time only its start-up
+	if c.oversubscribed() { // MPICH only spins, so each step would cost it a time slice: time only its start-up
 		mpich.programs = slices.DeleteFunc(slices.Clone(mpi), func(program string) bool { return program != "mpi_empty" })
 	}
 	peers = append(peers, mpich)
-	if c.pes == 2 && !c.crowded() && !c.busy && inMemory {
+	if c.pes == 2 && !c.oversubscribed() && !c.busy && inMemory {
 		peers = append(peers, peer{limit, "gcc", nil, []string{"limit"}})
 	}
 	return peers
@@ -110,7 +110,7 @@ func (c config) sides(ctx context.Context) (sides []side, err error) {
 	}
 	bench := filepath.Join(c.dir, "bench")
 	if output, err := c.command(ctx, "go", "build", "-o", bench, "github.com/goshmem/goshmem/bench").CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("build the benchmark, which needs the repository as working folder: %w: %s", err, output)
+		return nil, fmt.Errorf("build the benchmark, which needs the repository as working directory: %w: %s", err, output)
 	}
 	return append(sides, side{ours, func() ([]timing, error) {
 		command := c.command(ctx, bench, "-n", fmt.Sprint(c.pes), "-only", c.only)
@@ -126,7 +126,7 @@ func (c config) build(ctx context.Context, p peer, program string) (side, error)
 		return side{}, fmt.Errorf("build %s for %s: %w: %s", program, p.name, err, output)
 	}
 	words := append(slices.Clone(p.launcher), binary)
-	if c.crowded() || c.busy {
+	if c.oversubscribed() || c.busy {
 		words = append(words, "100") // shrinks the batches
 	}
 	return side{p.name, func() ([]timing, error) {

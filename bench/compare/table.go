@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 )
 
-// The sides that are no C implementation.
+// The sides other than the C implementations.
 const (
 	ours     = "ours"
 	limit    = "limit" // two bare processes on one mapping
@@ -49,8 +49,8 @@ func (t *table) add(side string, times []timing, keepWorst bool) {
 	}
 }
 
-// counterpart names the C row that one of ours without a twin is held against,
-// and what the names of the sides to take from it contain.
+// counterpart returns the C workload to compare with one of ours that has no exact
+// equivalent, and a substring that selects the implementations to take it from.
 func counterpart(workload string) (name, sides string) {
 	switch base, variant, _ := strings.Cut(workload, "/"); {
 	case variant == "private": // MPI's buffers are always private
@@ -65,7 +65,7 @@ func counterpart(workload string) (name, sides string) {
 	return workload, ""
 }
 
-// withCounterparts adds to a list for -only the C rows that its workloads are held against.
+// withCounterparts adds to a list for -only the C rows that its workloads are compared with.
 func withCounterparts(only string) string {
 	names := strings.Split(only, ",")
 	for _, workload := range names {

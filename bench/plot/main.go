@@ -1,7 +1,7 @@
 // Plot draws the JSON of bench and bench/compare as SVG files. It is a module of
 // its own, so that the library's users never download gonum/plot.
 //
-//	go run -C bench/plot . -compare compare.json -size size.json -pes pes.json -out FOLDER
+//	go run -C bench/plot . -compare compare.json -size size.json -pes pes.json -out DIR
 package main
 
 import (
@@ -23,7 +23,7 @@ func main() {
 	compare := flag.String("compare", "", "`file` from bench/compare -json")
 	size := flag.String("size", "", "`file` from bench -sweep size -format json")
 	pes := flag.String("pes", "", "`file` from bench -sweep pes -format json")
-	out := flag.String("out", ".", "the `folder` to draw into")
+	out := flag.String("out", ".", "the `directory` to draw into")
 	flag.Parse()
 	log.SetFlags(0)
 	if *compare+*size+*pes == "" {

@@ -32,7 +32,7 @@ func main() {
 	}
 }
 
-// refusal is why no job starts.
+// refusal is an error that stops the job from starting, with its exit status.
 type refusal struct {
 	status int
 	reason string

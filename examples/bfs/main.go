@@ -87,7 +87,7 @@ func (g graph) search(pe *pgas.PE, distance func(int) pgas.Var[int32]) (reached 
 	}
 }
 
-// balance deals the caller's vertices out evenly, and returns those it is dealt.
+// balance spreads the caller's vertices evenly over the PEs, and returns its share.
 func balance(pe *pgas.PE, buffer, vertices []int) []int {
 	counts := make([]int, pe.Size())
 	for rank := range counts {

@@ -51,7 +51,10 @@ func (c config) run(pe *pgas.PE) error {
 		word := table.On(at / each).At(at % each)
 		if !c.batched {
 			atomics.Xor(word, value)
-		} else if batch = append(batch, atomics.Update[uint64]{Var: word, Value: value}); len(batch) == cap(batch) {
+			continue
+		}
+		batch = append(batch, atomics.Update[uint64]{Var: word, Value: value})
+		if len(batch) == cap(batch) {
 			atomics.XorBatch(batch)
 			batch = batch[:0]
 		}

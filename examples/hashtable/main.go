@@ -103,14 +103,15 @@ func run(pe *pgas.PE, keys int) error {
 			return fmt.Errorf("key %d counts %d and should count %d; key %d counts %d and was never added", k, got, 2*k, keys+k, absent)
 		}
 	}
-	taken := 0
+	occupied := 0
 	for _, s := range t.slots.Local() {
 		if s.key != 0 {
-			taken++
+			occupied++
 		}
 	}
-	if taken = collective.ReduceValue(pe.World(), collective.Sum, taken); taken != keys {
-		return fmt.Errorf("%d keys take %d slots", keys, taken)
+	occupied = collective.ReduceValue(pe.World(), collective.Sum, occupied)
+	if occupied != keys {
+		return fmt.Errorf("%d keys take %d slots", keys, occupied)
 	}
 	if me == 0 {
 		fmt.Printf("%d keys, each added twice: %.1f million insertions/s\nverified\n", keys, float64(2*keys)/1e6/elapsed.Seconds())

@@ -51,7 +51,8 @@ func (c config) run(pe *pgas.PE) error {
 	for converged := false; steps < c.steps && !converged; {
 		t.exchangeHalos(steps)
 		t.relax(steps)
-		if steps++; steps%checkEvery == 0 {
+		steps++
+		if steps%checkEvery == 0 {
 			converged = collective.ReduceValue(world, collective.Max, t.largestChange()) <= c.tolerance
 		}
 	}
@@ -61,7 +62,8 @@ func (c config) run(pe *pgas.PE) error {
 	for row, col := range t.cells {
 		worst = max(worst, math.Abs(t.field(steps).Local()[t.index(row, col)]-c.exact(t.top+row, t.left+col, steps)))
 	}
-	if worst = collective.ReduceValue(world, collective.Max, worst); !(worst < 1e-9) {
+	worst = collective.ReduceValue(world, collective.Max, worst)
+	if !(worst < 1e-9) {
 		return fmt.Errorf("the field is off by %g from the exact solution", worst)
 	}
 	if c.picture != "" {

@@ -17,7 +17,7 @@ const (
 	StandardMinor = 6
 )
 
-// Banner says all that in a line.
+// Banner is the line that names the library and both versions.
 var Banner = fmt.Sprintf("%s %s (OpenSHMEM %d.%d)", Name, Version, StandardMajor, StandardMinor)
 
 // The variables that pgasrun's options set.
@@ -36,7 +36,7 @@ const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m or 1.5g 
   PGAS_GRACE            how long PEs may run on after SIGTERM, SIGINT or SIGHUP (default 1s)
   PGAS_TRACE            write a Chrome trace of the job's blocking calls to this file
   PGAS_PROFILE          any value: end with a table of where the time went
-  PGAS_PPROF            write each PE's CPU and heap profiles into this folder
+  PGAS_PPROF            write each PE's CPU and heap profiles into this directory
   GOMAXPROCS            threads of Go code in each PE (default: the cores, divided among the PEs)
 The four SHMEM_ settings may also be spelled SMA_.
 `
@@ -94,7 +94,7 @@ func readDuration(into *time.Duration, name, zeroMeans string) error {
 
 // standard looks up one of OpenSHMEM's variables, or else its older spelling.
 func standard(name string) (spelling, value string) {
-	if value = strings.TrimSpace(os.Getenv(name)); value != "" {
+	if value := strings.TrimSpace(os.Getenv(name)); value != "" {
 		return name, value
 	}
 	name = "SMA_" + strings.TrimPrefix(name, "SHMEM_")

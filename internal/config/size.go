@@ -11,12 +11,12 @@ import (
 // then perhaps k, m, g or t, after which anything may follow. It rounds up.
 func ParseSize(text string) (int64, error) {
 	text = strings.TrimSpace(text)
-	suffix := strings.TrimLeft(text, "0123456789.")
-	whole, fraction, _ := strings.Cut(text[:len(text)-len(suffix)], ".")
+	rest := strings.TrimLeft(text, "0123456789.")
+	whole, fraction, _ := strings.Cut(text[:len(text)-len(rest)], ".")
 	bytes, isNumber := new(big.Int).SetString(whole+fraction, 10)
 
-	power := 0
-	if suffix = strings.TrimSpace(suffix); suffix != "" {
+	suffix, power := strings.TrimSpace(rest), 0
+	if suffix != "" {
 		power = 1 + strings.Index("kmgt", strings.ToLower(suffix[:1]))
 	}
 	if !isNumber || suffix != "" && power == 0 {

@@ -125,7 +125,7 @@ func Watchdog(what string) (stop func() bool) {
 	return time.AfterFunc(time.Minute, func() { panic(what) }).Stop
 }
 
-// SharedDir returns a temporary folder whose name is the same on all PEs.
+// SharedDir returns a temporary directory whose name is the same on all PEs.
 func SharedDir(t testing.TB, pe *pgas.PE) string {
 	var name [1024]byte
 	if pe.Rank() == 0 {

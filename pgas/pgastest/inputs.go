@@ -23,7 +23,7 @@ const (
 // A PE names its own log, because all PEs get the same arguments.
 func init() {
 	dir := os.Getenv(logsVar)
-	_ = os.Unsetenv(logsVar) // what a PE starts is no PE
+	_ = os.Unsetenv(logsVar) // so that the PE's children do not act as PEs
 	if dir != "" {
 		testing.Init() // defines the flag
 		if err := flag.Set(logFlag, filepath.Join(dir, strconv.Itoa(os.Getpid()))); err != nil {
@@ -47,7 +47,7 @@ func newInputLogs(t testing.TB) inputLogs {
 	return inputLogs{dir}
 }
 
-func (l inputLogs) remove() { _ = os.RemoveAll(l.dir) } // at worst it stays
+func (l inputLogs) remove() { _ = os.RemoveAll(l.dir) } // a leftover directory is harmless
 
 func (l inputLogs) replay() error {
 	if l.dir == "" {

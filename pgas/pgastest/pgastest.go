@@ -37,7 +37,7 @@ func Run[T testing.TB](t T, pes int, body func(t T, pe *pgas.PE), opts ...pgas.O
 const callVar = "PGASTEST_CALL"
 
 var wanted = func() string {
-	defer func() { _ = os.Unsetenv(callVar) }() // what a PE starts is no PE
+	defer func() { _ = os.Unsetenv(callVar) }() // so that the PE's children do not act as PEs
 	return os.Getenv(callVar)
 }()
 
@@ -50,7 +50,8 @@ var (
 func identify(t testing.TB) string {
 	callsMu.Lock()
 	defer callsMu.Unlock()
-	if calls[t]++; calls[t] == 1 {
+	calls[t]++
+	if calls[t] == 1 {
 		t.Cleanup(func() {
 			callsMu.Lock()
 			defer callsMu.Unlock()

@@ -18,7 +18,7 @@ func supervise(t testing.TB, pes int, call string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = os.RemoveAll(temp) }() // at worst it stays
+	defer func() { _ = os.RemoveAll(temp) }() // a leftover directory is harmless
 
 	logs := newInputLogs(t)
 	defer logs.remove()
@@ -53,7 +53,7 @@ func supervise(t testing.TB, pes int, call string) {
 	}
 }
 
-// timeLeft ends a hung job, with its stall report, before `go test` loses patience.
+// timeLeft ends a hung job, with its stall report, before `go test` times out.
 func timeLeft(t testing.TB) time.Duration {
 	if test, ok := t.(*testing.T); ok {
 		if deadline, ok := test.Deadline(); ok {
@@ -70,7 +70,7 @@ type results struct {
 	nanoseconds  float64 // of one iteration on PE 0
 }
 
-// chatter is the start of each line that package testing prints for its own sake.
+// chatter holds the prefixes of package testing's own progress lines.
 var chatter = []string{"=== ", "--- ", "coverage: ", "goos: ", "goarch: ", "pkg: ", "cpu: ", "Benchmark"}
 
 func readOutput(output string) (r results) {
@@ -84,7 +84,8 @@ func readOutput(output string) (r results) {
 		case err != nil: // the supervisor's
 			log = append(log, line)
 		case ran:
-			if r.ran++; rank == 0 {
+			r.ran++
+			if rank == 0 {
 				r.nanoseconds, _ = strconv.ParseFloat(took, 64) // we wrote it
 			}
 		case text == skippedLine:
