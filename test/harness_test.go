@@ -57,8 +57,8 @@ var build = sync.OnceValue(func() error {
 
 // sources yields the project's Go and assembly files, relative to its root.
 func sources(yield func(string) bool) {
-	_ = fs.WalkDir(os.DirFS(".."), ".", func(name string, _ fs.DirEntry, err error) error {
-		if name == ".git" {
+	_ = fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
+		if name == ".git" && entry.IsDir() { // in a worktree it is a file, and SkipDir would end the walk
 			return fs.SkipDir
 		}
 		if ext := filepath.Ext(name); (ext == ".go" || ext == ".s") && !yield(name) {
