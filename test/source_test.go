@@ -16,42 +16,65 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
-// floors is the house of docs/architecture.md. The first match counts.
-var floors = []struct {
-	pattern string
-	floor   int
-}{
-	{`^(cmd|examples|bench|test|internal/testkit)\b`, 7},
-	{`^pgas/(collective|msg|pario|pgastest)$`, 6},
-	{`^pgas$`, 5},
-	{`^pgas/internal/`, 4},
-	{`^barrier$`, 3},
-	{`^(atomics|wait)$`, 2},
-	{`^symheap$`, 1},
-	{`^internal/`, 0},
+// layers orders the packages, lowest first, as docs/architecture.md draws them. A
+// package may import only from earlier layers. Each word is a pattern for path.Match.
+var layers = []string{
+	"internal/inline",
+	"internal/config",
+	"internal/host",
+	"internal/alloc",
+	"internal/mem",
+	"internal/diag",
+	"internal/park",
+	"internal/rma", // this and the next two are reserved for network transports
+	"internal/rma/sim",
+	"internal/rma/ofi",
+	"internal/handle",
+	"internal/groupsync",
+	"internal/shm",
+	"internal/bootstrap",
+	"internal/launch",
+	"internal/job",
+	"internal/team",
+	"internal/heap",
+	"symheap",
+	"atomics wait",
+	"barrier",
+	"pgas/internal/*",
+	"pgas",
+	"pgas/*/internal/*",
+	"pgas/collective pgas/msg pgas/pario pgas/pgastest",
+	"internal/testkit",
+	"cmd/* examples/* bench bench/* test test/*",
 }
 
-func floorOf(t *testing.T, pkg string) int {
-	for _, f := range floors {
-		if regexp.MustCompile(f.pattern).MatchString(pkg) {
-			return f.floor
+func layerOf(t *testing.T, pkg string) int {
+	for layer, patterns := range layers {
+		for pattern := range strings.FieldsSeq(patterns) {
+			if matched, _ := path.Match(pattern, pkg); matched { // a bad pattern matches nothing
+				return layer
+			}
 		}
 	}
-	t.Fatalf("package %s has no floor", pkg)
+	t.Fatalf("package %s has no layer: add it to layers and to docs/architecture.md", pkg)
 	return 0
 }
 
 var mayBeUnsafe = []string{
-	"internal/handle/handle.go", "internal/mapping/mapping.go", "internal/race/race.go",
-	"internal/raw/raw.go", "internal/sleep/futex_linux.go", "internal/sleep/panel.go",
+	"internal/handle/access.go", "internal/handle/handle.go", "internal/mem/race_on.go", "internal/mem/view.go",
+	"internal/park/futex_linux.go", "internal/park/table.go", "internal/shm/mapping.go",
 }
 
+func isInternal(pkg string) bool { return strings.Contains("/"+pkg, "/internal/") }
+
 func TestImports(t *testing.T) {
+	var usesUnsafe []string
 	for name := range sources {
 		pkg := path.Dir(name)
-		floor := floorOf(t, pkg)
+		layer := layerOf(t, pkg)
+		inLibrary := layer < layerOf(t, "internal/testkit")
 		if path.Ext(name) == ".s" {
-			testkit.Equal(t, "floor of "+name, floor, 0)
+			testkit.Equal(t, name+" is in an internal package", isInternal(pkg), true)
 			continue
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.ImportsOnly)
@@ -61,19 +84,33 @@ func TestImports(t *testing.T) {
 			own, isOwn := strings.CutPrefix(imported, diag.Module+"/")
 			isForeign := !isOwn && strings.Contains(imported, ".")
 			switch {
-			case imported == "unsafe" && !slices.Contains(mayBeUnsafe, name):
-				t.Errorf("%s is not among the files that may use unsafe", name)
+			case imported == "unsafe":
+				usesUnsafe = append(usesUnsafe, name)
 			case strings.HasSuffix(name, "_test.go"):
-			case isOwn && floorOf(t, own) > floor, isOwn && floorOf(t, own) == floor && floor != 0 && floor != 7:
+			case isOwn && layerOf(t, own) >= layer:
 				t.Errorf("%s imports %s, which is not below it", name, own)
-			case isOwn && strings.Contains(own, "internal") && (strings.HasPrefix(pkg, "examples") || strings.HasPrefix(pkg, "bench")):
+			case isOwn && isInternal(own) && (strings.HasPrefix(pkg, "examples") || strings.HasPrefix(pkg, "bench")):
 				t.Errorf("%s may use only the public API, and imports %s", name, own)
-			case 0 < floor && floor < 7 && (isForeign || imported == "syscall"):
-				t.Errorf("%s imports %s, which belongs on floor 0", name, imported)
-			case floor == 0 && isForeign && !regexp.MustCompile(`^golang.org/x/sys/|/mmap-go$`).MatchString(imported):
+			case inLibrary && !isInternal(pkg) && (isForeign || imported == "syscall"):
+				t.Errorf("%s imports %s, which belongs in an internal package", name, imported)
+			case inLibrary && isForeign && !regexp.MustCompile(`^golang.org/x/sys/|/mmap-go$`).MatchString(imported):
 				t.Errorf("%s adds %s to the library's dependencies", name, imported)
 			}
 		}
+	}
+	slices.Sort(usesUnsafe)
+	testkit.Equal(t, "the files that use unsafe", usesUnsafe, mayBeUnsafe)
+}
+
+func TestInternalHasUnderTwentyPackages(t *testing.T) {
+	packages := map[string]bool{}
+	for name := range sources {
+		if strings.HasPrefix(name, "internal/") {
+			packages[path.Dir(name)] = true
+		}
+	}
+	if len(packages) >= 20 {
+		t.Errorf("internal has %d packages: merge some, or move one under its only user", len(packages))
 	}
 }
 
