@@ -1,10 +1,11 @@
 package pgas
 
 import (
-	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/symheap"
 )
@@ -24,9 +25,9 @@ type (
 // An allocation that fails returns one of these, wrapped, on every PE. The job can go on.
 var (
 	// ErrNoMemory means that memory, the cgroup limit or the heap's cap cannot hold it.
-	ErrNoMemory = errors.New("pgas: out of symmetric memory")
+	ErrNoMemory = heap.ErrNoMemory
 	// ErrMismatch means that PEs asked for different things, or had freed different objects.
-	ErrMismatch = errors.New("pgas: PEs disagree on an allocation")
+	ErrMismatch = heap.ErrMismatch
 )
 
 // An AllocOption configures [Alloc].
@@ -64,7 +65,7 @@ func Alloc[T any](pe *PE, n int, opts ...AllocOption) (Array[T], error) {
 	for _, opt := range opts {
 		opt(&options)
 	}
-	o, err := pe.allocate(call, order{Shape: handle.Shape{Type: handle.TypeOf[T](call), Len: n, Align: options.align}})
+	o, err := pe.heap.Allocate(call, heap.Request{Shape: handle.Shape{Type: handle.TypeOf[T](call), Len: n, Align: options.align}})
 	if err != nil {
 		return Array[T]{}, err
 	}
@@ -79,11 +80,19 @@ func Realloc[T any](pe *PE, a Array[T], n int) (Array[T], error) {
 	old := whole(call, a)
 	shape := old.Shape
 	shape.Len = n
-	o, err := pe.allocate(call, order{Shape: shape, replaces: old})
+	o, err := pe.heap.Allocate(call, heap.Request{Shape: shape, Replaces: old})
 	if err != nil {
 		return a, err
 	}
 	return array[T](o), nil
+}
+
+func (pe *PE) mustAllocate(call string, shape handle.Shape) *handle.Object {
+	o, err := pe.heap.Allocate(call, heap.Request{Shape: shape})
+	if err != nil {
+		pe.job.Fail(strings.TrimPrefix(err.Error(), "pgas: "))
+	}
+	return o
 }
 
 func array[T any](o *handle.Object) Array[T] { return Array[T](handle.At[T](o, o.OwnPE, 0).Run(o.Len)) }

@@ -19,11 +19,15 @@ import (
 	"github.com/goshmem/goshmem/pgas/internal/p2p"
 )
 
-var (
-	lifeMu  sync.Mutex
+// process holds the state that must be found without a PE, or outlive one.
+var process struct {
+	mu      sync.Mutex         // held by Init and Finalize
 	joinErr error              // a process gets one try at joining
-	current atomic.Pointer[PE] // between the first Init and the last Finalize
+	pe      atomic.Pointer[PE] // between the first Init and the last Finalize
+	teams   team.Registry
+}
 
+var (
 	initKind     = team.NewKind("Init")
 	finalizeKind = team.NewKind("Finalize (the end of the job)")
 )
@@ -34,16 +38,16 @@ var (
 // Calls nest: a further Init returns the same PE and ignores its options, and
 // each needs a [PE.Finalize]. After the last, Init works again, with an empty heap.
 func Init(opts ...Option) (*PE, error) {
-	lifeMu.Lock()
-	defer lifeMu.Unlock()
-	pe := current.Load()
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	pe := process.pe.Load()
 	if pe == nil {
 		var err error
 		if pe, err = start(newOptions(opts)); err != nil {
 			return nil, fmt.Errorf("pgas: %w", err)
 		}
 		p2p.Open(pe.job)
-		current.Store(pe)
+		process.pe.Store(pe)
 	}
 	pe.inits++
 	return pe, nil
@@ -55,19 +59,20 @@ func start(o options) (*PE, error) {
 		return nil, err
 	}
 	first := job.Current == nil
-	if first && joinErr == nil {
-		_, joinErr = job.Join(env, int(env.HeapSize))
+	if first && process.joinErr == nil {
+		_, process.joinErr = job.Join(env, int(env.HeapSize))
 	}
-	if joinErr != nil {
-		return nil, joinErr
+	if process.joinErr != nil {
+		return nil, process.joinErr
 	}
 	j := job.Current
-	pe := &PE{job: j, world: team.NewWorld(j), heap: heap.New(j, int(env.HeapSize))}
+	world := process.teams.NewWorld(j)
+	pe := &PE{job: j, world: world, heap: heap.New(world, int(env.HeapSize))}
 	diag.Follow()
 	if first {
 		introduce(j)
 	} else {
-		j.Area.Members[j.Rank].Joins.Add(1)
+		j.Area.Join(j.Rank)
 		pe.meet(initKind)
 	}
 	return pe, pe.startObserving(o.observers)
@@ -91,17 +96,17 @@ func introduce(j *job.Job) {
 // PEs, so that the panic can end the job. If they do not come, it prints a warning and
 // returns nil, and a program that has recovered must call it again.
 func (pe *PE) Finalize() error {
-	lifeMu.Lock()
-	defer lifeMu.Unlock()
+	process.mu.Lock()
+	defer process.mu.Unlock()
 	if pe.inits == 0 {
 		return errors.New("pgas: Finalize was called more often than Init")
 	}
-	if err := team.Deadlock(); err != nil {
-		team.AbandonResources()
+	if err := process.teams.Deadlock(); err != nil {
+		process.teams.AbandonResources()
 		return err
 	}
 	if !pe.enterFinalize() {
-		team.AbandonResources()
+		process.teams.AbandonResources()
 		shm.Say(fmt.Sprintf("warning: PE %d skipped Finalize, which cannot wait for the others during a panic", pe.Rank()))
 		return nil // a caller that exits on an error would hide its panic
 	}
@@ -111,7 +116,7 @@ func (pe *PE) Finalize() error {
 		return nil
 	}
 	err := pe.leave()
-	team.EndAll()
+	process.teams.EndAll()
 	pe.heap.Clear()
 	pe.job.Arena.Reset()
 	return err
@@ -121,16 +126,16 @@ func (pe *PE) Finalize() error {
 // on the counts, since a sync step could not be given up, and would end the job as
 // a mismatch before the panic was printed.
 func (pe *PE) enterFinalize() bool {
-	members := pe.job.Area.Members
-	count := members[pe.Rank()].Finalizes.Add(1)
+	finalizes := pe.job.Area.Finalizes
+	count := finalizes(pe.Rank()).Add(1)
 	if !diag.Panicking() {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	for rank := range members {
-		if park.Poll(ctx, func() bool { return members[rank].Finalizes.Load() >= count }, nil) != nil {
-			members[pe.Rank()].Finalizes.Add(-1)
+	for rank := range pe.Size() {
+		if park.Poll(ctx, func() bool { return finalizes(rank).Load() >= count }, nil) != nil {
+			finalizes(pe.Rank()).Add(-1)
 			return false
 		}
 	}
@@ -140,13 +145,12 @@ func (pe *PE) enterFinalize() bool {
 // leave takes the PE out of the job, and leaves its memory as it is.
 func (pe *PE) leave() error {
 	pe.meet(finalizeKind)
-	err := team.FinishResources()
+	err := process.teams.FinishResources()
 	err = errors.Join(err, pe.stopObserving())
 	pe.job.Endpoint.Close()
 	pe.meet(finalizeKind) // now nobody reads our arena or writes a journal
-	pe.job.Area.Members[pe.job.Rank].Inbox.Newest.Store(0)
-	current.Store(nil)
-	pe.job.Area.Members[pe.job.Rank].Leaves.Add(1)
+	process.pe.Store(nil)
+	pe.job.Area.Leave(pe.job.Rank)
 	if err = errors.Join(err, pe.job.Finish()); err != nil {
 		return fmt.Errorf("pgas: %w", err)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/goshmem/goshmem/internal/bootstrap"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/launch"
-	"github.com/goshmem/goshmem/internal/team"
 )
 
 // Main runs body on every PE and exits with the job's status. It does not return.
@@ -42,10 +41,10 @@ func run(pe *PE, body func(*PE) error) error {
 	if err := body(pe); err != nil {
 		return err
 	}
-	if pe = current.Load(); pe == nil { // the body has finalized
+	if pe = process.pe.Load(); pe == nil { // the body has finalized
 		return nil
 	}
-	if err := team.Deadlock(); err != nil {
+	if err := process.teams.Deadlock(); err != nil {
 		return err
 	}
 	pe.enterFinalize()
@@ -62,7 +61,7 @@ func supervise(pes int) (status int) {
 // blameUnwinding puts a panic on record as the first cause, and lets it go on to
 // print its trace and end the process.
 func (pe *PE) blameUnwinding() {
-	team.AbandonResources()
+	process.teams.AbandonResources()
 	if !diag.Panicking() {
 		pe.job.Fail("the body called runtime.Goexit")
 	}

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
-	"github.com/goshmem/goshmem/internal/team"
 )
 
 // Event is a blocking call that has returned: a barrier, collective, allocation,
@@ -31,20 +30,17 @@ func Observe(observer func(Event)) Option {
 	return func(o *options) { o.observers = append(o.observers, observer) }
 }
 
-// recorder lasts from one Init to the next, so that a job has one trace.
-var recorder *diag.Recorder
-
 func (pe *PE) startObserving(observers []func(Event)) (err error) {
 	var all []func(diag.Event)
 	if pe.job.Area.Journalled {
-		if recorder == nil {
-			recorder = pe.job.Area.Journal(pe.Rank()).Open()
+		if pe.job.Recorder == nil {
+			pe.job.Recorder = pe.job.Area.Journal(pe.Rank()).Open()
 		}
-		all = append(all, recorder.Record)
+		all = append(all, pe.job.Recorder.Record)
 	}
 	for _, observer := range observers {
 		all = append(all, func(e diag.Event) {
-			observer(Event{e.Kind, (*Team)(team.ByID(e.Team)), e.Peer, e.Bytes, time.Unix(0, int64(e.Start)), time.Unix(0, int64(e.End))})
+			observer(Event{e.Kind, (*Team)(process.teams.ByID(e.Team)), e.Peer, e.Bytes, time.Unix(0, int64(e.Start)), time.Unix(0, int64(e.End))})
 		})
 	}
 	diag.SetObservers(all)

@@ -71,7 +71,7 @@ func (pe *PE) Exit(code int) {
 	if code < 0 || code > 255 {
 		panic(fmt.Sprintf("pgas: Exit(%d): a status is from 0 to 255", code))
 	}
-	for _, file := range team.AbandonResources() {
+	for _, file := range process.teams.AbandonResources() {
 		shm.Say(fmt.Sprintf("warning: %v was not closed or committed before Exit, so writes to it may be lost", file))
 	}
 	report := ""
@@ -83,6 +83,6 @@ func (pe *PE) Exit(code int) {
 
 // Abort prints err and ends the job with status 1.
 func (pe *PE) Abort(err error) {
-	team.AbandonResources()
+	process.teams.AbandonResources()
 	pe.job.Fail(fmt.Sprint(err))
 }

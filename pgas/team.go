@@ -44,8 +44,8 @@ func (t *Team) Translate(rank int, to *Team) int {
 func (t *Team) Barrier() {
 	core := t.checked("pgas: Barrier")
 	core.Begin(barrierKind, nil, team.Args{}, 0)
-	if pe := current.Load(); pe.heap.AnyFreed() && core.ID() == team.WorldID {
-		pe.meetAndReclaim()
+	if pe := process.pe.Load(); pe.heap.AnyFreed() && core.ID() == team.WorldID {
+		pe.heap.BarrierAndReclaim()
 	} else {
 		core.Barrier() // a full fence, and so the Quiet
 	}

@@ -86,7 +86,7 @@ func (l *Link) serve(sock jobSocket, size int, deadline time.Time) error {
 		return err
 	}
 	// PE 0 counts as joined from here, so that any peer's exit counts as early.
-	l.Area.Members[0].Joins.Store(1)
+	l.Area.Join(0)
 	listener, err := sock.listen(deadline)
 	if err != nil {
 		return fmt.Errorf("PE 0 cannot open the job's socket, which another job with the same launcher ID may hold: %w", err)
@@ -94,8 +94,8 @@ func (l *Link) serve(sock jobSocket, size int, deadline time.Time) error {
 	defer sock.close(listener)
 	absent := func() string {
 		var pes []int
-		for pe := range l.Area.Members {
-			if l.Area.Members[pe].Joins.Load() == 0 {
+		for pe := range l.Area.PEs {
+			if !l.Area.Joined(pe) {
 				pes = append(pes, pe)
 			}
 		}

@@ -91,7 +91,7 @@ func (t Token) connect(l *Link) (err error) {
 	if l.Area, err = shm.Attach(shm.File{File: os.NewFile(uintptr(t.Memory.fd), "shared memory")}); err != nil {
 		return err
 	}
-	if t.Rank < 0 || t.Rank >= l.Area.PEs || l.Area.Members[t.Rank].Joins.Load() != 0 {
+	if t.Rank < 0 || t.Rank >= l.Area.PEs || l.Area.Joined(t.Rank) {
 		return fmt.Errorf("the place of PE %d is taken: a job runs one program as each PE", t.Rank)
 	}
 	if t.Rank == 0 {

@@ -24,8 +24,8 @@ const (
 	headroom   = 8 << 20 // and 1/64 of what is free: for page tables and the Go heaps
 )
 
-// Bytes returns the size of an object, or the largest int if that overflows.
-func Bytes(shape handle.Shape) int {
+// sizeOf returns the size of an object, or the largest int if that overflows.
+func sizeOf(shape handle.Shape) int {
 	high, low := bits.Mul64(uint64(shape.Len), uint64(shape.Type.Size))
 	if high != 0 || low > math.MaxInt {
 		return math.MaxInt
@@ -40,11 +40,11 @@ func (b *budget) charge(o *handle.Object, sign int) {
 	b.reserved += sign * o.Block.Size
 }
 
-// Admit checks that every PE could fill a new object once the freed objects
+// admit checks that every PE could fill a new object once the freed objects
 // are reclaimed, and the replaced one (or nil) has been copied and removed. If
 // not, it returns the bytes free on each PE, and what to do about it.
-func (h *Heap) Admit(shape handle.Shape, freed []*handle.Object, replaced *handle.Object) (free int, remedy string) {
-	size, after := Bytes(shape), h.budget
+func (h *Heap) admit(shape handle.Shape, freed []*handle.Object, replaced *handle.Object) (free int, remedy string) {
+	size, after := sizeOf(shape), h.budget
 	for _, o := range freed {
 		after.charge(o, -1)
 	}

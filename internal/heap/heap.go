@@ -14,12 +14,14 @@ import (
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/team"
 )
 
 // Heap is the books. Free and Find are safe from any goroutine; the rest belongs
 // to the one that runs the world's collectives.
 type Heap struct {
 	job   *job.Job
+	world *team.Team
 	space *alloc.Allocator
 	budget
 	spares []int // offsets of free pages that were not released, oldest first
@@ -30,17 +32,15 @@ type Heap struct {
 	anyFreed atomic.Bool
 }
 
-// serial runs on from one heap to the next, so that old references stay stale.
-var serial int
-
-// New returns an empty heap. Objects may add up to limit bytes, or settings.NoCap.
-func New(j *job.Job, limit int) *Heap {
-	return &Heap{job: j, space: alloc.New(j.Area.HeapSize), budget: budget{limit: limit}}
+// New returns an empty heap. Objects may add up to limit bytes, or config.NoCap.
+func New(world *team.Team, limit int) *Heap {
+	j := world.Job()
+	return &Heap{job: j, world: world, space: alloc.New(j.Area.HeapSize), budget: budget{limit: limit}}
 }
 
-// Place finds room for an object, or else returns the largest hole.
-func (h *Heap) Place(shape handle.Shape) (o *handle.Object, largest int) {
-	size := Bytes(shape)
+// place finds room for an object, or else returns the largest hole.
+func (h *Heap) place(shape handle.Shape) (o *handle.Object, largest int) {
+	size := sizeOf(shape)
 	if size > h.job.Area.HeapSize {
 		return nil, h.space.Largest()
 	}
@@ -49,7 +49,8 @@ func (h *Heap) Place(shape handle.Shape) (o *handle.Object, largest int) {
 		return nil, h.space.Largest()
 	}
 	h.takeSpares(block)
-	serial++
+	h.job.LastSerial++
+	serial := h.job.LastSerial
 	o = handle.NewObject(shape, handle.Place{
 		PEs: h.job.Size, Stride: h.job.Stride, Eventcounts: park.NewEventcountRow(h.job.Area.Eventcounts, serial),
 		OwnPE: h.job.Rank, Own: h.job.Bytes(h.globalOffset(block.Offset), block.Size)[:size],
@@ -84,20 +85,20 @@ func (h *Heap) Free(o *handle.Object) {
 	h.anyFreed.Store(true)
 }
 
-// AnyFreed reports whether Freed would list anything.
+// AnyFreed reports whether listFreed would list anything.
 func (h *Heap) AnyFreed() bool { return h.anyFreed.Load() }
 
-// Freed lists the objects that await Reclaim, oldest first.
-func (h *Heap) Freed() []*handle.Object {
+// listFreed lists the objects that await reclaim, oldest first.
+func (h *Heap) listFreed() []*handle.Object {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	return slices.Clip(h.freed)
 }
 
-// Reclaim takes back what Freed listed, once all PEs have freed it.
-func (h *Heap) Reclaim(freed []*handle.Object) {
+// reclaim takes back what listFreed listed, once all PEs have freed it.
+func (h *Heap) reclaim(freed []*handle.Object) {
 	for _, o := range freed {
-		h.Remove(o)
+		h.remove(o)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -105,8 +106,8 @@ func (h *Heap) Reclaim(freed []*handle.Object) {
 	h.anyFreed.Store(len(h.freed) > 0)
 }
 
-// Remove zeroes and forgets an object that no PE uses any more.
-func (h *Heap) Remove(o *handle.Object) {
+// remove zeroes and forgets an object that no PE uses any more.
+func (h *Heap) remove(o *handle.Object) {
 	o.End()
 	h.zero(o.Block, h.space.Free(o.Block))
 	h.charge(o, -1)
@@ -115,11 +116,11 @@ func (h *Heap) Remove(o *handle.Object) {
 	h.objects.Delete(key(o))
 }
 
-// Move copies as much of old as fits to a new object, and removes old. Untouched
+// move copies as much of old as fits to a new object, and removes old. Untouched
 // pages stay untouched in both.
-func (h *Heap) Move(o, old *handle.Object) {
+func (h *Heap) move(o, old *handle.Object) {
 	h.job.Segments.CopyTo(o.Own, alloc.Block{Offset: h.globalOffset(old.Block.Offset), Size: min(len(o.Own), len(old.Own))})
-	h.Remove(old)
+	h.remove(old)
 }
 
 // Clear removes every object.
@@ -129,6 +130,6 @@ func (h *Heap) Clear() {
 		if !ok {
 			return
 		}
-		h.Remove(o)
+		h.remove(o)
 	}
 }

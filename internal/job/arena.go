@@ -132,7 +132,7 @@ func (a *Arena) remoteFreeAt(offset int) *remoteFree {
 }
 
 func (a *Arena) freeRemote(block alloc.Block, owner int) {
-	head, entry := &a.job.Area.Members[owner].RemoteFrees, a.remoteFreeAt(block.Offset)
+	head, entry := a.job.Area.RemoteFrees(owner), a.remoteFreeAt(block.Offset)
 	for pushed := false; !pushed; {
 		next := head.Load()
 		*entry = remoteFree{next, block.Size}
@@ -142,7 +142,7 @@ func (a *Arena) freeRemote(block alloc.Block, owner int) {
 
 // collect takes in the blocks that peers have freed.
 func (a *Arena) collect() {
-	offset := int(a.job.Area.Members[a.job.Rank].RemoteFrees.Swap(0))
+	offset := int(a.job.Area.RemoteFrees(a.job.Rank).Swap(0))
 	for offset != 0 {
 		entry := *a.remoteFreeAt(offset)
 		a.Free(alloc.Block{Offset: offset, Size: entry.size})
@@ -162,7 +162,7 @@ func (a *Arena) InUse() int {
 func (a *Arena) Reset() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.job.Area.Members[a.job.Rank].RemoteFrees.Store(0)
+	a.job.Area.RemoteFrees(a.job.Rank).Store(0)
 	for i := range a.pools {
 		p := &a.pools[i]
 		for row := range p.rows {

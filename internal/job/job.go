@@ -29,6 +29,10 @@ type Job struct {
 	Stride         int         // from one heap to the next
 	Arena          *Arena
 
+	// These carry on from one Init to the next.
+	LastSerial int            // of the heap's objects, so that an old Ref stays stale
+	Recorder   *diag.Recorder // so that the job has one trace; nil if it keeps no journals
+
 	// Endpoint holds the messages of this PE, from Init to Finalize. Its type
 	// belongs to package p2p, which imports this one.
 	Endpoint interface{ Close() }
@@ -46,8 +50,8 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	}
 	area := link.Area
 	j := &Job{Link: link, Size: area.PEs}
-	diag.Attach(&area.Waits[j.Rank], &area.Members[j.Rank].Progress)
-	area.Members[j.Rank].Joins.Store(1)
+	diag.Attach(&area.Waits[j.Rank], area.Progress(j.Rank))
+	area.Join(j.Rank)
 
 	// Publish, meet, fetch.
 	for _, core := range host.Cores() {
@@ -61,7 +65,7 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	start := groupsync.New(groupsync.Central, j.Rank, j.Size, func(int) *groupsync.Flags { return area.Start })
 	start.Arrive(0)
 	start.Wait(nil) // posting would wake each of a large job's PEs once more
-	area.Members[j.Rank].Started.Store(true)
+	area.SetStarted(j.Rank)
 	if j.Rank != 0 {
 		if err := j.mapSegments(); err != nil {
 			return nil, err

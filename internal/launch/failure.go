@@ -17,15 +17,14 @@ func (s *supervisor) checkExit(e exit) *outcome {
 	if result := s.aborted(); result != nil {
 		return result
 	}
-	member := &s.area.Members[e.rank]
 	switch status := e.state.Sys().(syscall.WaitStatus); {
 	case status.Signaled():
 		return s.killed(e.rank, status.Signal())
 	case status.ExitStatus() != 0:
 		return failure(status.ExitStatus(), "PE %d exited with status %d", e.rank, status.ExitStatus())
-	case member.Joins.Load() != member.Leaves.Load():
+	case s.area.Active(e.rank):
 		return failure(StatusFailed, "PE %d exited with status 0 before the job was over: return from the body, or call Finalize or Exit", e.rank)
-	case s.cleanExit < 0 || member.Leaves.Load() < s.area.Members[s.cleanExit].Leaves.Load():
+	case s.cleanExit < 0 || s.area.Leaves(e.rank) < s.area.Leaves(s.cleanExit):
 		s.cleanExit = e.rank
 	}
 	return nil
@@ -50,7 +49,7 @@ func (s *supervisor) killed(rank int, sig syscall.Signal) *outcome {
 // poll finds the failures that no child's exit reveals, such as a PE's behind a wrapper.
 func (s *supervisor) poll() *outcome {
 	for rank, wrapper := range s.processes {
-		if wrapper == nil || !s.area.Members[rank].Wrapped.Load() {
+		if wrapper == nil || !s.area.Wrapped(rank) {
 			continue
 		}
 		if _, alive := s.area.Marked(rank); alive || !s.area.LeftEarly(rank) {

@@ -63,7 +63,7 @@ func (s *supervisor) forward(sig syscall.Signal) {
 // hit a wrapper, or a Go runtime that has no handlers yet, and would kill either.
 func (s *supervisor) forwardPending() {
 	for w := range s.pending {
-		if s.area.Members[w.rank].Joins.Load() != 0 {
+		if s.area.Joined(w.rank) {
 			s.signal(w.rank, w.sig)
 			delete(s.pending, w)
 		}
@@ -150,7 +150,7 @@ func (s *supervisor) jobWideSignal(e exit) (sig syscall.Signal, ok bool) {
 
 // signal sends to a PE itself, even behind a wrapper. Errors mean that it is gone already.
 func (s *supervisor) signal(rank int, sig syscall.Signal) {
-	if s.area.Members[rank].Wrapped.Load() {
+	if s.area.Wrapped(rank) {
 		if pid := s.pid(rank); pid > 0 {
 			_ = syscall.Kill(pid, sig)
 		}
@@ -164,7 +164,7 @@ func (s *supervisor) pid(rank int) int {
 	if pid, alive := s.area.Marked(rank); alive && pid > 0 {
 		return pid
 	}
-	if process := s.processes[rank]; process != nil && !s.area.Members[rank].Wrapped.Load() {
+	if process := s.processes[rank]; process != nil && !s.area.Wrapped(rank) {
 		return process.Pid
 	}
 	return 0

@@ -169,7 +169,7 @@ func (s *supervisor) killAll() {
 	anyWrapped := false
 	for rank := range s.processes {
 		s.signal(rank, syscall.SIGKILL)
-		anyWrapped = anyWrapped || s.area.Members[rank].Wrapped.Load()
+		anyWrapped = anyWrapped || s.area.Wrapped(rank)
 	}
 	s.spawner.close()
 	if anyWrapped {

@@ -47,44 +47,19 @@ type Header struct {
 	YieldBackoff        park.YieldBackoff
 }
 
-// Member holds what exists once for each PE.
-type Member struct {
-	// A PE counts up Joins at its first Init and Leaves at its last Finalize.
-	Joins, Leaves atomic.Uint32
-	Started       atomic.Bool // it has passed the start-up barrier
-	Wrapped       atomic.Bool // it is no child of the supervisor, and holds its Mark
-	Inbox         Inbox
-	RemoteFrees   atomic.Int64 // the head of the list of its arena's blocks that peers have freed
-	Progress      diag.Progress
-	Finalizes     atomic.Int64 // how many calls of Finalize it has entered
-	_             [48]byte
-}
-
-// Inbox is where senders of messages find a PE.
-type Inbox struct {
-	Newest atomic.Int64 // the head of the list of its channels
-	Event  park.EventcountStorage
-
-	Overflow      atomic.Bool // a sender has found its ring full
-	OverflowEvent park.EventcountStorage
-}
-
-// Inbox returns a PE's inbox.
-func (a *Area) Inbox(pe int) *Inbox { return &a.Members[pe].Inbox }
-
 // Area is the mapped control area. Its slices are indexed by PE.
 type Area struct {
 	File File
 	*Header
 	Start       *groupsync.Flags // the counter of the start-up barrier
-	Members     []Member
 	Eventcounts []park.EventcountTable
 	World       []groupsync.Flags
 	Waits       []diag.WaitTable
-	journals    []byte
 
-	region *Region
-	size   int
+	members  []member
+	journals []byte
+	region   *Region
+	size     int
 }
 
 // CheckPEs refuses a job size that is out of range.
@@ -147,7 +122,7 @@ func (a *Area) open(id Identity) (err error) {
 func (a *Area) lay(id Identity, memory []byte) (size int) {
 	header := carve[Header](memory, &size, 1)
 	start := carve[groupsync.Flags](memory, &size, 1)
-	a.Members = carve[Member](memory, &size, id.PEs)
+	a.members = carve[member](memory, &size, id.PEs)
 	a.Eventcounts = carve[park.EventcountTable](memory, &size, id.PEs)
 	a.World = carve[groupsync.Flags](memory, &size, id.PEs)
 	a.Waits = carve[diag.WaitTable](memory, &size, id.PEs)
@@ -176,16 +151,4 @@ func (a *Area) End() int { return alloc.RoundUp(a.size, Align) }
 func (a *Area) Close() {
 	a.region.Unmap()
 	_ = a.File.Close() // nothing in it is kept
-}
-
-// LeftEarly reports whether a PE that has ended owed its peers more: it had not
-// finalized, or another has called Init more often.
-func (a *Area) LeftEarly(pe int) bool {
-	leaves := a.Members[pe].Leaves.Load()
-	for i := range a.Members {
-		if a.Members[i].Joins.Load() > leaves {
-			return true
-		}
-	}
-	return false
 }

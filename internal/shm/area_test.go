@@ -18,7 +18,7 @@ func TestAttachChecksIdentity(t *testing.T) {
 	}
 	defer area.Close()
 	other, err := Attach(area.File)
-	if err != nil || len(other.Members) != 3 {
+	if err != nil || len(other.members) != 3 {
 		t.Fatal("cannot attach: ", err)
 	}
 	other.region.Unmap()
@@ -37,7 +37,7 @@ func TestAttachChecksIdentity(t *testing.T) {
 }
 
 func TestPEsShareNoCacheLine(t *testing.T) {
-	for _, size := range []int{mem.Size[Member](), mem.Size[park.EventcountTable](), mem.Size[groupsync.Flags]()} {
+	for _, size := range []int{mem.Size[member](), mem.Size[park.EventcountTable](), mem.Size[groupsync.Flags]()} {
 		if size%alloc.Granule != 0 {
 			t.Errorf("a structure of %d bytes", size)
 		}

@@ -27,8 +27,8 @@ func (a *Area) UntilDeadlock(after time.Duration) (context.Context, context.Canc
 }
 
 func (a *Area) allStuck(atLeast time.Duration) bool {
-	for pe := range a.Members {
-		if !a.Members[pe].Progress.Stuck(atLeast) {
+	for pe := range a.members {
+		if !a.Progress(pe).Stuck(atLeast) {
 			return false
 		}
 	}

@@ -11,14 +11,17 @@ func mark(pe int) *unix.Flock_t { return &unix.Flock_t{Type: unix.F_WRLCK, Start
 // Mark makes the calling process known as the given PE.
 func (a *Area) Mark(pe int) {
 	if unix.FcntlFlock(a.File.Fd(), unix.F_SETLK, mark(pe)) == nil {
-		a.Members[pe].Wrapped.Store(true)
+		a.members[pe].wrapped.Store(true)
 	}
 }
+
+// Wrapped reports whether a PE runs behind a wrapper, and so is no child of the supervisor.
+func (a *Area) Wrapped(pe int) bool { return a.members[pe].wrapped.Load() }
 
 // Marked returns the process that holds a PE's mark, if any does.
 func (a *Area) Marked(pe int) (pid int, alive bool) {
 	lock := mark(pe)
-	if !a.Members[pe].Wrapped.Load() || unix.FcntlFlock(a.File.Fd(), unix.F_GETLK, lock) != nil {
+	if !a.Wrapped(pe) || unix.FcntlFlock(a.File.Fd(), unix.F_GETLK, lock) != nil {
 		return 0, false
 	}
 	return int(lock.Pid), lock.Type != unix.F_UNLCK

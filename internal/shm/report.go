@@ -14,12 +14,12 @@ import (
 // Table says what some PEs are doing; nil means all.
 func (a *Area) Table(pes []int) string {
 	return diag.WaitReport(a.Waits, a.orAll(pes), func(pe int) string {
-		switch m := &a.Members[pe]; {
-		case m.Joins.Load() == 0:
+		switch {
+		case !a.Joined(pe):
 			return "not yet in Init"
-		case !m.Started.Load():
+		case !a.members[pe].started.Load():
 			return "Init"
-		case m.Joins.Load() == m.Leaves.Load():
+		case !a.Active(pe):
 			return "finalized"
 		default:
 			return "running"

@@ -39,13 +39,11 @@ type hosting struct {
 	noRoom bool
 }
 
-var splits atomic.Int64
-
 // Split divides the team by color, in the order of key and then rank, as two sync
 // steps of a call that has begun. A negative color gives nil.
 func (t *Team) Split(color, key int) (*Team, error) {
 	j := t.job
-	Exchange(t, application{color, key, int(splits.Add(1))*j.Size + j.Rank, j.Arena.InUse() * loadLevels / j.Area.ArenaSize})
+	Exchange(t, application{color, key, int(t.registry.splits.Add(1))*j.Size + j.Rank, j.Arena.InUse() * loadLevels / j.Area.ArenaSize})
 	if color < 0 {
 		return nil, t.shareHosting(hosting{})
 	}
@@ -93,7 +91,7 @@ func (t *Team) child(id int, parents []int, state alloc.Block) *Team {
 	c.rank = c.ranks[j.Rank]
 	flags := mem.Slice[groupsync.Flags](c.sharedState()[mem.Size[header]():])
 	c.group = groupsync.New(groupsync.Best(j.Oversubscribed), c.rank, c.size, func(member int) *groupsync.Flags { return &flags[member] })
-	return register(c)
+	return t.registry.add(c)
 }
 
 func (t *Team) sharedState() []byte { return t.job.Bytes(t.state.Offset, t.state.Size) }
@@ -101,22 +99,10 @@ func (t *Team) sharedState() []byte { return t.job.Bytes(t.state.Offset, t.state
 // Free ends the caller's use of a split-off team, without blocking. Counting itself
 // out is a member's last access to the shared state, so the last one can free it.
 func (t *Team) Free() {
-	t.end()
+	t.registry.remove(t)
 	t.job.Arena.Free(t.stage) // peers left it before the last sync step
 	left := mem.At[header](t.sharedState()).left.Add(1)
 	if int(left) == t.size {
 		t.job.Arena.Free(t.state)
-	}
-}
-
-func (t *Team) end() {
-	t.usable, t.scratch = false, [4][]uint64{}
-	live.Delete(t.id)
-}
-
-// EndAll ends every team, before the arena is reset.
-func EndAll() {
-	for _, t := range live.Range {
-		t.(*Team).end()
 	}
 }

@@ -5,10 +5,8 @@ package team
 import (
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/goshmem/goshmem/internal/alloc"
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
@@ -19,6 +17,7 @@ import (
 // Team is one member's view of an ordered set of PEs.
 type Team struct {
 	job        *job.Job
+	registry   *Registry
 	id         int // unique in the job; WorldID for the world
 	rank, size int
 	members    []int       // world ranks; nil for the world
@@ -37,33 +36,6 @@ type Team struct {
 
 // WorldID is the ID of the team of all PEs.
 const WorldID = 0
-
-var (
-	worldGroup *groupsync.Group // lasts from one Init to the next, as its flags do
-	live       sync.Map         // ID to *Team
-)
-
-// NewWorld returns the team of all PEs.
-func NewWorld(j *job.Job) *Team {
-	if worldGroup == nil {
-		flags := j.Area.World
-		worldGroup = groupsync.New(groupsync.Best(j.Oversubscribed), j.Rank, j.Size, func(pe int) *groupsync.Flags { return &flags[pe] })
-	}
-	return register(&Team{job: j, id: WorldID, rank: j.Rank, size: j.Size, group: worldGroup})
-}
-
-func register(t *Team) *Team {
-	t.usable, t.describe, t.call.straggler = true, t.describeCall, diag.None
-	live.Store(t.id, t)
-	return t
-}
-
-// ByID returns one of this PE's live teams, or nil.
-func ByID(id int) *Team {
-	found, _ := live.Load(id)
-	t, _ := found.(*Team)
-	return t
-}
 
 // Check returns t, or panics in the name of call if it cannot be used.
 func (t *Team) Check(call string) *Team {
@@ -85,6 +57,9 @@ func (t *Team) unusable(call string) string {
 
 // Job returns the job that the team is part of.
 func (t *Team) Job() *job.Job { return t.job }
+
+// Registry returns the registry that the team is in.
+func (t *Team) Registry() *Registry { return t.registry }
 
 // ID returns a number that no other team of the job has or had.
 func (t *Team) ID() int { return t.id }

@@ -95,7 +95,7 @@ func (f *file) close() error {
 	defer f.markFinished()
 	if err := f.awaitClosers(); err != nil {
 		resource{f}.Abandon() // the descriptors stay open, since requests may still use them
-		team.SetDeadlock(err)
+		f.team.Registry().SetDeadlock(err)
 		return err
 	}
 	return f.finish("close", closeKind, func() error { return f.agree(f.team, "write", f.uncheckedError()) })

@@ -1,0 +1,68 @@
+package team
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/groupsync"
+	"github.com/goshmem/goshmem/internal/job"
+)
+
+// Registry holds what a PE's teams have in common. It lasts as long as the process,
+// since the world's flags and the team IDs carry on from one Init to the next.
+type Registry struct {
+	worldGroup *groupsync.Group
+	splits     atomic.Int64 // the source of team IDs
+	live       sync.Map     // ID to *Team
+	deadlock   atomic.Pointer[error]
+
+	mu        sync.Mutex
+	resources map[int]Resource // by team ID
+}
+
+// NewWorld returns the team of all PEs.
+func (r *Registry) NewWorld(j *job.Job) *Team {
+	if r.worldGroup == nil {
+		r.worldGroup = groupsync.New(groupsync.Best(j.Oversubscribed), j.Rank, j.Size, func(pe int) *groupsync.Flags { return &j.Area.World[pe] })
+		r.resources = map[int]Resource{}
+	}
+	return r.add(&Team{job: j, id: WorldID, rank: j.Rank, size: j.Size, group: r.worldGroup})
+}
+
+func (r *Registry) add(t *Team) *Team {
+	t.registry, t.usable, t.describe, t.call.straggler = r, true, t.describeCall, diag.None
+	r.live.Store(t.id, t)
+	return t
+}
+
+func (r *Registry) remove(t *Team) {
+	t.usable, t.scratch = false, [4][]uint64{}
+	r.live.Delete(t.id)
+}
+
+// ByID returns one of this PE's live teams, or nil.
+func (r *Registry) ByID(id int) *Team {
+	found, _ := r.live.Load(id)
+	t, _ := found.(*Team)
+	return t
+}
+
+// EndAll ends every team, before the arena is reset.
+func (r *Registry) EndAll() {
+	for _, t := range r.live.Range {
+		r.remove(t.(*Team))
+	}
+}
+
+// SetDeadlock records that this PE gave up on a collective call. It is now out of
+// step with its peers, so the job cannot end well.
+func (r *Registry) SetDeadlock(err error) { r.deadlock.CompareAndSwap(nil, &err) }
+
+// Deadlock returns the first error given to SetDeadlock, or nil.
+func (r *Registry) Deadlock() error {
+	if err := r.deadlock.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
