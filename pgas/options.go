@@ -56,14 +56,3 @@ func Stall(d time.Duration) Option {
 	}
 	return func(o *options) { o.settings.Stall = d }
 }
-
-// Info identifies the library.
-type Info struct {
-	Name, Version                string
-	StandardMajor, StandardMinor int // the version of OpenSHMEM that it covers
-}
-
-// About returns the library's name and version.
-func About() Info {
-	return Info{config.Name, config.Version, config.StandardMajor, config.StandardMinor}
-}

@@ -1,0 +1,27 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/park"
+)
+
+// Fail ends the job with status 1, in the name of this PE.
+func (j *Job) Fail(cause string) { j.End(1, fmt.Sprintf("PE %d failed: %s", j.Rank, cause)) }
+
+// FailMismatch ends the job because some PEs, nil for all, disagree about a
+// collective call. None of them can pass it, so it waits a moment for each to
+// post what it called.
+func (j *Job) FailMismatch(pes []int, describe func() string) {
+	const patience = 500 * time.Millisecond // for a member that is still computing
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	diag.RecordWait(host.Now(), describe)
+	_ = park.Poll(ctx, func() bool { return j.Area.AllBlocked(pes, time.Nanosecond) }, nil) // the rest show as running
+	j.End(1, fmt.Sprintf("PE %d found mismatched collectives: all members must make the same calls in the same order\n%s",
+		j.Rank, j.Area.Table(pes)))
+}

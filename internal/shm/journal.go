@@ -1,0 +1,58 @@
+package shm
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/diag"
+)
+
+// Journal returns a PE's journal, in a job that keeps them.
+func (a *Area) Journal(pe int) diag.Journal {
+	size := diag.JournalSize(a.PEs)
+	return diag.ViewJournal(a.journals[pe*size:][:size], a.PEs)
+}
+
+// Publish writes the trace and says the profile, as far as the settings ask.
+func (a *Area) Publish(s config.Settings, say func(string)) error {
+	if !a.Journalled {
+		return nil
+	}
+	journals := make([]diag.Journal, a.PEs)
+	for pe := range journals {
+		journals[pe] = a.Journal(pe)
+	}
+	if s.Profile {
+		say("profile\n" + diag.Profile(journals))
+	}
+	if s.Trace == "" {
+		return nil
+	}
+	file, err := os.Create(s.Trace)
+	if err != nil {
+		return traceError(err)
+	}
+	dropped, err := diag.WriteTrace(file, journals)
+	if dropped > 0 {
+		say(fmt.Sprintf("the trace holds each PE's latest events; %d earlier ones were dropped", dropped))
+	}
+	return traceError(errors.Join(err, file.Close()))
+}
+
+// startTrace writes a trace with no events. So a bad name fails before the job and
+// not after it, and the file is valid even if nobody lives to fill it.
+func startTrace(name string) error {
+	if name == "" {
+		return nil
+	}
+	return traceError(os.WriteFile(name, []byte(`{"traceEvents":[]}`+"\n"), 0o666))
+}
+
+func traceError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("PGAS_TRACE must name a file that can be written: %w", err)
+}

@@ -1,0 +1,80 @@
+package team
+
+import (
+	"time"
+
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/groupsync"
+	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/inline"
+	"github.com/goshmem/goshmem/internal/mem"
+)
+
+// Step blocks until all members have arrived in the same call. Their notes can
+// then be read until the next Step. If they are in different calls, the job ends.
+func (t *Team) Step() {
+	t.meet(func() bool {
+		t.group.Arrive(t.call.tag)
+		return t.group.Wait(t.describe)
+	})
+}
+
+// Barrier is Step for a call that seldom has notes. A Kind's first meeting must always
+// be the one or always the other.
+func (t *Team) Barrier() { t.meet(func() bool { return t.group.Barrier(t.call.tag, t.describe) }) }
+
+func (t *Team) meet(agree func() bool) {
+	inline.Outer(func() {
+		observed := t.call.started != 0
+		if observed {
+			t.noteArrival()
+		}
+		if !agree() {
+			t.job.FailMismatch(t.members, t.describe)
+		}
+		if observed {
+			t.findStraggler()
+		}
+	})
+}
+
+// PayloadSize is the room in a note. The rest holds the time of arrival.
+const PayloadSize = groupsync.PayloadSize - 8
+
+func arrival(note *groupsync.Payload) *time.Duration {
+	return mem.At[time.Duration](note[PayloadSize:])
+}
+
+//go:noinline
+func (t *Team) noteArrival() { *arrival(t.group.NextPayload()) = host.Now() }
+
+// findStraggler goes by a call's first meeting.
+func (t *Team) findStraggler() {
+	if t.call.straggler != diag.None {
+		return
+	}
+	latest := time.Duration(0)
+	for member := range t.size {
+		if at := *arrival(t.group.Payload(member)); at > latest {
+			t.call.straggler, latest = t.WorldRank(member), at
+		}
+	}
+}
+
+// NextPayload returns the caller's note for the next Step. It holds old bytes.
+func (t *Team) NextPayload() []byte { return t.group.NextPayload()[:PayloadSize] }
+
+// Payload returns a member's note from the last Step.
+func (t *Team) Payload(member int) []byte { return t.group.Payload(member)[:PayloadSize] }
+
+// Steps counts the team's meetings, modulo 2³².
+func (t *Team) Steps() uint32 { return t.group.Steps() }
+
+// Exchange meets with value as the caller's note.
+func Exchange[T any](t *Team, value T) {
+	*mem.At[T](t.NextPayload()) = value
+	t.Step()
+}
+
+// PayloadOf returns what a member passed to the last Exchange.
+func PayloadOf[T any](t *Team, member int) *T { return mem.At[T](t.Payload(member)) }
