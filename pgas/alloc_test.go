@@ -132,13 +132,13 @@ func TestFreeNeverBlocksAndSparesPeers(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
 		v := pgas.New[int](pe)
 		v.Put(5)
-		for turn := range pe.Size() { // barriers pass while only some have freed
+		for round := range pe.Size() { // barriers pass while only some have freed
 			pe.Barrier()
 			runtime.GC()
-			if turn <= pe.Rank() {
+			if round <= pe.Rank() {
 				testkit.Equal(t, "PE 0's copy", v.On(0).Get(), 5)
 			}
-			if turn == pe.Rank() {
+			if round == pe.Rank() {
 				pgas.Free(pe, v)
 			}
 		}

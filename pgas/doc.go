@@ -10,7 +10,7 @@
 //		}, pgas.PEs(4))
 //	}
 //
-// This package has the job's life ([Main], [Init]), allocation ([New], [Make]),
+// This package has start-up ([Main], [Init]), allocation ([New], [Make]),
 // barriers, teams and locks. Package symheap has put and get, atomics and wait
 // what their names say, and the packages below this one collectives, messages,
 // files and tests.

@@ -43,7 +43,8 @@ func Init(opts ...Option) (*PE, error) {
 	pe := process.pe.Load()
 	if pe == nil {
 		var err error
-		if pe, err = start(newOptions(opts)); err != nil {
+		pe, err = start(newOptions(opts))
+		if err != nil {
 			return nil, fmt.Errorf("pgas: %w", err)
 		}
 		p2p.Open(pe.job)
@@ -70,15 +71,15 @@ func start(o options) (*PE, error) {
 	pe := &PE{job: j, world: world, heap: heap.New(world, int(env.HeapSize))}
 	diag.Follow()
 	if first {
-		introduce(j)
+		printBanner(j)
 	} else {
 		j.Area.Join(j.Rank)
-		pe.meet(initKind)
+		pe.step(initKind)
 	}
 	return pe, pe.startObserving(o.observers)
 }
 
-func introduce(j *job.Job) {
+func printBanner(j *job.Job) {
 	if j.Rank == 0 && (j.Settings.Version || j.Settings.Info) {
 		fmt.Fprintln(os.Stderr, config.Banner)
 	}
@@ -105,7 +106,8 @@ func (pe *PE) Finalize() error {
 		process.teams.AbandonResources()
 		return err
 	}
-	if !pe.enterFinalize() {
+	entered := pe.enterFinalize()
+	if !entered {
 		process.teams.AbandonResources()
 		shm.Say(fmt.Sprintf("warning: PE %d skipped Finalize, which cannot wait for the others during a panic", pe.Rank()))
 		return nil // a caller that exits on an error would hide its panic
@@ -122,7 +124,7 @@ func (pe *PE) Finalize() error {
 	return err
 }
 
-// enterFinalize counts the PE in, and reports whether it may go on. A PE that panics waits
+// enterFinalize counts the call, and reports whether it may go on. A PE that panics waits
 // on the counts, since a sync step could not be given up, and would end the job as
 // a mismatch before the panic was printed.
 func (pe *PE) enterFinalize() bool {
@@ -144,20 +146,21 @@ func (pe *PE) enterFinalize() bool {
 
 // leave takes the PE out of the job, and leaves its memory as it is.
 func (pe *PE) leave() error {
-	pe.meet(finalizeKind)
+	pe.step(finalizeKind)
 	err := process.teams.FinishResources()
 	err = errors.Join(err, pe.stopObserving())
 	pe.job.Endpoint.Close()
-	pe.meet(finalizeKind) // now nobody reads our arena or writes a journal
+	pe.step(finalizeKind) // now nobody reads our arena or writes a journal
 	process.pe.Store(nil)
 	pe.job.Area.Leave(pe.job.Rank)
-	if err = errors.Join(err, pe.job.Finish()); err != nil {
+	if err := errors.Join(err, pe.job.Finish()); err != nil {
 		return fmt.Errorf("pgas: %w", err)
 	}
 	return nil
 }
 
-func (pe *PE) meet(kind *team.Kind) {
+// step is a collective call on the world with one sync step.
+func (pe *PE) step(kind *team.Kind) {
 	pe.world.Begin(kind, nil, team.Args{}, 0)
 	pe.world.Step()
 	pe.world.End()

@@ -19,7 +19,7 @@ import (
 // on its own memory.
 //
 // A PE's waiters are also in a private queue, in the same order. Only the first
-// polls its node. The others are parked, and cost nothing until their turn.
+// polls its node. The others are parked, and cost nothing until they are first.
 //
 // Unlock ends in an atomic on the tail or on the successor's node. That is a full
 // fence, which the next holder reads, so it sees all that the one before wrote.
@@ -45,7 +45,7 @@ type lockCell struct {
 type lockNode struct {
 	next    uint64 // the global offset of the successor's node, once it has linked itself
 	granted uint64
-	gate    park.EventcountStorage
+	event   park.EventcountStorage
 }
 
 func lockNodeAt(j *job.Job, offset uint64) *lockNode {
@@ -55,14 +55,14 @@ func lockNodeAt(j *job.Job, offset uint64) *lockNode {
 // set writes one of a node's words, and wakes its owner.
 func (n *lockNode) set(word *uint64, value uint64) {
 	atomic.StoreUint64(word, value)
-	n.gate.Eventcount().Notify()
+	n.event.Eventcount().Notify()
 }
 
 // await returns one of the caller's own node's words, once it is set.
 func (n *lockNode) await(word *uint64, describe func() string) uint64 {
 	isSet := func() bool { return atomic.LoadUint64(word) != 0 }
 	if !park.Spin(isSet) {
-		_ = park.Until(context.Background(), n.gate.Eventcount(), isSet, describe) // never cancelled
+		_ = park.Until(context.Background(), n.event.Eventcount(), isSet, describe) // never cancelled
 	}
 	return atomic.LoadUint64(word)
 }

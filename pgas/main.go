@@ -30,7 +30,7 @@ func Main(body func(*PE) error, opts ...Option) {
 		os.Exit(launch.StatusFailed)
 	}
 	pe.job.WarnIfAlone(newOptions(opts).pes)
-	defer pe.blameUnwinding()
+	defer pe.recordUnwinding()
 	if err := run(pe, body); err != nil {
 		pe.Abort(err)
 	}
@@ -41,7 +41,8 @@ func run(pe *PE, body func(*PE) error) error {
 	if err := body(pe); err != nil {
 		return err
 	}
-	if pe = process.pe.Load(); pe == nil { // the body has finalized
+	pe = process.pe.Load()
+	if pe == nil { // the body has finalized
 		return nil
 	}
 	if err := process.teams.Deadlock(); err != nil {
@@ -58,9 +59,9 @@ func supervise(pes int) (status int) {
 	return launch.Job{PEs: pes, Args: launch.Args, Dir: launch.Dir}.RunInForeground()
 }
 
-// blameUnwinding puts a panic on record as the first cause, and lets it go on to
+// recordUnwinding writes a panic to the abort record, and lets it go on to
 // print its trace and end the process.
-func (pe *PE) blameUnwinding() {
+func (pe *PE) recordUnwinding() {
 	process.teams.AbandonResources()
 	if !diag.Panicking() {
 		pe.job.Fail("the body called runtime.Goexit")

@@ -98,10 +98,12 @@ func (t *Team) Split2D(width int) (row, column *Team, err error) {
 	}
 	width = min(width, core.Size())
 	args := team.Args{A: width}
-	if row, err = split(core, split2DKind, args, core.Rank()/width, 0); err != nil {
+	row, err = split(core, split2DKind, args, core.Rank()/width, 0)
+	if err != nil {
 		return nil, nil, err
 	}
-	if column, err = split(core, split2DKind, args, core.Rank()%width, 0); err != nil {
+	column, err = split(core, split2DKind, args, core.Rank()%width, 0)
+	if err != nil {
 		row.Free()
 		return nil, nil, err
 	}

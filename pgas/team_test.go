@@ -84,7 +84,7 @@ func TestManyLiveTeams(t *testing.T) {
 			testkit.Must(t, err)
 		}
 		for _, team := range teams {
-			ones := slices.Repeat([]int{1}, 100) // needs a stage
+			ones := slices.Repeat([]int{1}, 100) // needs a staging buffer
 			collective.Reduce(team, collective.Sum, ones, ones)
 			testkit.Equal(t, "sum", ones[99], 3)
 		}

@@ -16,11 +16,11 @@ type budget struct {
 	limit     int
 	asked     int // bytes in objects, which the limit applies to
 	reserved  int // bytes in their blocks
-	unchecked int // bytes admitted since memory was last looked at
+	unchecked int // bytes admitted since free memory was last read
 }
 
 const (
-	checkEvery = 1 << 20 // looking costs many times what a small allocation does
+	checkEvery = 1 << 20 // reading it costs many times what a small allocation does
 	headroom   = 8 << 20 // and 1/64 of what is free: for page tables and the Go heaps
 )
 
@@ -64,7 +64,7 @@ func (h *Heap) admit(shape handle.Shape, freed []*handle.Object, replaced *handl
 	// Earlier objects have a claim on memory even where they have not touched it.
 	free = (room-room/64-headroom)/h.job.Size - after.reserved
 	if size > free {
-		free += h.touched() / h.job.Size // which room has counted already; dearer to learn
+		free += h.resident() / h.job.Size // room has counted these already, but finding them is slow
 	}
 	if size > free {
 		return max(free, 0), "within " + limit + ": free something, ask for less, or use fewer PEs or more memory"
@@ -72,9 +72,9 @@ func (h *Heap) admit(shape handle.Shape, freed []*handle.Object, replaced *handl
 	return 0, ""
 }
 
-// touched returns the memory that all PEs' objects take up now. Without hole
+// resident returns the memory that all PEs' objects take up now. Without hole
 // punching it includes the pages of freed objects, which later ones reuse.
-func (h *Heap) touched() int {
+func (h *Heap) resident() int {
 	bytes := h.job.ResidentInHeaps()
 	if shm.CanPunch {
 		// The rest is spare pages and gaps between objects, of no use to a large one.

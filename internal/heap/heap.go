@@ -1,6 +1,5 @@
-// Package heap keeps one PE's books of the symmetric heap. All PEs place and
-// reclaim the same objects at the same points, so their books agree; making sure
-// of that is the caller's job.
+// Package heap allocates symmetric objects. Each PE has its own allocator metadata.
+// All PEs place and reclaim the same objects at the same points, so the copies agree.
 //
 // Free memory is always zero, so placing an object touches nothing.
 package heap
@@ -17,8 +16,8 @@ import (
 	"github.com/goshmem/goshmem/internal/team"
 )
 
-// Heap is the books. Free and Find are safe from any goroutine; the rest belongs
-// to the one that runs the world's collectives.
+// Heap is one PE's allocator metadata. Free and Find are safe from any goroutine;
+// the rest belongs to the one that runs the world's collectives.
 type Heap struct {
 	job   *job.Job
 	world *team.Team
@@ -77,7 +76,7 @@ func (h *Heap) Find(offset int) *handle.Object {
 	return nil
 }
 
-// Free notes an object whose handles have ended. Peers may still use its memory.
+// Free records an object whose handles have ended. Peers may still use its memory.
 func (h *Heap) Free(o *handle.Object) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -85,17 +84,17 @@ func (h *Heap) Free(o *handle.Object) {
 	h.anyFreed.Store(true)
 }
 
-// AnyFreed reports whether listFreed would list anything.
+// AnyFreed reports whether any object awaits reclaiming.
 func (h *Heap) AnyFreed() bool { return h.anyFreed.Load() }
 
-// listFreed lists the objects that await reclaim, oldest first.
+// listFreed returns the objects that await reclaiming, oldest first.
 func (h *Heap) listFreed() []*handle.Object {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	return slices.Clip(h.freed)
 }
 
-// reclaim takes back what listFreed listed, once all PEs have freed it.
+// reclaim takes back what listFreed returned, once all PEs have freed it.
 func (h *Heap) reclaim(freed []*handle.Object) {
 	for _, o := range freed {
 		h.remove(o)

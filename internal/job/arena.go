@@ -16,7 +16,7 @@ import (
 //
 // The PEs' arenas are interleaved in stripes, and a block takes the narrowest
 // stripe that it fits. Peers' blocks for one purpose thus lie close together and
-// share page tables. Were the arenas apart, each peer would cost a reader 8 KiB.
+// share page tables. With separate arenas, each peer would cost a reader 8 KiB of them.
 type Arena struct {
 	job *Job
 
@@ -25,7 +25,7 @@ type Arena struct {
 	inUse int
 }
 
-// pool is a range of the mapping that is dealt to the PEs in stripes of one width.
+// pool is a range of the mapping that is divided among the PEs in stripes of one width.
 // It is made of rows, each with one stripe for every PE.
 type pool struct {
 	alloc.Block
@@ -44,7 +44,7 @@ const (
 // newArena lays the arenas out behind the heaps.
 func newArena(j *Job) *Arena {
 	size := j.Area.ArenaSize
-	narrow, wide := size/64, size/8 // whole stripes, since mapping.Align divides size
+	narrow, wide := size/64, size/8 // whole stripes, since shm.Align divides size
 	rest := size - narrow - wide
 
 	a, end := &Arena{job: j}, j.Size*j.Stride
@@ -57,7 +57,7 @@ func newArena(j *Job) *Arena {
 
 // Alloc returns zeroed memory. The block's Offset is a global offset, and never 0.
 func (a *Arena) Alloc(size int) (alloc.Block, error) {
-	a.collect()
+	a.collectRemoteFrees()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for i := range a.pools {
@@ -104,7 +104,7 @@ func (a *Arena) Owner(offset int) int {
 }
 
 // Free gives back a block that no PE uses any more. It may be a peer's, who then
-// takes it in at its next Alloc. The zero Block is ignored.
+// reclaims it at its next Alloc. The zero Block is ignored.
 func (a *Arena) Free(block alloc.Block) {
 	if block.Size == 0 {
 		return
@@ -140,8 +140,8 @@ func (a *Arena) freeRemote(block alloc.Block, owner int) {
 	}
 }
 
-// collect takes in the blocks that peers have freed.
-func (a *Arena) collect() {
+// collectRemoteFrees reclaims the blocks that peers have freed.
+func (a *Arena) collectRemoteFrees() {
 	offset := int(a.job.Area.RemoteFrees(a.job.Rank).Swap(0))
 	for offset != 0 {
 		entry := *a.remoteFreeAt(offset)
@@ -152,7 +152,7 @@ func (a *Arena) collect() {
 
 // InUse returns how many bytes are allocated.
 func (a *Arena) InUse() int {
-	a.collect()
+	a.collectRemoteFrees()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.inUse

@@ -15,10 +15,10 @@ func (j *Job) Fail(cause string) { j.End(1, fmt.Sprintf("PE %d failed: %s", j.Ra
 
 // FailMismatch ends the job because some PEs, nil for all, disagree about a
 // collective call. None of them can pass it, so it waits a moment for each to
-// post what it called.
+// record what it called.
 func (j *Job) FailMismatch(pes []int, describe func() string) {
-	const patience = 500 * time.Millisecond // for a member that is still computing
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	const timeout = 500 * time.Millisecond // for a member that is still computing
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	diag.RecordWait(host.Now(), describe)
 	_ = park.Poll(ctx, func() bool { return j.Area.AllBlocked(pes, time.Nanosecond) }, nil) // the rest show as running

@@ -1,5 +1,5 @@
-// Package job is a process's standing in its job: its rank, the mapped segments,
-// and the way to fail. A process joins one job in its life.
+// Package job holds a process's state in its job: its rank, the mapped heaps and
+// arenas, and how it reports a failure. A process joins one job in its life.
 package job
 
 import (
@@ -16,7 +16,7 @@ type Job struct {
 	*bootstrap.Link
 	Size           int
 	Oversubscribed bool        // PEs outnumber cores; the same on all
-	Segments       *shm.Region // each PE's heap in turn, and then the arenas
+	Segments       *shm.Region // the heaps by rank, and then the arenas
 	Stride         int         // from one heap to the next
 	Arena          *Arena
 
@@ -29,21 +29,22 @@ type Job struct {
 	Endpoint interface{ Close() }
 }
 
-// Current is the job that this process has joined, or nil.
+// Current is the job that this process has joined, or nil. It is the one way to the
+// job for code that has no PE or team.
 var Current *Job
 
-// Bytes returns a part of the segments. A location means the same to every PE.
-func (j *Job) Bytes(location, size int) []byte {
-	return j.Segments.Bytes[location : location+size : location+size]
+// Bytes returns a part of the segments. A global offset means the same to every PE.
+func (j *Job) Bytes(offset, size int) []byte {
+	return j.Segments.Bytes[offset : offset+size : offset+size]
 }
 
-// Private is the location of memory that other PEs cannot reach.
+// Private is the global offset of memory that other PEs cannot reach.
 const Private = -1
 
 // OffsetOf is the inverse of Bytes.
 func (j *Job) OffsetOf(memory []byte) int {
-	if location, shared := mem.Within(j.Segments.Bytes, memory); shared {
-		return location
+	if offset, shared := mem.Within(j.Segments.Bytes, memory); shared {
+		return offset
 	}
 	return Private
 }

@@ -25,7 +25,7 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	diag.Attach(&area.Waits[j.Rank], area.Progress(j.Rank))
 	area.Join(j.Rank)
 
-	// Publish, meet, fetch.
+	// The barrier below publishes the affinity masks and the size of the segments.
 	for _, core := range host.Cores() {
 		area.Cores[core/64%len(area.Cores)].Or(1 << (core % 64))
 	}
@@ -36,7 +36,7 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	}
 	start := groupsync.New(groupsync.Central, j.Rank, j.Size, func(int) *groupsync.Flags { return area.Start })
 	start.Arrive(0)
-	start.Wait(nil) // posting would wake each of a large job's PEs once more
+	start.Wait(nil) // a wait record would cost each PE of a large job one more wake-up
 	area.SetStarted(j.Rank)
 	if j.Rank != 0 {
 		if err := j.mapSegments(); err != nil {
@@ -49,7 +49,8 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	return j, nil
 }
 
-// shareCores goes by the union of all masks, since a launcher may pin each PE.
+// shareCores tunes waiting and GOMAXPROCS to the cores that the job has. It counts the
+// union of all affinity masks, since a launcher may pin each PE.
 func (j *Job) shareCores() {
 	cores := 0
 	for i := range j.Area.Cores {

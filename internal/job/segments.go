@@ -17,7 +17,7 @@ const (
 	MaxHeapSize = 1 << 40
 
 	minHeapSize  = 2 << 30  // reserved even where memory could not fill it
-	arenaSize    = 2 << 30  // room for the staging areas of a thousand teams
+	arenaSize    = 2 << 30  // room for the staging buffers of a thousand teams
 	addressSpace = 32 << 40 // a quarter of a process's on amd64
 )
 

@@ -6,8 +6,8 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// AbortRecord is why a job ends early. The first to claim it names the cause; all
-// that follows is consequence.
+// AbortRecord says why a job ends early. Only the first failure is recorded, since
+// later ones are usually its consequences.
 type AbortRecord struct {
 	claimed, written, announced atomic.Bool
 	status                      int
@@ -15,23 +15,24 @@ type AbortRecord struct {
 }
 
 // Claim records an exit status and a report, unless another came first.
-func (v *AbortRecord) Claim(status int, text string) (first bool) {
-	if v.claimed.Swap(true) {
+func (r *AbortRecord) Claim(status int, text string) (first bool) {
+	taken := r.claimed.Swap(true)
+	if taken {
 		return false
 	}
-	v.status = status
-	mem.SetText(v.text[:], text)
-	v.written.Store(true) // publishes both
+	r.status = status
+	mem.SetText(r.text[:], text)
+	r.written.Store(true) // publishes both
 	return true
 }
 
-// Read returns the verdict, if there is one.
-func (v *AbortRecord) Read() (status int, text string, ok bool) {
-	if !v.written.Load() {
+// Read returns the status and report, if any were recorded.
+func (r *AbortRecord) Read() (status int, text string, ok bool) {
+	if !r.written.Load() {
 		return 0, "", false
 	}
-	return v.status, mem.Text(v.text[:]), true
+	return r.status, mem.Text(r.text[:]), true
 }
 
-// Announce reports whether the caller is the one to print the verdict.
-func (v *AbortRecord) Announce() bool { return !v.announced.Swap(true) }
+// Announce reports whether the caller is the one to print the report.
+func (r *AbortRecord) Announce() bool { return !r.announced.Swap(true) }

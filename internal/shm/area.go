@@ -1,7 +1,9 @@
-// Package shm lays out the start of a job's shared file: the words by which
-// PEs and their supervisor coordinate. They lie close together because a PE that
-// touched one word in each of a thousand heaps would pay for a thousand sets
-// of page tables.
+// Package shm owns a job's shared memory, which is one nameless, sparse file. Having no
+// name, it cannot be left behind, and only a process with its descriptor can attach.
+//
+// The file starts with the control area, through which the PEs and their supervisor
+// coordinate. The heaps and arenas follow. The control words lie together because
+// touching one word in each of a thousand heaps would cost a thousand sets of page tables.
 package shm
 
 import (
@@ -23,8 +25,8 @@ const MaxPEs = groupsync.MaxMembers
 const (
 	magic = "goshmem\x00"
 
-	// layoutVersion changes with any structure in shared memory. Only magic and
-	// version keep their place for ever.
+	// layoutVersion changes with any structure in shared memory, which TestLayout
+	// enforces. Only magic and version keep their place for ever.
 	layoutVersion = 4
 )
 
@@ -81,7 +83,8 @@ func Create(pes int, s config.Settings, interactive bool) (*Area, error) {
 	}
 	id := Identity{[8]byte([]byte(magic)), layoutVersion, pes, s.Trace != "" || s.Profile, interactive}
 	area := &Area{File: file}
-	if err = file.Grow(area.lay(id, nil)); err == nil {
+	err = file.Grow(area.layOut(id, nil))
+	if err == nil {
 		// Attach uses pread, which on OpenBSD does not see stores to a mapping.
 		_, err = file.WriteAt(mem.Bytes(mem.One(&id)), 0)
 	}
@@ -111,15 +114,16 @@ func Attach(file File) (*Area, error) {
 }
 
 func (a *Area) open(id Identity) (err error) {
-	a.size = a.lay(id, nil)
-	if a.region, err = a.File.Map(0, a.size); err == nil {
-		a.lay(id, a.region.Bytes)
+	a.size = a.layOut(id, nil)
+	a.region, err = a.File.Map(0, a.size)
+	if err == nil {
+		a.layOut(id, a.region.Bytes)
 	}
 	return err
 }
 
-// lay points the fields into memory, unless that is nil, and returns their size.
-func (a *Area) lay(id Identity, memory []byte) (size int) {
+// layOut points the fields into memory, unless that is nil, and returns their size.
+func (a *Area) layOut(id Identity, memory []byte) (size int) {
 	header := carve[Header](memory, &size, 1)
 	start := carve[groupsync.Flags](memory, &size, 1)
 	a.members = carve[member](memory, &size, id.PEs)
@@ -135,6 +139,7 @@ func (a *Area) lay(id Identity, memory []byte) (size int) {
 	return size
 }
 
+// carve takes n Ts from memory, after the bytes already used.
 func carve[T any](memory []byte, used *int, n int) []T {
 	start := *used
 	*used = alloc.RoundUp(start+n*mem.Size[T](), alloc.Granule)
@@ -147,7 +152,7 @@ func carve[T any](memory []byte, used *int, n int) []T {
 // End returns the first offset in the file that is free for segments.
 func (a *Area) End() int { return alloc.RoundUp(a.size, Align) }
 
-// Close lets go of the shared memory.
+// Close unmaps and closes the shared memory.
 func (a *Area) Close() {
 	a.region.Unmap()
 	_ = a.File.Close() // nothing in it is kept

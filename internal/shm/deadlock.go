@@ -6,20 +6,20 @@ import (
 )
 
 // UntilDeadlock returns a context that ends once every PE has been stuck for the
-// given time. It takes two looks, since a PE that was just woken still seems stuck.
+// given time. Two checks in a row must agree, since a PE just woken still seems stuck.
 func (a *Area) UntilDeadlock(after time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
 		defer cancel()
-		for looks := 0; looks < 2; {
+		for checks := 0; checks < 2; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(after / 8):
 			}
-			looks++
+			checks++
 			if !a.allStuck(after) {
-				looks = 0
+				checks = 0
 			}
 		}
 	}()

@@ -15,7 +15,7 @@ func (a *Area) Journal(pe int) diag.Journal {
 	return diag.ViewJournal(a.journals[pe*size:][:size], a.PEs)
 }
 
-// Publish writes the trace and says the profile, as far as the settings ask.
+// Publish writes the trace and prints the profile, as far as the settings ask.
 func (a *Area) Publish(s config.Settings, say func(string)) error {
 	if !a.Journalled {
 		return nil
@@ -42,7 +42,7 @@ func (a *Area) Publish(s config.Settings, say func(string)) error {
 }
 
 // startTrace writes a trace with no events. So a bad name fails before the job and
-// not after it, and the file is valid even if nobody lives to fill it.
+// not after it, and the file is valid even if the job dies before it is filled.
 func startTrace(name string) error {
 	if name == "" {
 		return nil

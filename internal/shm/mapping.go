@@ -1,6 +1,3 @@
-// Package shm is the nameless, sparse file that a job's processes share.
-// Having no name, it cannot be left behind, and only a process that is handed
-// its descriptor can attach.
 package shm
 
 import (
@@ -27,7 +24,7 @@ type File struct{ *os.File }
 func CreateFile() (File, error) {
 	file, err := createFile()
 	if err != nil {
-		return File{}, fmt.Errorf("createFile shared memory: %w", err)
+		return File{}, fmt.Errorf("create shared memory: %w", err)
 	}
 	return File{file}, nil
 }

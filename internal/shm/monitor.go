@@ -10,7 +10,7 @@ import (
 	"github.com/goshmem/goshmem/internal/diag"
 )
 
-// Table says what some PEs are doing; nil means all.
+// Table returns a report of what some PEs, nil for all, are waiting for.
 func (a *Area) Table(pes []int) string {
 	return diag.WaitReport(a.Waits, a.orAll(pes), func(pe int) string {
 		switch {
@@ -26,7 +26,7 @@ func (a *Area) Table(pes []int) string {
 	})
 }
 
-// SetTimes tells whoever watches over the job how long to wait.
+// SetTimes publishes the stall and grace times, for the monitor and the supervisor.
 func (a *Area) SetTimes(s config.Settings) {
 	a.Stall.Store(int64(s.Stall))
 	a.Grace.Store(int64(s.Grace))
@@ -34,7 +34,7 @@ func (a *Area) SetTimes(s config.Settings) {
 
 // Monitor reports a stall, once, when every PE has been blocked for the time in
 // Stall, and reports at each signal. It returns when stop is closed.
-func (a *Area) Monitor(asked <-chan os.Signal, stop <-chan struct{}, say func(string)) {
+func (a *Area) Monitor(signals <-chan os.Signal, stop <-chan struct{}, say func(string)) {
 	for reported := false; ; {
 		var tick <-chan time.Time
 		if after := time.Duration(a.Stall.Load()); after > 0 {
@@ -43,7 +43,7 @@ func (a *Area) Monitor(asked <-chan os.Signal, stop <-chan struct{}, say func(st
 		select {
 		case <-stop:
 			return
-		case <-asked:
+		case <-signals:
 			say("the PEs are here:\n" + a.Table(nil))
 		case <-tick:
 			after := time.Duration(a.Stall.Load()) // PE 0 may have joined meanwhile

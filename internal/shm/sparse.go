@@ -16,8 +16,7 @@ import (
 // PageSize is the unit in which the system commits memory.
 var PageSize = os.Getpagesize()
 
-// ReleaseFrom is the size from which a hole punch and later page faults cost less
-// than the memory is worth.
+// ReleaseFrom is the smallest size that is worth a hole punch and later page faults.
 const ReleaseFrom = 64 << 10
 
 // Zero clears a part of the region, and releases it if it is large.
@@ -57,7 +56,7 @@ func (r *Region) nonzero(part alloc.Block) iter.Seq[alloc.Block] {
 		var unread []byte
 		for at := part.Offset; at < part.End(); {
 			if len(unread) == 0 {
-				unread = r.peek(buffer[:min(len(buffer), part.End()-at)], at)
+				unread = r.read(buffer[:min(len(buffer), part.End()-at)], at)
 			}
 			size := min(PageSize-at%PageSize, len(unread))
 			if !bytes.Equal(unread[:size], zeros[:size]) && !yield(alloc.Block{Offset: at, Size: size}) {
@@ -68,9 +67,9 @@ func (r *Region) nonzero(part alloc.Block) iter.Seq[alloc.Block] {
 	}
 }
 
-// peek returns len(buffer) bytes of the region. It uses pread, which leaves holes
+// read returns len(buffer) bytes of the region. It uses pread, which leaves holes
 // alone, except on OpenBSD, where pread does not see stores to a mapping.
-func (r *Region) peek(buffer []byte, offset int) []byte {
+func (r *Region) read(buffer []byte, offset int) []byte {
 	if runtime.GOOS != "openbsd" {
 		if _, err := r.file.ReadAt(buffer, int64(r.offset+offset)); err == nil {
 			return buffer

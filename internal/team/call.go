@@ -23,7 +23,7 @@ func NewKind(name string, args ...string) *Kind {
 	return &Kind{name, args, MixText(0, name)}
 }
 
-// Args holds the arguments that a Kind names, and then any that it does not show.
+// Args holds the arguments that a Kind names, and then any that reports do not show.
 type Args struct{ A, B, C int }
 
 // call is the collective call that a team is in, or was last.
@@ -35,12 +35,12 @@ type call struct {
 	detail fmt.Stringer
 
 	active    bool
-	tag       uint32
+	tag       uint32        // a hash of kind, typ and args, which members compare
 	started   time.Duration // or 0 if nobody observes
 	straggler int           // the PE that entered last, if anybody observes
 }
 
-// Begin starts a collective call, which consists of meetings and ends with End.
+// Begin starts a collective call, which consists of sync steps and ends with End.
 // Members must agree on the kind, the type (which may be nil) and the arguments.
 func (t *Team) Begin(kind *Kind, typ *handle.Type, args Args, bytes int) {
 	inline.Outer(func() {
@@ -75,7 +75,8 @@ func (t *Team) Detail(detail fmt.Stringer) { t.call.detail = detail }
 
 // End ends the call.
 func (t *Team) End() {
-	if t.call.active = false; t.call.started != 0 {
+	t.call.active = false
+	if t.call.started != 0 {
 		t.emit()
 	}
 }

@@ -12,29 +12,29 @@ import (
 )
 
 // A split-off team's shared state is one block in the arena of one member, its
-// host: a header, and then every member's flags by rank. So a member needs page
+// owner: a header, and then every member's flags by rank. So a member needs page
 // tables for one place, however large the team.
 type header struct {
-	left atomic.Int64 // how many members have freed the team
-	_    [alloc.Granule - 8]byte
+	freed atomic.Int64 // how many members have freed the team
+	_     [alloc.Granule - 8]byte
 }
 
 func stateSize(members int) int { return mem.Size[header]() + members*mem.Size[groupsync.Flags]() }
 
-// application is a member's payload in a split's first sync step.
-type application struct {
+// splitRequest is a member's payload in a split's first sync step.
+type splitRequest struct {
 	color, key int
 	id         int // the new team's, should this member be its first
 	load       int // of its arena, from 0 to loadLevels
 }
 
-// The first of the least loaded members hosts a team, so that no arena fills long
-// before the others. The measure is coarse because each new host costs every member
+// The first of the least loaded members owns a new team, so that no arena fills long
+// before the others. The measure is coarse because each new owner costs every member
 // page tables.
 const loadLevels = 64
 
-// hosting is a member's payload in the second. It is zero except on hosts.
-type hosting struct {
+// placement is a member's payload in the second. It is zero except on owners.
+type placement struct {
 	state  alloc.Block
 	noRoom bool
 }
@@ -43,38 +43,38 @@ type hosting struct {
 // steps of a call that has begun. A negative color gives nil.
 func (t *Team) Split(color, key int) (*Team, error) {
 	j := t.job
-	Exchange(t, application{color, key, int(t.registry.splits.Add(1))*j.Size + j.Rank, j.Arena.InUse() * loadLevels / j.Area.ArenaSize})
+	Exchange(t, splitRequest{color, key, int(t.registry.splits.Add(1))*j.Size + j.Rank, j.Arena.InUse() * loadLevels / j.Area.ArenaSize})
 	if color < 0 {
-		return nil, t.shareHosting(hosting{})
+		return nil, t.sharePlacement(placement{})
 	}
-	applied := func(member int) *application { return PayloadOf[application](t, member) }
+	request := func(member int) *splitRequest { return PayloadOf[splitRequest](t, member) }
 	var parents []int // the new members' ranks in t
 	for member := range t.size {
-		if applied(member).color == color {
+		if request(member).color == color {
 			parents = append(parents, member)
 		}
 	}
-	slices.SortStableFunc(parents, func(a, b int) int { return cmp.Compare(applied(a).key, applied(b).key) })
-	id := applied(parents[0]).id
+	slices.SortStableFunc(parents, func(a, b int) int { return cmp.Compare(request(a).key, request(b).key) })
+	id := request(parents[0]).id
 
-	host := slices.MinFunc(parents, func(a, b int) int { return cmp.Compare(applied(a).load, applied(b).load) })
-	var own hosting
-	if host == t.rank {
+	owner := slices.MinFunc(parents, func(a, b int) int { return cmp.Compare(request(a).load, request(b).load) })
+	var own placement
+	if owner == t.rank {
 		state, err := j.Arena.Alloc(stateSize(len(parents)))
-		own = hosting{state, err != nil}
+		own = placement{state, err != nil}
 	}
-	if err := t.shareHosting(own); err != nil {
+	if err := t.sharePlacement(own); err != nil {
 		j.Arena.Free(own.state)
 		return nil, err
 	}
-	return t.child(id, parents, PayloadOf[hosting](t, host).state), nil
+	return t.child(id, parents, PayloadOf[placement](t, owner).state), nil
 }
 
-// shareHosting fails on every member if any host has no room.
-func (t *Team) shareHosting(own hosting) error {
+// sharePlacement fails on every member if any owner has no room.
+func (t *Team) sharePlacement(own placement) error {
 	Exchange(t, own)
 	for member := range t.size {
-		if PayloadOf[hosting](t, member).noRoom {
+		if PayloadOf[placement](t, member).noRoom {
 			return fmt.Errorf("PE %d has no room for another team: free teams and close files, or raise `ulimit -v`", t.WorldRank(member))
 		}
 	}
@@ -96,13 +96,13 @@ func (t *Team) child(id int, parents []int, state alloc.Block) *Team {
 
 func (t *Team) sharedState() []byte { return t.job.Bytes(t.state.Offset, t.state.Size) }
 
-// Free ends the caller's use of a split-off team, without blocking. Counting itself
-// out is a member's last access to the shared state, so the last one can free it.
+// Free ends the caller's use of a split-off team, without blocking. Incrementing
+// the count is a member's last access to the shared state, so the last one can free it.
 func (t *Team) Free() {
 	t.registry.remove(t)
-	t.job.Arena.Free(t.stage) // peers left it before the last sync step
-	left := mem.At[header](t.sharedState()).left.Add(1)
-	if int(left) == t.size {
+	t.job.Arena.Free(t.staging) // peers left it before the last sync step
+	freed := mem.At[header](t.sharedState()).freed.Add(1)
+	if int(freed) == t.size {
 		t.job.Arena.Free(t.state)
 	}
 }

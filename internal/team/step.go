@@ -10,24 +10,24 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// Step blocks until all members have arrived in the same call. Their notes can
+// Step blocks until all members have arrived in the same call. Their payloads can
 // then be read until the next Step. If they are in different calls, the job ends.
 func (t *Team) Step() {
-	t.meet(func() bool {
+	t.step(func() bool {
 		t.group.Arrive(t.call.tag)
 		return t.group.Wait(t.describe)
 	})
 }
 
-// Barrier is Step for a call that seldom has notes. A Kind's first meeting must always
-// be the one or always the other.
-func (t *Team) Barrier() { t.meet(func() bool { return t.group.Barrier(t.call.tag, t.describe) }) }
+// Barrier is Step for a call that seldom has payloads. A Kind must always use the
+// same one of the two for its first step.
+func (t *Team) Barrier() { t.step(func() bool { return t.group.Barrier(t.call.tag, t.describe) }) }
 
-func (t *Team) meet(agree func() bool) {
+func (t *Team) step(agree func() bool) {
 	inline.Outer(func() {
 		observed := t.call.started != 0
 		if observed {
-			t.noteArrival()
+			t.recordArrival()
 		}
 		if !agree() {
 			t.job.FailMismatch(t.members, t.describe)
@@ -38,17 +38,17 @@ func (t *Team) meet(agree func() bool) {
 	})
 }
 
-// PayloadSize is the room in a note. The rest holds the time of arrival.
+// PayloadSize is the room in an inline payload. The rest holds the time of arrival.
 const PayloadSize = groupsync.PayloadSize - 8
 
-func arrival(note *groupsync.Payload) *time.Duration {
-	return mem.At[time.Duration](note[PayloadSize:])
+func arrival(payload *groupsync.Payload) *time.Duration {
+	return mem.At[time.Duration](payload[PayloadSize:])
 }
 
 //go:noinline
-func (t *Team) noteArrival() { *arrival(t.group.NextPayload()) = host.Now() }
+func (t *Team) recordArrival() { *arrival(t.group.NextPayload()) = host.Now() }
 
-// findStraggler goes by a call's first meeting.
+// findStraggler finds the member that arrived last at a call's first step.
 func (t *Team) findStraggler() {
 	if t.call.straggler != diag.None {
 		return
@@ -61,16 +61,16 @@ func (t *Team) findStraggler() {
 	}
 }
 
-// NextPayload returns the caller's note for the next Step. It holds old bytes.
+// NextPayload returns the caller's payload for the next Step. It holds old bytes.
 func (t *Team) NextPayload() []byte { return t.group.NextPayload()[:PayloadSize] }
 
-// Payload returns a member's note from the last Step.
+// Payload returns a member's payload from the last Step.
 func (t *Team) Payload(member int) []byte { return t.group.Payload(member)[:PayloadSize] }
 
-// Steps counts the team's meetings, modulo 2³².
+// Steps counts the team's sync steps, modulo 2³².
 func (t *Team) Steps() uint32 { return t.group.Steps() }
 
-// Exchange meets with value as the caller's note.
+// Exchange is a Step with value as the caller's payload.
 func Exchange[T any](t *Team, value T) {
 	*mem.At[T](t.NextPayload()) = value
 	t.Step()

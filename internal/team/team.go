@@ -1,5 +1,5 @@
-// Package team is the inside of pgas.Team, which is defined as the type here so
-// that the packages built on teams can convert to it.
+// Package team implements teams and the sync steps of their collective calls.
+// pgas.Team is defined as Team, so that the packages built on teams can convert to it.
 package team
 
 import (
@@ -22,7 +22,7 @@ type Team struct {
 	rank, size int
 	members    []int       // world ranks; nil for the world
 	ranks      map[int]int // the inverse of members
-	state      alloc.Block // in its host's arena; zero for the world
+	state      alloc.Block // in its owner's arena; zero for the world
 	group      *groupsync.Group
 	usable     bool
 
@@ -30,7 +30,7 @@ type Team struct {
 	lastType *handle.Type
 	describe func() string
 
-	stage   alloc.Block
+	staging alloc.Block
 	scratch [4][]uint64
 }
 
@@ -102,17 +102,18 @@ func TypeOf[T any](t *Team, call string) *handle.Type {
 	return t.lastType
 }
 
-// StagingBuffer returns the caller's staging area for this team, of at least size bytes,
-// and its location. Peers may use it only within a collective.
-func (t *Team) StagingBuffer(size int) (memory []byte, location int) {
-	if t.stage.Size < size {
-		t.job.Arena.Free(t.stage)
-		var err error
-		if t.stage, err = t.job.Arena.Alloc(size); err != nil {
+// StagingBuffer returns the caller's staging buffer for this team, of at least size bytes,
+// and its global offset. Peers may use it only within a collective.
+func (t *Team) StagingBuffer(size int) (memory []byte, offset int) {
+	if t.staging.Size < size {
+		t.job.Arena.Free(t.staging)
+		block, err := t.job.Arena.Alloc(size)
+		if err != nil {
 			t.job.Fail(err.Error())
 		}
+		t.staging = block
 	}
-	return t.job.Bytes(t.stage.Offset, size), t.stage.Offset
+	return t.job.Bytes(t.staging.Offset, size), t.staging.Offset
 }
 
 // Scratch returns one of four private buffers, of at least size bytes, with old contents.
