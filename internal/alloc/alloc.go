@@ -1,8 +1,8 @@
 // Package alloc hands out ranges of offsets: best fit, with coalescing.
 //
-// Its books are in private memory, where no stray put can reach them. Its answers
+// Its metadata is in private memory, where no stray put can reach it. Its answers
 // depend only on which ranges are free, so PEs that make the same requests get
-// the same offsets without talking, in whatever order they freed.
+// the same offsets without communicating, in whatever order they freed.
 package alloc
 
 // Granule divides every block's offset and size. It is two cache lines, since
@@ -51,8 +51,8 @@ func (a *Allocator) find(size, align int) (Block, bool) {
 	if !ok || fits(hole) {
 		return hole, ok
 	}
-	if roomy, ok := a.bySize.Ceiling(Key{size + align - Granule, 0}); ok {
-		return roomy, true
+	if larger, ok := a.bySize.Ceiling(Key{size + align - Granule, 0}); ok {
+		return larger, true
 	}
 	// Only when nearly full is it worth trying each hole that might fit.
 	for ok && !fits(hole) {

@@ -1,12 +1,12 @@
 // Package groupsync is the synchronisation under every barrier and collective.
 //
-// At a meeting each member arrives with a tag that stands for the call it makes,
-// and may leave a short note for the others. Nobody passes until all have
-// arrived with the same tag; then each may read every note.
+// In a sync step each member arrives with a tag, a hash of the call that it is making,
+// and may leave a short inline payload for the others. Nobody passes until all have
+// arrived with the same tag; then each may read every payload.
 //
-// A member can be one meeting ahead of another but never two, since the next
-// meeting needs everyone. So flags and notes exist twice and meetings use them
-// in turn: a note stays readable until its reader arrives at the next meeting.
+// A member can be one step ahead of another but never two, since the next step needs
+// everyone. So flags and payloads are double-buffered by the step's parity, and a
+// payload stays readable until its reader arrives at the next step.
 package groupsync
 
 import (
@@ -27,10 +27,10 @@ const (
 	Dissemination
 )
 
-// Best returns the faster algorithm. Where PEs take turns on the cores, each
-// round of dissemination costs everyone a turn, and the counter needs only one.
-func Best(crowded bool) Algorithm {
-	if crowded {
+// Best returns the faster algorithm. Where PEs outnumber cores, every PE must be
+// scheduled once for each round of dissemination, but only once for the counter.
+func Best(oversubscribed bool) Algorithm {
+	if oversubscribed {
 		return Central
 	}
 	return Dissemination
@@ -39,7 +39,7 @@ func Best(crowded bool) Algorithm {
 // MaxMembers is the largest group.
 const MaxMembers = 4096
 
-// PayloadSize is the size of a note. Its first 56 bytes share the flag's cache line.
+// PayloadSize is the size of a Payload. Its first 56 bytes share the flag's cache line.
 const PayloadSize = 504
 
 // Payload is what a member leaves for the others. It is aligned to 8 bytes.
@@ -49,8 +49,8 @@ type Payload [PayloadSize]byte
 // since processors fetch cache lines in pairs.
 type Flags struct {
 	first [2]struct {
-		flag uint64
-		note Payload
+		flag    uint64
+		payload Payload
 	}
 	later [2][maxRounds - 1]struct {
 		flag uint64
@@ -59,28 +59,28 @@ type Flags struct {
 	counters [2]uint64 // member 0's serve the group
 	_        [112]byte
 
-	// The gate is for sleepers on any of the above. Beside a flag, a look at it
+	// This serves waiters on any of the above. If it lay beside a flag, loading it
 	// would fetch back the line that a reader has just taken.
-	gate park.EventcountStorage
-	_    [120]byte
+	event park.EventcountStorage
+	_     [120]byte
 }
 
-// raise sets one of f's flags.
-func (f *Flags) raise(flag *uint64, word uint64) {
+// set stores word in one of f's flags, and wakes its waiters.
+func (f *Flags) set(flag *uint64, word uint64) {
 	inline.Inner(func() {
 		mem.StoreRelease(flag, word)
-		mem.FullFence() // between the store and the look at the bell: see park.Eventcount
-		f.gate.Eventcount().Notify()
+		mem.FullFence() // between the store and Notify's load: see park.Eventcount
+		f.event.Eventcount().Notify()
 	})
 }
 
 // await blocks until the masked bits of one of owner's flags are those of want,
 // and reports whether all are. The caller has spun already.
 func (g *Group) await(owner *Flags, flag *uint64, mask, want uint64, describe func() string) (equal bool) {
-	_ = park.Until(context.Background(), owner.gate.Eventcount(), func() bool { // never cancelled
+	_ = park.Until(context.Background(), owner.event.Eventcount(), func() bool { // never cancelled
 		different := atomic.LoadUint64(flag) ^ want
 		equal = different == 0
-		return different&mask == 0 || g.isPair && g.wentAstray(flag)
+		return different&mask == 0 || g.isPair && g.peerUsedOtherProtocol(flag)
 	}, describe)
 	return equal
 }
@@ -90,15 +90,15 @@ type Group struct {
 	algorithm Algorithm
 	own       *Flags
 	members   []*Flags
-	isPair    bool   // of two that disseminate: see Barrier
-	meeting   uint32 // how many this member has arrived at
+	isPair    bool   // two members that use dissemination: see Barrier
+	step      uint32 // how many steps this member has arrived at
 
-	partners [2][]partner // dissemination: whom to wait for, in even and odd meetings
-	stamps   [2]uint64    // dissemination: what flags show in the latest of each
+	partners [2][]partner // dissemination: whom to wait for, by parity
+	signals  [2]uint64    // dissemination: the flags' latest value, by parity
 	expected [2]uint64    // central: each counter's value once all have arrived
 }
 
-// New returns member rank's view of a group whose memory flags locates.
+// New returns member rank's view of a group in which flags finds each member's memory.
 func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Group {
 	g := &Group{algorithm: algorithm, own: flags(rank), members: make([]*Flags, size)}
 	g.isPair = algorithm == Dissemination && size == 2
@@ -111,35 +111,35 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Gr
 	return g
 }
 
-// NextPayload returns the caller's note for the next meeting. It holds old bytes.
-func (g *Group) NextPayload() *Payload { return &g.own.first[(g.meeting+1)%2].note }
+// NextPayload returns the caller's payload for the next step. It holds old bytes.
+func (g *Group) NextPayload() *Payload { return &g.own.first[(g.step+1)%2].payload }
 
-// Payload returns a member's note from the last meeting.
-func (g *Group) Payload(member int) *Payload { return &g.members[member].first[g.meeting%2].note }
+// Payload returns a member's payload from the last step.
+func (g *Group) Payload(member int) *Payload { return &g.members[member].first[g.step%2].payload }
 
-// Steps counts the meetings so far, modulo 2³².
-func (g *Group) Steps() uint32 { return g.meeting }
+// Steps counts the sync steps so far, modulo 2³².
+func (g *Group) Steps() uint32 { return g.step }
 
 // Arrive announces the caller, without blocking. It is a full fence.
 func (g *Group) Arrive(tag uint32) {
 	inline.Middle(func() {
 		mem.RaceRelease()
-		meeting := g.meeting + 1
+		step := g.step + 1
 		if g.algorithm == Central {
-			g.count(meeting%2, tag)
+			g.count(step%2, tag)
 		} else {
-			// The low half counts this flag's own uses, so an old stamp is never the new one.
-			stamp := uint64(tag)<<32 | (g.stamps[meeting%2]+1)&usesMask
-			g.own.raise(&g.own.first[meeting%2].flag, stamp)
-			g.stamps[meeting%2] = stamp
+			// The sequence number counts this flag's own uses, so no old value equals the new one.
+			signal := uint64(tag)<<32 | (g.signals[step%2]+1)&sequenceMask
+			g.own.set(&g.own.first[step%2].flag, signal)
+			g.signals[step%2] = signal
 		}
-		g.meeting = meeting
+		g.step = step
 	})
 }
 
 // Wait blocks until all have arrived, and reports whether their tags agree. What
 // members wrote before arriving is then visible. After a disagreement the group
-// is useless, and some members may never return.
+// is unusable, and some members may never return.
 func (g *Group) Wait(describe func() string) (agreed bool) {
 	inline.Middle(func() {
 		if g.algorithm == Central {

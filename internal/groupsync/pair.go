@@ -7,35 +7,36 @@ import (
 	"github.com/goshmem/goshmem/internal/park"
 )
 
-// Barrier is Arrive and Wait, for a meeting whose notes are seldom read. Two members
-// then meet on the counter, which moves one cache line where flags move two. Either
-// all members call Barrier for a meeting or none, or else they disagree.
+// Barrier is Arrive and Wait, for a step whose payloads are seldom read. Two members
+// then use the counter, which moves one cache line where flags move two. If only some
+// members call Barrier for a step, it counts as a mismatch of tags.
 func (g *Group) Barrier(tag uint32, describe func() string) (agreed bool) {
 	if !g.isPair {
 		g.Arrive(tag)
 		return g.Wait(describe)
 	}
 	mem.RaceRelease()
-	turn := (g.meeting + 1) % 2
-	agreed = g.count(turn, tag)
-	if g.meeting++; !agreed { // spinning here spares a call
-		host := g.members[0]
-		counter, expected := &host.counters[turn], g.expected[turn]
+	parity := (g.step + 1) % 2
+	agreed = g.count(parity, tag)
+	g.step++
+	if !agreed { // spinning here spares a call
+		root := g.members[0]
+		counter, expected := &root.counters[parity], g.expected[parity]
 		agreed = park.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) ||
-			g.await(host, counter, countMask, expected, describe)
+			g.await(root, counter, countMask, expected, describe)
 	}
 	mem.RaceAcquire()
 	return agreed
 }
 
-// wentAstray reports whether the other of a pair has come to this meeting in the
-// other way than the caller, who waits for the given word. Whichever of the two
-// comes second sees so, and thus no bell is needed.
-func (g *Group) wentAstray(awaited *uint64) bool {
-	turn := g.meeting % 2
-	counter := &g.members[0].counters[turn]
+// peerUsedOtherProtocol detects mismatched calls in a pair. Barrier signals on the counter
+// and Arrive on flags, so each member would otherwise wait for ever on its awaited word.
+// The member that arrives second sees the other's signal, so no wake-up is needed.
+func (g *Group) peerUsedOtherProtocol(awaited *uint64) bool {
+	parity := g.step % 2
+	counter := &g.members[0].counters[parity]
 	if awaited == counter {
-		return uint32(atomic.LoadUint64(g.partners[turn][0].flag)) != uint32(g.stamps[turn])
+		return uint32(atomic.LoadUint64(g.partners[parity][0].flag)) != uint32(g.signals[parity])
 	}
-	return atomic.LoadUint64(counter) != g.expected[turn]
+	return atomic.LoadUint64(counter) != g.expected[parity]
 }

@@ -1,4 +1,3 @@
-// Package host is a monotonic clock that reads alike in all processes of a job.
 package host
 
 import "time"
@@ -9,5 +8,5 @@ var (
 )
 
 // Now returns the time since the Unix epoch. It follows the wall clock only at
-// start-up, so it never steps.
+// start-up, so it is monotonic and reads alike in all processes of a job.
 func Now() time.Duration { return startWall + time.Since(start) }

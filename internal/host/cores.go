@@ -8,8 +8,8 @@ func firstCores(n int) []int {
 	return cores
 }
 
-// CoreShare returns the part of cores that falls to one of pes PEs: a run of its own
-// if there are enough, or else one core in turn.
+// CoreShare returns the cores to bind one of pes PEs to: a range of its own if
+// there are enough, or else one core, assigned round-robin.
 func CoreShare(cores []int, rank, pes int) []int {
 	if pes > len(cores) {
 		return cores[rank%len(cores):][:1]

@@ -1,4 +1,4 @@
-// Package host asks the operating system about memory and cores.
+// Package host asks the operating system about memory, cores, limits and time.
 package host
 
 import (
@@ -16,7 +16,7 @@ const Unlimited = math.MaxInt
 // Memory reads Linux's /proc and /sys. Where they are absent it knows no limits.
 type Memory struct{ root fs.FS }
 
-// System is this machine's.
+// System reads this machine's files.
 var System = Memory{os.DirFS("/")}
 
 // Available returns how many more bytes the caller can fill, and what sets that
@@ -65,7 +65,7 @@ func (m Memory) Mapped() int {
 	return kib << 10
 }
 
-// field returns the number after name in a file; for no name, the file's first.
+// field returns the number after name in a file; if name is empty, the file's first number.
 func (m Memory) field(file, name string) (int, bool) {
 	text, _ := fs.ReadFile(m.root, file)
 	for line := range strings.Lines(string(text)) {

@@ -1,4 +1,3 @@
-// Package mem copies bulk data, with no cliff in speed at any size.
 package mem
 
 import (
@@ -12,14 +11,14 @@ const (
 	// right for what the cache cannot hold, and a third slower for what it can.
 	bypassFrom = 1 << 20
 
-	// Nothing can stop a goroutine inside a copy, not even the garbage collector.
+	// Nothing can preempt a goroutine inside a copy, not even the garbage collector.
 	longestCopy = 4 << 20
 )
 
 // cachedUpTo keeps source and destination to half of the last-level cache.
 var cachedUpTo = sync.OnceValue(func() int { return host.System.LargestCache() / 4 })
 
-// Copy is the built-in copy for slices of equal length.
+// Copy copies between slices of equal length, with no sudden drop in speed at any size.
 func Copy(dst, src []byte) {
 	if len(src) < bypassFrom {
 		copy(dst, src)
@@ -41,7 +40,7 @@ func copyLarge(dst, src []byte) {
 	}
 }
 
-// copyPiece has a function's prologue, where the goroutine can be stopped.
+// copyPiece has a function's prologue, where the goroutine can be preempted.
 //
 //go:noinline
 func copyPiece(dst, src []byte, cached bool) {

@@ -1,5 +1,3 @@
-// Package mem views memory of one pointer-free type as another, so that the
-// packages above it need no unsafe of their own.
 package mem
 
 import (

@@ -8,7 +8,7 @@ package mem
 //go:noescape
 func AtomicXor32(word *uint32, bits uint32)
 
-// AtomicXor64 is AtomicXor32 for a wide word.
+// AtomicXor64 is AtomicXor32 for a 64-bit word.
 //
 //go:noescape
 func AtomicXor64(word *uint64, bits uint64)

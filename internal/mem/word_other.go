@@ -11,7 +11,7 @@ func AtomicXor32(word *uint32, bits uint32) {
 	}
 }
 
-// AtomicXor64 is AtomicXor32 for a wide word.
+// AtomicXor64 is AtomicXor32 for a 64-bit word.
 func AtomicXor64(word *uint64, bits uint64) {
 	for old := atomic.LoadUint64(word); !atomic.CompareAndSwapUint64(word, old, old^bits); {
 		old = atomic.LoadUint64(word)
