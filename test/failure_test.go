@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/goshmem/goshmem/internal/testkit"
 )
 
 var faults = []struct {
@@ -59,10 +61,15 @@ func TestMismatchesShowWhoCalledWhat(t *testing.T) {
 		"types":          {`PE 1 +collective.Reduce\[int\]`, `Reduce\[float64\]`},
 		"roots":          {`PE 0 +collective.Broadcast\[int\]\(length 1, root 0\) on team \d+ of PEs 0-1`, `PE 1 .*root 1`},
 	} {
-		for _, n := range []string{"2", "5"} { // on two cores, one for each algorithm
-			run(t, subject, "-n", n, name).ends(1, "^pgas: PE . found mismatched collectives").ends(1, want...)
+		// On two cores: the pair's protocol, the counter, and one and two rounds of dissemination.
+		for _, c := range []struct{ pes, manyCores string }{{"2", ""}, {"5", ""}, {"5", "1"}, {"10", "1"}} {
+			run(t, testkit.ManyCores+"="+c.manyCores, subject, "-n", c.pes, name).ends(1, "^pgas: PE . found mismatched collectives").ends(1, want...)
 		}
 	}
+}
+
+func TestSubjectCanClaimManyCores(t *testing.T) {
+	run(t, testkit.ManyCores+"=1", "SHMEM_DEBUG=1", pgasrun, "-n", "10", subject, "hello").ends(0, `10 PEs \(\w+: false\)`)
 }
 
 func stallTable(t *testing.T) []string {

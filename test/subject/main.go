@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	_ "github.com/goshmem/goshmem/internal/testkit" // for ManyCores
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
 )
