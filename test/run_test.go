@@ -126,7 +126,7 @@ func TestInitAfterFinalize(t *testing.T) {
 	run(t, subject, "again").prints("fresh 0 sum 1")
 }
 
-func TestJobsSideBySideNeverMeet(t *testing.T) {
+func TestConcurrentJobsAreIsolated(t *testing.T) {
 	var jobs []*job
 	for n := range 6 {
 		jobs = append(jobs, command(t, subject, "-n", fmt.Sprint(n+1), "hello").start())

@@ -31,7 +31,7 @@ func (j *job) bothGet(sig syscall.Signal) *job {
 	return j
 }
 
-func TestWarningsReachThePEs(t *testing.T) {
+func TestUserSignalsReachThePEs(t *testing.T) {
 	for _, j := range []*job{
 		command(t, subject, "-n", "2", "listen"),
 		command(t, pgasrun, "-n", "2", "sh", "-c", `"$0" listen && true`, subject),
@@ -41,7 +41,7 @@ func TestWarningsReachThePEs(t *testing.T) {
 	}
 }
 
-func TestWarningWaitsForAPEToJoin(t *testing.T) {
+func TestUserSignalWaitsForAPEToJoin(t *testing.T) {
 	j := command(t, pgasrun, "sh", "-c", `echo wrapper; read _; exec "$0" listen`, subject)
 	resume := j.input()
 	j.start().awaitText(&j.stdout, "wrapper")

@@ -21,31 +21,28 @@ import (
 )
 
 func main() {
-	job, err := parse(os.Args[1:])
-	var refusal refusal
-	if errors.As(err, &refusal) {
-		fmt.Fprintln(os.Stderr, "pgasrun:", refusal.reason)
-		os.Exit(refusal.status)
+	job, refused := parse(os.Args[1:])
+	if refused != nil {
+		fmt.Fprintln(os.Stderr, "pgasrun:", refused.reason)
+		os.Exit(refused.status)
 	}
 	if job != nil {
 		os.Exit(job.RunInForeground())
 	}
 }
 
-// refusal is an error that stops the job from starting, with its exit status.
+// refusal is the reason why the job cannot start, and the status to exit with.
 type refusal struct {
 	status int
 	reason string
 }
 
-func (r refusal) Error() string { return r.reason }
-
-func badUsage(format string, args ...any) error {
-	return refusal{launch.StatusUsage, fmt.Sprintf(format, args...) + "; see pgasrun -help"}
+func badUsage(format string, args ...any) *refusal {
+	return &refusal{launch.StatusUsage, fmt.Sprintf(format, args...) + "; see pgasrun -help"}
 }
 
-// parse returns no job and no error where it has printed all that was asked for.
-func parse(args []string) (*launch.Job, error) {
+// parse returns neither a job nor a refusal if it has printed all that was asked for.
+func parse(args []string) (*launch.Job, *refusal) {
 	var job launch.Job
 	flags := flag.NewFlagSet("pgasrun", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -88,16 +85,17 @@ func parse(args []string) (*launch.Job, error) {
 		_ = os.Setenv(config.ProfileVar, "1") // fails only for a malformed name
 	}
 
-	var err error
+	var refused *refusal
 	job.Args = flags.Args()
-	if job.Path, err = find(job.Args[0]); err != nil {
-		return nil, err
+	job.Path, refused = find(job.Args[0])
+	if refused != nil {
+		return nil, refused
 	}
 	if words := strings.Fields(*debugger); len(words) > 0 {
 		job.Debugger = words
-		job.Debugger[0], err = find(words[0])
+		job.Debugger[0], refused = find(words[0])
 	}
-	return &job, err
+	return &job, refused
 }
 
 func printHelp(flags *flag.FlagSet) {
@@ -108,15 +106,15 @@ func printHelp(flags *flag.FlagSet) {
 }
 
 // find looks a program up as the shell does.
-func find(program string) (string, error) {
+func find(program string) (string, *refusal) {
 	path, err := exec.LookPath(program)
 	switch {
 	case err == nil:
 		return path, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return "", refusal{launch.StatusNotFound, program + " was not found: check the path"}
+		return "", &refusal{launch.StatusNotFound, program + " was not found: check the path"}
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, exec.ErrDot):
-		return "", refusal{launch.StatusNotFound, fmt.Sprintf("%s was not found on PATH: for a program in this folder, write ./%[1]s", program)}
+		return "", &refusal{launch.StatusNotFound, fmt.Sprintf("%s was not found on PATH: for a program in this folder, write ./%[1]s", program)}
 	}
-	return "", refusal{launch.StatusCannot, fmt.Sprintf("%s is not executable (%v): name a file with execute permission", program, errors.Unwrap(err))}
+	return "", &refusal{launch.StatusCannot, fmt.Sprintf("%s is not executable (%v): name a file with execute permission", program, errors.Unwrap(err))}
 }

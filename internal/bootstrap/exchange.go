@@ -51,16 +51,14 @@ func (l *Link) exchangeByPMI(s identity, fd int) error {
 
 // warnOnStall prints whom start-up is waiting for, unless stopped within the stall time.
 func (l *Link) warnOnStall(whom func() string) (stop func() bool) {
-	timer := time.AfterFunc(l.Settings.Stall, func() {
+	return time.AfterFunc(l.Settings.Stall, func() {
 		if l.Settings.Stall > 0 {
 			shm.Say("stall: still waiting for " + whom())
 		}
-	})
-	return timer.Stop
+	}).Stop
 }
 
-// exchange has PE 0 create the shared file and pass its descriptor to the other PEs,
-// over a Unix socket whose name derives from key.
+// exchange has PE 0 create the shared file and send it to the others over the socket for key.
 func (l *Link) exchange(s identity, key string) error {
 	l.Rank = s.rank
 	sock := newJobSocket(key)

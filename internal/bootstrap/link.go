@@ -48,8 +48,7 @@ func (l *Link) create(pes int) (err error) {
 	return err
 }
 
-// Finish is called after the last Finalize. Without a supervisor, PE 0 writes the
-// trace and the profile.
+// Finish follows the last Finalize. Without a supervisor, PE 0 writes the trace and profile.
 func (l *Link) Finish() error {
 	if l.Supervised || l.Rank != 0 {
 		return nil
@@ -87,8 +86,7 @@ func (l *Link) reportAbort() int {
 	return status
 }
 
-// launcherGrace lets the launcher see the failed PE's exit before ours, so that it
-// reports that PE's status.
+// launcherGrace lets the launcher see the failed PE exit first, and so report its status.
 const launcherGrace = 30 * time.Millisecond
 
 // watch ends this process when the peer at the other end of conn ends early.

@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -64,10 +65,7 @@ func whenReadable(file *os.File, try func(fd int) error) (err error) {
 		err = try(int(fd))
 		return !errors.Is(err, unix.EAGAIN)
 	})
-	if waitErr != nil {
-		return waitErr
-	}
-	return err
+	return cmp.Or(waitErr, err)
 }
 
 func (p jobSocket) listen(deadline time.Time) (*os.File, error) {
@@ -139,13 +137,13 @@ func (p jobSocket) dial(rank int, deadline time.Time) (conn, memory *os.File, er
 
 func (p jobSocket) connect(fd int) error {
 	address, err := p.address(false)
-	if err == nil {
-		err = unix.Connect(fd, address)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = checkUser(fd)
+	if err := unix.Connect(fd, address); err != nil {
+		return err
 	}
-	return err
+	return checkUser(fd)
 }
 
 func receiveDescriptor(socket int) (int, error) {

@@ -12,14 +12,12 @@ import (
 // signal to the supervisor alone. Forwarding Ctrl-C would deliver it twice, and
 // os/signal does not say who sent a signal. So an idle cat(1) runs in our process
 // group, and its exit status shows whether the whole group was signalled.
-//
-// A nil sentinel has received nothing.
 type sentinel struct {
 	cat   *exec.Cmd
 	input io.Closer
 }
 
-// startSentinel returns nil where there is no terminal, or no cat.
+// startSentinel returns nil, which receives nothing, if there is no terminal or no cat.
 func startSentinel() *sentinel {
 	if !host.HasTerminal() {
 		return nil

@@ -147,7 +147,7 @@ func (s *supervisor) startNext() *outcome {
 		state, _ := process.Wait() // fails only for a process that is not our child
 		s.exits <- exit{rank, state}
 	}()
-	if err := s.spawner.program.check(); err != nil { // again, now that the PE has its image
+	if err := s.spawner.program.check(); err != nil { // again, in case it changed before the exec
 		return startFailure(rank, err)
 	}
 	return nil
