@@ -15,8 +15,7 @@ const (
 	maxFlush   = 5 * time.Second // for all of them
 )
 
-// finish relays what the PEs left in their pipes, prints the supervisor's own
-// messages, and returns the job's status.
+// finish relays the remaining output, prints the supervisor's messages and returns the status.
 func (s *supervisor) finish(result *outcome, env config.Settings, awaitMonitor func()) int {
 	var messages []string // collected, so that a stuck reader cannot cost the trace
 	collect := func(text string) { messages = append(messages, text) }

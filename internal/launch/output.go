@@ -92,12 +92,13 @@ func (o *output) relay(pipe *os.File, from *source, to *sink) {
 	// The PE has exited, but its child may hold the pipe open. Read only what is buffered.
 	if conn, err := pipe.SyscallConn(); err == nil {
 		_ = conn.Control(func(fd uintptr) { // fails only once closed
-			for total, n := 0, 0; total < maxPipeSize; total += n {
-				n, _ = syscall.Read(int(fd), buffer)
+			for total := 0; total < maxPipeSize; {
+				n, _ := syscall.Read(int(fd), buffer)
 				if n <= 0 {
 					return
 				}
 				pass(n)
+				total += n
 			}
 		})
 	}
