@@ -63,11 +63,10 @@ func (f *File[T]) Commit() error {
 		return err
 	}
 	defer f.markFinished()
-	return f.finish("replace", commitKind, func() error {
+	return f.finish("replace", commitKind, func() (err error) {
 		if err := f.agree(f.team, "replace", f.writeErr); err != nil {
 			return err
 		}
-		var err error
 		if f.team.Rank() == 0 {
 			err = f.draft.Commit()
 		}
@@ -120,11 +119,7 @@ func (f *file) awaitClosers() error {
 		n := closers.Load()
 		return n == size || n < 0
 	}, func() string { return fmt.Sprintf("pario.Close(%q)", f.name) })
-	for {
-		n := closers.Load()
-		if n == size {
-			return nil
-		}
+	for n := closers.Load(); n != size; n = closers.Load() {
 		swapped := closers.CompareAndSwap(n, gaveUp) // so that a late member fails too
 		if swapped {
 			event.Notify()
@@ -132,6 +127,7 @@ func (f *file) awaitClosers() error {
 				"deadlock: all members must make the same calls in the same order\n%s", f.team.Job().Area.Table(nil)))
 		}
 	}
+	return nil
 }
 
 // uncheckedError returns the error of a started write on which nobody called Wait.

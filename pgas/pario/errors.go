@@ -47,21 +47,21 @@ func (f *file) agree(t *team.Team, op string, err error) error {
 	return f.failure(op, t.WorldRank(member), team.PayloadOf[sharedError](t, member).cause())
 }
 
-func (o *sharedError) set(err error) {
+func (e *sharedError) set(err error) {
 	if err != nil {
-		*o = sharedError{failed: true, atEnd: errors.Is(err, io.EOF), errno: fileio.Errno(err)}
-		mem.SetText(o.text[:], err.Error())
+		*e = sharedError{failed: true, atEnd: errors.Is(err, io.EOF), errno: fileio.Errno(err)}
+		mem.SetText(e.text[:], err.Error())
 	}
 }
 
-func (o *sharedError) cause() error {
+func (e *sharedError) cause() error {
 	switch {
-	case o.atEnd:
+	case e.atEnd:
 		return errShort
-	case o.errno != 0:
-		return fileio.FromErrno(o.errno)
+	case e.errno != 0:
+		return fileio.FromErrno(e.errno)
 	}
-	return errors.New(mem.Text(o.text[:]))
+	return errors.New(mem.Text(e.text[:]))
 }
 
 func (f *file) failure(op string, pe int, cause error) error {
