@@ -15,8 +15,8 @@
 //
 // # Progress and memory
 //
-// A send is complete when its buffer may be reused. A message of up to 4 KiB does not
-// wait for its receive, as long as this sender's unmatched messages at that receiver
+// A send is complete when its buffer may be reused. A message of up to 4 KiB is eager: it
+// does not wait for its receive, as long as this sender's unmatched messages at that receiver
 // come to no more than 4 MiB, each counted as at least 128 bytes. That holds whatever
 // the receiver is doing: in a barrier, waiting for a lock, or computing. Any other send
 // is complete when the message has been received. So a fast sender is held back, and

@@ -28,9 +28,7 @@ type Status struct {
 }
 
 // Send sends buf to the member of rank to, and returns when buf may be reused.
-func Send[T any](t *pgas.Team, buf []T, to, tag int) {
-	p2p.Send((*team.Team)(t), buf, to, tag)
-}
+func Send[T any](t *pgas.Team, buf []T, to, tag int) { p2p.Send((*team.Team)(t), buf, to, tag) }
 
 // Recv waits for a message from the member of rank from, and puts it at the start of buf.
 func Recv[T any](t *pgas.Team, buf []T, from, tag int) (Status, error) {

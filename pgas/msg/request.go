@@ -42,7 +42,7 @@ func StartAll(requests ...*Request) {
 }
 
 // WaitAll waits for all requests, and returns their errors, joined. Each one's
-// Wait then returns its own result. Nil requests are passed over.
+// Wait then returns its own result. Nil requests are skipped.
 func WaitAll(requests ...*Request) error {
 	var errs []error
 	for _, r := range requests {
@@ -57,7 +57,7 @@ func WaitAll(requests ...*Request) error {
 }
 
 // WaitAny waits for one of the active requests, and returns its index and result.
-// If none is active, it returns -1. Nil requests are passed over. Each call
+// If none is active, it returns -1. Nil requests are skipped. Each call
 // looks through the list, so use WaitAll to finish a long one.
 func WaitAny(requests ...*Request) (index int, status Status, err error) {
 	index, s, err := p2p.WaitAny(*mem.As[[]*p2p.Request](&requests)...) // the two types have one layout

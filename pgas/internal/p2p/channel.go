@@ -5,33 +5,34 @@ import (
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 const (
-	line       = 64
+	cacheLine  = 64
 	ringSize   = 64 << 10
-	eagerLimit = 4 << 10 // a longer message waits in the sender's buffer for its receive
+	eagerLimit = 4 << 10 // a longer message uses the rendezvous protocol
 
-	// A sender may have this much in eager messages that no receive has matched.
-	credit       = 4 << 20
-	leastCredit  = 128 // for a shorter one, which bounds their number
+	// Flow control: a sender may have this many bytes of unmatched eager messages.
+	maxCredit    = 4 << 20
+	minCredit    = 128 // charged for a shorter message, to bound their number
 	chunkSize    = 32 << 10
 	streamChunks = 8
 )
 
-// channel carries cells from one PE to another. It lies in the sender's arena,
-// and is made when first needed. Its pages are committed as they are used.
+// channel is a single-producer, single-consumer ring buffer of cells from one PE to another.
+// It is allocated in the sender's arena on first use. Its pages are committed as they are used.
 //
-// The sender fills a cell and then stores its stamp; the receiver loads the stamp
-// and then reads the cell. The receiver hands room back by storing its counters,
-// which the sender loads before it writes there. Those stores release, those loads
-// acquire, and a full fence and a ring of the other side's bell follow each store.
+// The sender fills a cell and then stores its sequence number; the receiver loads that
+// and then reads the cell. The receiver frees space by storing its counters, which the
+// sender loads before it writes there. Those stores release, those loads acquire, and
+// each store is followed by a full fence and a notify on the other side's eventcount.
 type channel struct {
 	sender int
-	older  int64 // the next in the receiver's list of channels, or 0
+	next   int64 // global offset of the next in the receiver's list of channels, or 0
 	_      [112]byte
 
-	// The receiver's counters. The sender looks only when it seems out of room.
+	// The receiver's counters. The sender loads them only when its cached copies show no room.
 	consumed   atomic.Int64 // bytes of the ring
 	released   atomic.Int64 // bytes of credit
 	chunksDone atomic.Int64
@@ -43,7 +44,7 @@ type channel struct {
 
 // cell starts on a cache line, and its payload follows at once.
 type cell struct {
-	stamp uint64 // its position in the stream of bytes, plus 1
+	seq uint64 // its position in the byte stream, plus 1
 	envelope
 	size uint32 // of the payload
 	kind kind
@@ -59,27 +60,26 @@ const (
 	typeCell              // declares the next element type: a declaration
 	eagerCell             // a message, with its data
 
-	// The rest carry a ticket.
-	offerCell  // a message that waits for its receive: an offer
-	takenCell  // to its sender: I have copied it, or dropped it
-	pushCell   // to its sender: copy it to this location
-	streamCell // to its sender: send it in chunks
-	pushedCell // to its receiver: I have copied it
-	chunkCell  // to its receiver: the next chunk is ready
+	// The rendezvous protocol. Each of these carries a handshake.
+	rtsCell       // request to send: a message that waits for its receive
+	getDoneCell   // finished: the receiver has copied the data, or dropped it
+	ctsPutCell    // clear to send: the sender is to put the data at the given offset
+	ctsStreamCell // clear to send: both buffers are private, so the sender is to stream chunks
+	putDoneCell   // finished: the sender has put the data
+	chunkCell     // the sender has written the next chunk
 )
 
-// ticket names the two requests of a long message, in their owners' tables.
-type ticket struct {
+// handshake names the two requests of a rendezvous, in their owners' request tables.
+type handshake struct {
 	send, receive uint32
-	location      int // of a buffer, or job.Private
+	offset        int // global offset of a buffer, or job.Private
 }
 
-// offer is the payload of an offerCell, cut to its used length. Data that costs the
-// receiver little beside the envelope goes along, which saves a round trip. The send
-// still waits for its receive.
-type offer struct {
-	ticket ticket
-	data   [leastCredit]byte
+// requestToSend is the payload of an rtsCell, cut to its used length. A short message's
+// data goes along, which saves a round trip, but the send still waits for its receive.
+type requestToSend struct {
+	handshake handshake
+	data      [minCredit]byte
 }
 
 type declaration struct {
@@ -87,7 +87,7 @@ type declaration struct {
 	name [200]byte
 }
 
-func cellSize(payload int) int { return alloc.RoundUp(mem.Size[cell]()+payload, line) }
+func cellSize(payload int) int { return alloc.RoundUp(mem.Size[cell]()+payload, cacheLine) }
 
 func (c *channel) cellAt(position int) *cell { return mem.As[cell](&c.ring[uint(position)%ringSize]) }
 
@@ -99,11 +99,11 @@ func (c *channel) payload(position, size int) []byte {
 type writer struct {
 	*channel
 	position   int
-	limit      int // how far the ring was free at the last look
-	staleUntil int // from here on, every line starts with an old stamp
+	limit      int // cached end of the free space
+	staleUntil int // from here on, every line starts with an old sequence number
 }
 
-// gap returns the bytes to skip so that a cell does not wrap round.
+// gap returns the bytes to skip so that a cell does not wrap around.
 func (w *writer) gap(payload int) int {
 	if left := ringSize - w.position%ringSize; left < cellSize(payload) {
 		return left
@@ -112,42 +112,39 @@ func (w *writer) gap(payload int) int {
 }
 
 func (w *writer) hasRoom(payload int) bool {
-	end := w.position + w.gap(payload) + cellSize(payload) + line // publish needs the line after
+	end := w.position + w.gap(payload) + cellSize(payload) + cacheLine // publish needs the line after
 	if end > w.limit {
 		w.limit = int(w.consumed.Load()) + ringSize
 	}
 	return end <= w.limit
 }
 
-// write adds a cell, or reports that the ring is full.
-func (w *writer) write(k kind, typ uint16, e envelope, payload []byte) bool {
-	if !w.hasRoom(len(payload)) {
-		return false
-	}
+// write adds a cell, for which hasRoom must have reported true.
+func (w *writer) write(k kind, typ uint16, e envelope, payload []byte) {
 	if gap := w.gap(len(payload)); gap > 0 {
 		w.publish(skipCell, 0, envelope{}, gap-mem.Size[cell]())
 	}
 	copy(w.payload(w.position, len(payload)), payload)
 	w.publish(k, typ, e, len(payload))
-	return true
 }
 
 func (w *writer) publish(k kind, typ uint16, e envelope, size int) {
 	c, next := w.cellAt(w.position), w.position+cellSize(size)
-	// The receiver will look next at what may be an old payload, holding any bits.
-	if next < w.staleUntil && w.cellAt(next).stampedAt(next) {
-		w.cellAt(next).stamp = 0
+	// The receiver polls the next line next. If that holds an old payload whose bits
+	// happen to be the expected sequence number, clear them.
+	if next < w.staleUntil && w.cellAt(next).publishedAt(next) {
+		w.cellAt(next).seq = 0
 	}
 	c.envelope, c.size, c.kind, c.typ = e, uint32(size), k, typ
-	mem.StoreRelease(&c.stamp, uint64(w.position)+1)
+	mem.StoreRelease(&c.seq, uint64(w.position)+1)
 	mem.FullFence()
-	if next-w.position > line {
+	if next-w.position > cacheLine {
 		w.staleUntil = next + ringSize
 	}
 	w.position = next
 }
 
-func (c *cell) stampedAt(position int) bool { return atomic.LoadUint64(&c.stamp) == uint64(position)+1 }
+func (c *cell) publishedAt(position int) bool { return atomic.LoadUint64(&c.seq) == uint64(position)+1 }
 
 // reader is the receiver's end of a channel.
 type reader struct {
@@ -156,7 +153,7 @@ type reader struct {
 	reported int // the last value of consumed
 }
 
-func (r *reader) ready() bool { return r.cellAt(r.position).stampedAt(r.position) }
+func (r *reader) ready() bool { return r.cellAt(r.position).publishedAt(r.position) }
 
 // peek returns the next cell, which must be ready, and its payload.
 func (r *reader) peek() (*cell, []byte) {
@@ -164,13 +161,13 @@ func (r *reader) peek() (*cell, []byte) {
 	return c, r.payload(r.position, int(c.size))
 }
 
-// advance passes a cell, and reports whether it handed room back. It does so a
-// quarter of the ring at a time, and no cell needs the other three.
-func (r *reader) advance(c *cell) bool {
-	if r.position += cellSize(int(c.size)); r.position-r.reported < ringSize/4 {
-		return false
+// advance passes a cell. It frees space, and notifies the sender, a quarter of the ring
+// at a time. That cannot block the sender, since no cell needs the other three.
+func (r *reader) advance(c *cell, sender park.Eventcount) {
+	r.position += cellSize(int(c.size))
+	if r.position-r.reported >= ringSize/4 {
+		r.reported = r.position
+		r.consumed.Store(int64(r.position))
+		sender.Notify()
 	}
-	r.reported = r.position
-	r.consumed.Store(int64(r.position))
-	return true
 }

@@ -2,33 +2,12 @@ package p2p
 
 import (
 	"fmt"
+	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/shm"
 )
-
-// Close reports the messages that nobody received. No PE may send any more, and
-// the arenas must still be whole.
-func (e *endpoint) Close() {
-	e.stopOverflowHandler()
-	e.lock()
-	defer e.unlock()
-	e.accept()
-	for _, p := range e.senders {
-		for e.drain(p) {
-		}
-	}
-	for _, p := range e.peers {
-		if p != nil {
-			e.reportLeftovers(p)
-		}
-	}
-	e.closed = true
-	if e.summons != nil {
-		e.dismiss()
-		close(e.summons)
-	}
-}
 
 func (e *endpoint) reportLeftovers(p *peer) {
 	if first := p.unexpected.first; first != nil {
@@ -44,4 +23,26 @@ func (e *endpoint) reportLeftovers(p *peer) {
 func reportLost(messages, from, to, count int, typ string, tag int) {
 	shm.Say(fmt.Sprintf("warning: PE %d never received %d message(s) from PE %d; the first has tag %d and holds %d of %s",
 		to, messages, from, tag, count, typ))
+}
+
+func (op *operation) describe(call string) string {
+	peer, tag := fmt.Sprint("from PE ", op.pe), fmt.Sprint("tag ", op.tag)
+	switch {
+	case op.direction == Sending:
+		peer = fmt.Sprint("to PE ", op.pe)
+	case op.pe == AnySource:
+		peer = "from any PE"
+	}
+	if op.tag == AnyTag {
+		tag = "any tag"
+	}
+	return fmt.Sprintf("%s(%s, %s)", call, peer, tag)
+}
+
+func (op *operation) emit(kind string, status Status, start time.Duration) {
+	peer := op.pe
+	if peer == AnySource {
+		peer = op.team.WorldRank(status.Source)
+	}
+	diag.Emit(diag.Event{Kind: kind, Team: op.team.ID(), Peer: peer, Bytes: status.Count * op.typ.Size, Start: start})
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // endpoint is a PE's side of all its messages, on all teams. Whichever goroutine
-// holds the lock moves every transfer on as far as it can go without blocking.
+// holds the lock advances every transfer as far as it can go without blocking.
 type endpoint struct {
 	job   *job.Job
 	inbox *shm.Inbox
@@ -20,36 +20,36 @@ type endpoint struct {
 	closed     bool
 	peers      []*peer // by PE; nil until there is traffic
 	senders    []*peer // those with a channel to us
-	newest     int64   // the latest channel in our inbox that we know
+	newest     int64   // global offset of the latest channel that accept has seen
 	backlog    []*peer // those with cells that wait for room
 	posted     postedQueue
 	probes     postedQueue // calls of Probe that wait
 	unexpected unexpectedQueue
-	table      table
+	table      requestTable
 	spare      []*Request // for blocking calls
 
-	unfinished, finished int  // requests
-	news                 bool // for other goroutines that wait
+	unfinished, finished int  // numbers of requests
+	mustNotify           bool // a request completed, so unlock must notify waiters
 
 	pollers   int
 	followers queue[follower]
 
-	helper
+	progressGoroutine
 	stopOverflowHandler func() // returns once the goroutine has ended
 }
 
-// peer is the traffic with one PE.
+// peer is the state of the traffic with one PE.
 type peer struct {
-	pe   int
-	bell park.Eventcount
+	pe    int
+	event park.Eventcount
 
 	out          writer
 	spent        int // credit
-	refunded     int // at the last look
+	refunded     int // cached copy of out.released
 	chunksSent   int
 	declared     []*handle.Type
 	unsent       queue[Request] // sends whose cell found no room
-	replies      []reply        // likewise
+	replies      []reply        // rendezvous replies that found no room
 	streams      queue[Request] // sends that go in chunks, one after another
 	backlogged   bool
 	overflowedAt int // the ring's limit when we last reported it full
@@ -67,19 +67,43 @@ func Open(j *job.Job) {
 	j.Endpoint = e
 }
 
+// Close reports the messages that nobody received. No PE may send any more, and
+// the arenas must still be allocated.
+func (e *endpoint) Close() {
+	e.stopOverflowHandler()
+	e.lock()
+	defer e.unlock()
+	e.accept()
+	for _, p := range e.senders {
+		for p.in.ready() {
+			e.drain(p)
+		}
+	}
+	for _, p := range e.peers {
+		if p != nil {
+			e.reportLeftovers(p)
+		}
+	}
+	e.closed = true
+	if e.resume != nil {
+		e.stop()
+		close(e.resume)
+	}
+}
+
 func (e *endpoint) peer(pe int) *peer {
 	if e.peers[pe] == nil {
-		e.peers[pe] = &peer{pe: pe, bell: e.job.Area.Inbox(pe).Event.Eventcount()}
+		e.peers[pe] = &peer{pe: pe, out: writer{limit: ringSize}, event: e.job.Area.Inbox(pe).Event.Eventcount()}
 	}
 	return e.peers[pe]
 }
 
-func (e *endpoint) channelAt(location int) *channel {
-	return mem.At[channel](e.job.Bytes(location, mem.Size[channel]()))
+func (e *endpoint) channelAt(offset int) *channel {
+	return mem.At[channel](e.job.Bytes(offset, mem.Size[channel]()))
 }
 
 // connect makes the channel to a peer, and pushes it on that PE's inbox. No channel
-// has location 0, since an arena follows its heap.
+// has global offset 0, since an arena follows its heap.
 func (e *endpoint) connect(p *peer) {
 	block, err := e.job.Arena.Alloc(mem.Size[channel]())
 	if err != nil {
@@ -87,18 +111,19 @@ func (e *endpoint) connect(p *peer) {
 	}
 	c, newest := e.channelAt(block.Offset), &e.job.Area.Inbox(p.pe).Newest
 	p.out.channel, c.sender = c, e.job.Rank
-	for c.older = newest.Load(); !newest.CompareAndSwap(c.older, int64(block.Offset)); {
-		c.older = newest.Load()
+	for pushed := false; !pushed; {
+		c.next = newest.Load()
+		pushed = newest.CompareAndSwap(c.next, int64(block.Offset))
 	}
 }
 
-// accept takes in the channels that were pushed since the last call.
+// accept registers the channels that peers have pushed since the last call.
 func (e *endpoint) accept() {
 	newest := e.inbox.Newest.Load()
-	for location := newest; location != e.newest; {
-		c := e.channelAt(int(location))
+	for offset := newest; offset != e.newest; {
+		c := e.channelAt(int(offset))
 		p := e.peer(c.sender)
-		p.in.channel, e.senders, location = c, append(e.senders, p), c.older
+		p.in.channel, e.senders, offset = c, append(e.senders, p), c.next
 	}
 	e.newest = newest
 }
@@ -111,19 +136,19 @@ func (e *endpoint) lock() {
 	}
 }
 
-// unlock wakes goroutines whose wait may be over. A sleeper arms the bell before
-// it takes the lock to look, so it sees our change or we see it armed.
+// unlock wakes goroutines whose wait may be over. A waiter registers with the eventcount
+// before it takes the lock to test, so either it sees our change or we see the waiter.
 func (e *endpoint) unlock() {
-	news := e.news
-	e.news = false
+	mustNotify := e.mustNotify
+	e.mustNotify = false
 	e.mu.Unlock()
-	if news {
+	if mustNotify {
 		e.inbox.Event.Eventcount().Notify()
 	}
 }
 
 func (e *endpoint) begin(r *Request) {
-	r.state, r.status, r.err, r.moved = underway, Status{Source: AnySource}, nil, 0
+	r.state, r.status, r.err, r.moved = inProgress, Status{Source: AnySource}, nil, 0
 	e.unfinished++
 	if r.direction == Sending {
 		e.send(r)
@@ -133,7 +158,7 @@ func (e *endpoint) begin(r *Request) {
 }
 
 func (e *endpoint) finish(r *Request) {
-	r.state, e.news = complete, true
+	r.state, e.mustNotify = complete, true
 	e.unfinished--
 	e.finished++
 	if r.follower != nil {
@@ -150,7 +175,7 @@ func (e *endpoint) progress() (moved bool) {
 	return len(e.backlog) > 0 && e.flushBacklog() || moved
 }
 
-// poll moves transfers on, unless the condition holds already.
+// poll makes progress, unless the condition holds already.
 func (e *endpoint) poll(condition func() bool) (holds, moved bool) {
 	e.polls++
 	if condition() {
@@ -165,6 +190,6 @@ func (e *endpoint) test(condition func() bool) bool {
 	e.lock()
 	defer e.unlock()
 	holds, _ := e.poll(condition)
-	e.summonHelper()
+	e.ensureProgress()
 	return holds
 }

@@ -43,12 +43,12 @@ func (p pattern) widen(f form) pattern {
 // postedQueue holds the receives that no message has matched.
 type postedQueue struct {
 	byForm [forms]keyedQueue[Request]
-	serial int
+	order  int
 }
 
 func (q *postedQueue) push(r *Request) {
-	q.serial++
-	r.serial = q.serial
+	q.order++
+	r.order = q.order
 	q.byForm[r.pattern().form()].push(&r.link, r)
 }
 
@@ -64,7 +64,7 @@ func (q *postedQueue) oldest(message pattern) (oldest *Request) {
 			continue
 		}
 		r := q.byForm[f].oldest(message.widen(f), (*Request).pattern)
-		if r != nil && (oldest == nil || r.serial < oldest.serial) {
+		if r != nil && (oldest == nil || r.order < oldest.order) {
 			oldest = r
 		}
 	}

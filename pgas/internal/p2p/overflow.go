@@ -9,7 +9,7 @@ import (
 )
 
 // A ring is much smaller than a sender's credit, and its receiver may be in a barrier,
-// or may never have called this package. So each PE parks a goroutine on its inbox's
+// or may never have called package msg. So each PE parks a goroutine on its inbox's
 // overflow flag. A sender whose ring is full sets that flag, and the goroutine moves
 // the ring's messages to the unexpected queue. Until then it costs no CPU time.
 
@@ -37,22 +37,21 @@ func (e *endpoint) reportOverflow(p *peer) {
 }
 
 func (e *endpoint) handleOverflows(ctx context.Context) {
-	inbox := e.inbox
-	for ctx.Err() == nil && park.Park(ctx, inbox.OverflowEvent.Eventcount(), inbox.Overflow.Load) == nil {
+	for ctx.Err() == nil && park.Park(ctx, e.inbox.OverflowEvent.Eventcount(), e.inbox.Overflow.Load) == nil {
 		// The flag is cleared first, so a later report is not lost. After two passes each
 		// ring has been drained or has a new limit, at which its sender reports again.
-		inbox.Overflow.Store(false)
+		e.inbox.Overflow.Store(false)
 		for range 2 {
 			all := e.drainIdleRings()
 			if all {
 				break
 			}
-			time.Sleep(lookInEvery)
+			time.Sleep(checkInterval)
 		}
 	}
 }
 
-// drainIdleRings drains the rings that have not handed back room since the last call,
+// drainIdleRings drains the rings that have not freed space since the last call,
 // and reports whether that was all of them. The program is reading the others, and
 // saves a copy by taking its messages straight from the ring.
 func (e *endpoint) drainIdleRings() (all bool) {
@@ -70,6 +69,6 @@ func (e *endpoint) drainIdleRings() (all bool) {
 		}
 		p.lastReported = p.in.reported
 	}
-	e.summonHelper()
+	e.ensureProgress()
 	return all
 }

@@ -28,46 +28,46 @@ type Status struct{ Source, Tag, Count int }
 
 // Send is a blocking send.
 func Send[T any](t *team.Team, buf []T, to, tag int) {
-	var p plan
-	draw(&p, "msg: Send", t, buf, Sending, to, tag)
-	_, _ = p.transfer("msg.Send") // a send cannot fail
+	var op operation
+	checkOperation(&op, "msg: Send", t, buf, Sending, to, tag)
+	_, _ = op.runBlocking("msg.Send") // a send cannot fail
 }
 
 // Recv is a blocking receive.
 func Recv[T any](t *team.Team, buf []T, from, tag int) (Status, error) {
-	var p plan
-	draw(&p, "msg: Recv", t, buf, Receiving, from, tag)
-	return p.transfer("msg.Recv")
+	var op operation
+	checkOperation(&op, "msg: Recv", t, buf, Receiving, from, tag)
+	return op.runBlocking("msg.Recv")
 }
 
 // NewRequest returns an inactive request, or panics in the name of call.
 func NewRequest[T any](call string, t *team.Team, buf []T, d Direction, rank, tag int) *Request {
 	r := new(Request)
-	draw(&r.plan, call, t, buf, d, rank, tag)
+	checkOperation(&r.operation, call, t, buf, d, rank, tag)
 	return r
 }
 
 // Probe waits for a matching message, and leaves it in the unexpected queue.
 func Probe(t *team.Team, from, tag int) Status {
-	var p plan
-	draw[byte](&p, "msg: Probe", t, nil, Receiving, from, tag)
-	start, e := diag.Start(), p.endpoint
+	var op operation
+	checkOperation[byte](&op, "msg: Probe", t, nil, Receiving, from, tag)
+	start, e := diag.Start(), op.endpoint
 	e.lock()
-	status, found := p.peek()
+	status, found := op.peek()
 	if !found {
-		status, _ = e.conclude(e.postProbe(&p), "msg.Probe") // a probe cannot fail
+		status, _ = e.awaitSpare(e.postProbe(&op), "msg.Probe") // a probe cannot fail
 	}
 	e.unlock()
-	p.emit("msg.Probe", Status{Source: status.Source}, start)
+	op.emit("msg.Probe", Status{Source: status.Source}, start)
 	return status
 }
 
 // TryProbe is Probe, except that it reports false in place of blocking.
 func TryProbe(t *team.Team, from, tag int) (status Status, found bool) {
-	var p plan
-	draw[byte](&p, "msg: TryProbe", t, nil, Receiving, from, tag)
-	p.endpoint.test(func() bool {
-		status, found = p.peek()
+	var op operation
+	checkOperation[byte](&op, "msg: TryProbe", t, nil, Receiving, from, tag)
+	op.endpoint.test(func() bool {
+		status, found = op.peek()
 		return found
 	})
 	return status, found

@@ -41,13 +41,13 @@ func (q *queue[T]) len() (n int) {
 	return n
 }
 
-// table gives requests small numbers, by which a peer can name them.
-type table struct {
+// requestTable gives requests small numbers, by which a peer can name them.
+type requestTable struct {
 	requests []*Request
 	free     []uint32
 }
 
-func (t *table) add(r *Request) (id uint32) {
+func (t *requestTable) add(r *Request) (id uint32) {
 	if n := len(t.free); n > 0 {
 		id, t.free = t.free[n-1], t.free[:n-1]
 		t.requests[id] = r
@@ -57,7 +57,7 @@ func (t *table) add(r *Request) (id uint32) {
 	return uint32(len(t.requests) - 1)
 }
 
-func (t *table) take(id uint32) *Request {
+func (t *requestTable) take(id uint32) *Request {
 	r := t.requests[id]
 	t.requests[id], t.free = nil, append(t.free, id)
 	return r

@@ -8,7 +8,7 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// message is an eager or offer cell, as the receiver sees it.
+// message is an eager message or a request to send, as the receiver sees it.
 type message struct {
 	envelope
 	from    *peer
@@ -20,21 +20,6 @@ type message struct {
 func (m *message) pattern() pattern { return pattern{m.team, m.from.pe, m.tag} }
 
 var spareUnexpected = sync.Pool{New: func() any { return new(unexpected) }}
-
-func (p *plan) pattern() pattern { return pattern{p.team.ID(), p.pe, p.tag} }
-
-func (p *plan) matches(e *envelope) bool {
-	return e.team == p.team.ID() && (e.tag == p.tag || p.tag == AnyTag)
-}
-
-func (p *plan) peek() (Status, bool) {
-	if u := p.endpoint.unexpected.oldest(p.pattern()); u != nil {
-		return p.statusOf(&u.message), true
-	}
-	return Status{}, false
-}
-
-func (p *plan) statusOf(m *message) Status { return Status{p.team.RankOf(m.from.pe), m.tag, m.count} }
 
 func (e *endpoint) receive(r *Request) {
 	u := e.unexpected.oldest(r.pattern())
@@ -50,9 +35,9 @@ func (e *endpoint) receive(r *Request) {
 
 // postProbe returns a spare request that completes when a matching message enters the
 // unexpected queue.
-func (e *endpoint) postProbe(p *plan) *Request {
+func (e *endpoint) postProbe(op *operation) *Request {
 	r := e.spareRequest()
-	r.plan, r.state = *p, posted
+	r.operation, r.state = *op, posted
 	e.unfinished++
 	e.probes.push(r)
 	return r
@@ -65,19 +50,13 @@ func (e *endpoint) drain(p *peer) (moved bool) {
 		c, payload := p.in.peek()
 		finished := e.finished
 		e.handle(p, c, payload)
-		p.advance(c)
+		p.in.advance(c, p.event)
 		moved = true
 		if e.finished != finished && e.unfinished == 0 {
-			break // a look at the next cell would cost a cache miss, for nothing
+			break // nothing waits for the next cell, and polling it would cost a cache miss
 		}
 	}
 	return moved
-}
-
-func (p *peer) advance(c *cell) {
-	if p.in.advance(c) {
-		p.bell.Notify()
-	}
 }
 
 // refund gives the sender back the credit for an eager message. Nobody waits for credit.
@@ -88,18 +67,18 @@ func (e *endpoint) handle(p *peer, c *cell, payload []byte) {
 	case skipCell:
 	case typeCell:
 		p.types = append(p.types, *mem.At[declaration](payload))
-	case eagerCell, offerCell:
+	case eagerCell, rtsCell:
 		e.match(&message{c.envelope, p, c.typ, c.kind == eagerCell, payload})
-	case takenCell, pushCell, streamCell:
-		e.serve(p, c.kind, *mem.At[ticket](payload))
-	case pushedCell:
-		e.finish(e.table.take(mem.At[ticket](payload).receive))
+	case getDoneCell, ctsPutCell, ctsStreamCell:
+		e.handleReply(p, c.kind, *mem.At[handshake](payload))
+	case putDoneCell:
+		e.finish(e.table.take(mem.At[handshake](payload).receive))
 	case chunkCell:
-		e.takeChunk(p, mem.At[ticket](payload).receive)
+		e.receiveChunk(p, mem.At[handshake](payload).receive)
 	}
 }
 
-// match gives a new message to the oldest receive that wants it, or keeps it.
+// match gives a new message to the oldest receive that wants it, or queues it as unexpected.
 func (e *endpoint) match(m *message) {
 	if r := e.posted.oldest(m.pattern()); r != nil {
 		e.posted.remove(r)
@@ -118,7 +97,7 @@ func (e *endpoint) match(m *message) {
 
 func (e *endpoint) deliver(r *Request, m *message) {
 	p := m.from
-	r.state, r.status, r.err = underway, r.statusOf(m), r.refusal(m)
+	r.state, r.status, r.err = inProgress, r.statusOf(m), r.mismatch(m)
 	if m.isEager {
 		if r.err == nil {
 			copy(r.buf, m.payload)
@@ -127,28 +106,28 @@ func (e *endpoint) deliver(r *Request, m *message) {
 		e.finish(r)
 		return
 	}
-	t := *mem.At[ticket](m.payload)
-	done := r.err != nil || e.fetch(r.filled(), t, m.payload[mem.Size[ticket]():])
+	h := *mem.At[handshake](m.payload)
+	done := r.err != nil || e.get(r.filled(), h, m.payload[mem.Size[handshake]():])
 	if done {
-		e.answer(p, takenCell, t)
+		e.sendReply(p, getDoneCell, h)
 		e.finish(r)
 		return
 	}
-	t.receive, t.location = e.table.add(r), e.job.OffsetOf(r.buf)
-	if t.location != job.Private {
-		e.answer(p, pushCell, t)
+	h.receive, h.offset = e.table.add(r), e.job.OffsetOf(r.buf)
+	if h.offset != job.Private {
+		e.sendReply(p, ctsPutCell, h)
 	} else {
-		e.answer(p, streamCell, t)
+		e.sendReply(p, ctsStreamCell, h)
 	}
 }
 
-// fetch copies an offer's data, if it came along or lies in shared memory.
-func (e *endpoint) fetch(dst []byte, t ticket, inline []byte) (copied bool) {
+// get copies a rendezvous message's data, if it came inline or lies in shared memory.
+func (e *endpoint) get(dst []byte, h handshake, inline []byte) (copied bool) {
 	switch {
 	case len(inline) == len(dst):
 		copy(dst, inline)
-	case t.location != job.Private:
-		mem.Copy(dst, e.job.Bytes(t.location, len(dst)))
+	case h.offset != job.Private:
+		mem.Copy(dst, e.job.Bytes(h.offset, len(dst)))
 	default:
 		return false
 	}
@@ -158,8 +137,8 @@ func (e *endpoint) fetch(dst []byte, t ticket, inline []byte) (copied bool) {
 // filled returns the part of a receive's buffer that its message fills.
 func (r *Request) filled() []byte { return r.buf[:r.status.Count*r.typ.Size] }
 
-// refusal says why a receive cannot take the message that it matched.
-func (r *Request) refusal(m *message) error {
+// mismatch says why a receive cannot take the message that it matched, or returns nil.
+func (r *Request) mismatch(m *message) error {
 	sent := &m.from.types[m.typ]
 	var cause error
 	switch {
@@ -174,14 +153,15 @@ func (r *Request) refusal(m *message) error {
 		cause, m.from.pe, m.count, mem.Text(sent.name[:]), m.tag, r.endpoint.job.Rank, r.count, r.typ.Name)
 }
 
-func (e *endpoint) takeChunk(p *peer, id uint32) {
+func (e *endpoint) receiveChunk(p *peer, id uint32) {
 	r := e.table.requests[id]
 	rest := r.filled()[r.moved:]
 	n := min(chunkSize, len(rest))
 	mem.Copy(rest[:n], p.in.chunks[p.in.chunksDone.Load()%streamChunks][:n])
 	p.in.chunksDone.Add(1)
-	p.bell.Notify()
-	if r.moved += n; n == len(rest) {
+	p.event.Notify()
+	r.moved += n
+	if n == len(rest) {
 		e.finish(e.table.take(id))
 	}
 }

@@ -10,17 +10,17 @@ import (
 
 // Request is a send or a receive that can be started any number of times.
 type Request struct {
-	plan
+	operation
 
 	// The endpoint's lock guards the rest.
-	state    state
-	status   Status
-	err      error
-	link     link[Request]
-	serial   int       // orders receives across queues
-	moved    int       // bytes streamed so far
-	ticket   ticket    // of a send that is being streamed
-	follower *follower // to wake on completion
+	state     state
+	status    Status
+	err       error
+	link      link[Request]
+	order     int       // orders receives across queues
+	moved     int       // bytes streamed so far
+	handshake handshake // of a send that is being streamed
+	follower  *follower // to wake on completion
 }
 
 type state int
@@ -28,8 +28,8 @@ type state int
 const (
 	inactive state = iota
 	posted         // a receive that no message has matched yet
-	underway
-	complete // and nobody has seen so yet
+	inProgress
+	complete // but not yet seen by a Wait or Test
 )
 
 // Start starts an inactive request. Starting an active one panics.
@@ -43,7 +43,7 @@ func (r *Request) Start() {
 		panic(r.describe(call) + ": the request is still active; wait for it first")
 	}
 	e.begin(r)
-	e.summonHelper()
+	e.ensureProgress()
 }
 
 func (r *Request) check(call string) *Request {
@@ -57,10 +57,11 @@ func (r *Request) check(call string) *Request {
 func (r *Request) Wait(ctx context.Context) (status Status, err error) {
 	const kind = "msg.Wait"
 	start := diag.Start()
-	if gaveUp := r.check("msg: Wait").endpoint.await(ctx, func() bool {
+	gaveUp := r.check("msg: Wait").endpoint.await(ctx, func() bool {
 		status, err = r.status, r.err
 		return r.retire()
-	}, func() string { return r.describe(kind) }, r); gaveUp != nil {
+	}, func() string { return r.describe(kind) }, r)
+	if gaveUp != nil {
 		status, err = Status{Source: AnySource}, gaveUp
 	}
 	r.emit(kind, status, start)
@@ -76,9 +77,7 @@ func (r *Request) retire() bool {
 }
 
 // Test reports whether Wait would return at once, and never blocks.
-func (r *Request) Test() bool {
-	return r.check("msg: Test").endpoint.test(r.retire)
-}
+func (r *Request) Test() bool { return r.check("msg: Test").endpoint.test(r.retire) }
 
 // Cancel withdraws a receive that no message has matched, and reports whether it did.
 func (r *Request) Cancel() bool {
@@ -105,7 +104,7 @@ func WaitAny(requests ...*Request) (index int, status Status, err error) {
 	start, seen := diag.Start(), -1
 	_ = e.await(context.Background(), func() bool { // never cancelled
 		if seen == e.finished {
-			return false // nothing has changed since the last look
+			return false // nothing has changed since the last scan
 		}
 		seen, first = e.finished, -1
 		for i, r := range requests {

@@ -7,41 +7,39 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// reply is a cell with a ticket that waits for room.
+// reply is a rendezvous cell that waits for room.
 type reply struct {
-	kind   kind
-	ticket ticket
+	kind      kind
+	handshake handshake
 }
 
 func (e *endpoint) send(r *Request) {
 	r.status = Status{r.team.Rank(), r.tag, r.count}
 	p := e.peer(r.pe)
-	if p.unsent.first != nil || !e.announce(p, r) {
+	started := p.unsent.first == nil && e.startSend(p, r)
+	if !started {
 		p.unsent.push(&r.link, r)
-		e.postpone(p)
+		e.addToBacklog(p)
 	}
 }
 
-// write adds a cell to the channel to a peer, if there is room.
-func (e *endpoint) write(p *peer, k kind, typ uint16, env envelope, payload []byte) bool {
+// write adds a cell to the channel to a peer, which must have room.
+func (e *endpoint) write(p *peer, k kind, typ uint16, env envelope, payload []byte) {
 	if p.out.channel == nil {
 		e.connect(p)
 	}
-	if !p.out.write(k, typ, env, payload) {
-		return false
-	}
-	p.bell.Notify()
-	return true
+	p.out.write(k, typ, env, payload)
+	p.event.Notify()
 }
 
-func (e *endpoint) writeTicket(p *peer, k kind, t ticket) bool {
-	return e.write(p, k, 0, envelope{}, mem.Bytes(mem.One(&t)))
+func (e *endpoint) writeHandshake(p *peer, k kind, h handshake) {
+	e.write(p, k, 0, envelope{}, mem.Bytes(mem.One(&h)))
 }
 
-// announce writes a message's first cell. Without credit a short message goes the
-// way of a long one, so envelopes always get through and matching never stalls.
+// startSend writes a message's first cell. Without credit even a short message uses the
+// rendezvous protocol, so envelopes always get through and matching never stalls.
 // If the ring is full it reports false, and asks the receiver for room.
-func (e *endpoint) announce(p *peer, r *Request) bool {
+func (e *endpoint) startSend(p *peer, r *Request) bool {
 	written := e.writeMessage(p, r)
 	if !written {
 		e.reportOverflow(p)
@@ -50,45 +48,47 @@ func (e *endpoint) announce(p *peer, r *Request) bool {
 }
 
 func (e *endpoint) writeMessage(p *peer, r *Request) bool {
-	if p.affords(r.buf) {
-		sent := e.sendEagerly(p, &r.plan)
+	if p.canSendEagerly(r.buf) {
+		sent := e.sendEagerly(p, &r.operation)
 		if sent {
 			e.finish(r)
 		}
 		return sent
 	}
-	o, size := offer{}, mem.Size[ticket]()
-	if len(r.buf) <= len(o.data) {
-		size += copy(o.data[:], r.buf)
+	rts, size := requestToSend{}, mem.Size[handshake]()
+	if len(r.buf) <= len(rts.data) {
+		size += copy(rts.data[:], r.buf)
 	}
 	typ, ok := e.declare(p, r.typ)
 	if !ok || !p.out.hasRoom(size) {
 		return false
 	}
-	o.ticket = ticket{send: e.table.add(r), location: e.job.OffsetOf(r.buf)}
-	return e.write(p, offerCell, typ, r.envelope(), mem.Bytes(mem.One(&o))[:size])
+	rts.handshake = handshake{send: e.table.add(r), offset: e.job.OffsetOf(r.buf)}
+	e.write(p, rtsCell, typ, r.envelope(), mem.Bytes(mem.One(&rts))[:size])
+	return true
 }
 
-func creditFor(payload []byte) int { return max(len(payload), leastCredit) }
+func creditFor(payload []byte) int { return max(len(payload), minCredit) }
 
-// affords reports whether a message may go eagerly.
-func (p *peer) affords(buf []byte) bool {
+// canSendEagerly reports whether a message is short enough, and has credit.
+func (p *peer) canSendEagerly(buf []byte) bool {
 	if len(buf) > eagerLimit {
 		return false
 	}
-	owed := p.spent + creditFor(buf) - credit
+	owed := p.spent + creditFor(buf) - maxCredit
 	if owed > p.refunded {
 		p.refunded = int(p.out.released.Load())
 	}
 	return owed <= p.refunded
 }
 
-func (e *endpoint) sendEagerly(p *peer, m *plan) bool {
-	typ, ok := e.declare(p, m.typ)
-	if !ok || !e.write(p, eagerCell, typ, m.envelope(), m.buf) {
+func (e *endpoint) sendEagerly(p *peer, op *operation) bool {
+	typ, ok := e.declare(p, op.typ)
+	if !ok || !p.out.hasRoom(len(op.buf)) {
 		return false
 	}
-	p.spent += creditFor(m.buf)
+	e.write(p, eagerCell, typ, op.envelope(), op.buf)
+	p.spent += creditFor(op.buf)
 	return true
 }
 
@@ -97,61 +97,60 @@ func (e *endpoint) declare(p *peer, typ *handle.Type) (number uint16, ok bool) {
 	if i := slices.Index(p.declared, typ); i >= 0 {
 		return uint16(i), true
 	}
-	number = uint16(len(p.declared))
-	return number, e.declareNew(p, typ)
-}
-
-func (e *endpoint) declareNew(p *peer, typ *handle.Type) bool {
+	if !p.out.hasRoom(mem.Size[declaration]()) {
+		return 0, false
+	}
 	d := declaration{hash: typ.Hash}
 	mem.SetText(d.name[:], typ.Name)
-	if !e.write(p, typeCell, 0, envelope{}, mem.Bytes(mem.One(&d))) {
-		return false
-	}
+	e.write(p, typeCell, 0, envelope{}, mem.Bytes(mem.One(&d)))
 	p.declared = append(p.declared, typ)
-	return true
+	return uint16(len(p.declared) - 1), true
 }
 
-// answer sends a ticket now or later. Unlike messages, replies need no order.
-func (e *endpoint) answer(p *peer, k kind, t ticket) {
-	if !e.writeTicket(p, k, t) {
-		p.replies = append(p.replies, reply{k, t})
-		e.postpone(p)
+// sendReply sends a rendezvous cell now or later. Unlike messages, replies need no order.
+func (e *endpoint) sendReply(p *peer, k kind, h handshake) {
+	if p.out.hasRoom(mem.Size[handshake]()) {
+		e.writeHandshake(p, k, h)
+	} else {
+		p.replies = append(p.replies, reply{k, h})
+		e.addToBacklog(p)
 	}
 }
 
-// serve does what the receiver of a long message asks.
-func (e *endpoint) serve(p *peer, k kind, t ticket) {
-	r := e.table.take(t.send)
+// handleReply carries out the receiver's reply to a request to send.
+func (e *endpoint) handleReply(p *peer, k kind, h handshake) {
+	r := e.table.take(h.send)
 	switch k {
-	case streamCell:
-		r.ticket = t
+	case ctsStreamCell:
+		r.handshake = h
 		p.streams.push(&r.link, r)
-		e.postpone(p)
+		e.addToBacklog(p)
 		return
-	case pushCell:
-		mem.Copy(e.job.Bytes(t.location, len(r.buf)), r.buf)
-		e.answer(p, pushedCell, t)
+	case ctsPutCell:
+		mem.Copy(e.job.Bytes(h.offset, len(r.buf)), r.buf)
+		e.sendReply(p, putDoneCell, h)
 	}
 	e.finish(r)
 }
 
-// streamChunk sends the next chunk of a message, if there is room.
-func (e *endpoint) streamChunk(p *peer, r *Request) bool {
-	if p.chunksSent-int(p.out.chunksDone.Load()) == streamChunks || !p.out.hasRoom(mem.Size[ticket]()) {
-		return false
-	}
+// canStream reports whether a stream is waiting, and its next chunk has room.
+func (p *peer) canStream() bool {
+	return p.streams.first != nil && p.chunksSent-int(p.out.chunksDone.Load()) < streamChunks && p.out.hasRoom(mem.Size[handshake]())
+}
+
+func (e *endpoint) sendChunk(p *peer, r *Request) {
 	n := min(chunkSize, len(r.buf)-r.moved)
 	mem.Copy(p.out.chunks[p.chunksSent%streamChunks][:n], r.buf[r.moved:][:n])
-	e.writeTicket(p, chunkCell, r.ticket)
+	e.writeHandshake(p, chunkCell, r.handshake)
 	p.chunksSent++
-	if r.moved += n; r.moved == len(r.buf) {
+	r.moved += n
+	if r.moved == len(r.buf) {
 		p.streams.remove(&r.link)
 		e.finish(r)
 	}
-	return true
 }
 
-func (e *endpoint) postpone(p *peer) {
+func (e *endpoint) addToBacklog(p *peer) {
 	if !p.backlogged {
 		p.backlogged, e.backlog = true, append(e.backlog, p)
 	}
@@ -167,14 +166,19 @@ func (e *endpoint) flushBacklog() (moved bool) {
 }
 
 func (e *endpoint) flush(p *peer) (moved bool) {
-	for n := len(p.replies) - 1; n >= 0 && e.writeTicket(p, p.replies[n].kind, p.replies[n].ticket); n-- {
+	for n := len(p.replies) - 1; n >= 0 && p.out.hasRoom(mem.Size[handshake]()); n-- {
+		e.writeHandshake(p, p.replies[n].kind, p.replies[n].handshake)
 		p.replies, moved = p.replies[:n], true
 	}
-	// A long stream must not keep this PE from its other peers.
-	for n := 0; n < streamChunks && p.streams.first != nil && e.streamChunk(p, p.streams.first.item); n++ {
+	for n := 0; n < streamChunks && p.canStream(); n++ { // bounded, so as not to starve other peers
+		e.sendChunk(p, p.streams.first.item)
 		moved = true
 	}
-	for first := p.unsent.first; first != nil && e.announce(p, first.item); first = p.unsent.first {
+	for first := p.unsent.first; first != nil; first = p.unsent.first {
+		started := e.startSend(p, first.item)
+		if !started {
+			break
+		}
 		p.unsent.remove(first)
 		moved = true
 	}

@@ -40,16 +40,17 @@ func (e *endpoint) awaitLocked(ctx context.Context, condition func() bool, descr
 		// A request has room for one follower, so a second goroutine that waits for it polls.
 		if e.pollers < maxPollers || slices.ContainsFunc(requests, (*Request).isFollowed) {
 			holds, err = e.lead(ctx, condition, describe)
-		} else if err = e.follow(ctx, requests); err == nil {
-			holds = condition()
+		} else {
+			err = e.follow(ctx, requests)
+			holds = err == nil && condition()
 		}
 	}
-	// Fill a vacant place. The progress goroutine would serve the followers too, but
+	// Promote a follower to poller. The progress goroutine would serve the followers too, but
 	// more slowly, and with no line in the stall report.
 	if next := e.followers.first; waited && next != nil && e.pollers < maxPollers {
 		e.wake(next.item)
 	}
-	e.summonHelper()
+	e.ensureProgress()
 	return err
 }
 
@@ -58,7 +59,8 @@ func (e *endpoint) lead(ctx context.Context, condition func() bool, describe fun
 	e.pollers++
 	for !holds && err == nil {
 		e.unlock()
-		if err = ctx.Err(); err == nil {
+		err = ctx.Err()
+		if err == nil {
 			err = park.Until(ctx, e.inbox.Event.Eventcount(), func() (moved bool) {
 				e.lock()
 				holds, moved = e.poll(condition)
