@@ -109,6 +109,7 @@ func TestCreatingAFileThatForbidsAccess(t *testing.T) {
 		_, err := pario.Create[byte](pe.World(), "-r--r--r--")
 		testkit.Fails(t, err, fs.ErrPermission, "PE 0")
 		onlyFile(t, ".", "-r--r--r--", "012")
+		pe.Barrier() // or PE 0 makes its next draft while the others list the directory
 
 		defer syscall.Umask(syscall.Umask(0o277))
 		replace(t, pe, "masked")
