@@ -16,11 +16,11 @@
 // # Progress and memory
 //
 // A send is complete when its buffer may be reused. A message of up to 4 KiB is eager: it
-// does not wait for its receive, as long as this sender's unmatched messages at that receiver
-// come to no more than 4 MiB, each counted as at least 128 bytes. That holds whatever
-// the receiver is doing: in a barrier, waiting for a lock, or computing. Any other send
-// is complete when the message has been received. So a fast sender is held back, and
-// a program that may pass these limits before its receives are posted needs [Isend].
+// does not wait for its receive, as long as this sender's unmatched messages at that
+// receiver come to no more than 4 MiB, each counted as at least 128 bytes. That holds
+// whatever the receiver is doing: in a barrier, waiting for a lock, or computing. Any other
+// send is a rendezvous, complete when the message has been received. So a fast sender is held
+// back, and a program that may pass these limits before its receives are posted needs [Isend].
 //
 // A transfer that is posted on both sides goes on while the PEs compute or sleep.
 // A large one takes a single copy if either buffer lies in the symmetric heap.

@@ -138,7 +138,8 @@ func (o *opener) open() (err error) {
 	if err != nil {
 		return err
 	}
-	if err = o.agree(t, "open", o.truncate()); err != nil {
+	err = o.agree(t, "open", o.truncate())
+	if err != nil {
 		o.team.Free()
 	}
 	return err
