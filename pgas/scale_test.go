@@ -127,7 +127,7 @@ func TestSplitWithNoRoomFailsOnAll(t *testing.T) {
 		testkit.Fails(t, err, pgas.ErrNoMemory, "PE 2 has no room")
 		testkit.Equal(t, "bytes in use", arena.InUse(), before)
 		team, err := pe.World().Split(0, -pe.Rank())
-		testkit.Must(t, err) // PE 2 comes first, but another can host
+		testkit.Must(t, err) // PE 2 comes first, but another can own the team
 		team.Barrier()
 	})
 }

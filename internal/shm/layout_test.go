@@ -103,7 +103,8 @@ func (l layout) changesTo(now layout) (changes []string) {
 // sharedLayout finds the shared structures, so that nobody has to keep a list. Shared
 // memory gets a type only through the library's generic functions, such as mem.At and
 // team.Exchange. So they are the pointer-free structures among those type arguments.
-// Most are unexported types of other packages, which package reflect could not reach.
+// That may take in a private structure too, which errs on the safe side. Most are
+// unexported types of other packages, which package reflect could not reach.
 func sharedLayout(t *testing.T) layout {
 	list := exec.Command("go", "list", "-export", "-deps", "-f", `{{.ImportPath}}|{{.Export}}|{{.Dir}}|{{join .GoFiles "|"}}`,
 		"../../pgas/collective", "../../pgas/msg", "../../pgas/pario", "../../barrier")
