@@ -8,7 +8,7 @@ import (
 	"github.com/goshmem/goshmem/internal/config"
 )
 
-// ManyCores, when set in the environment, makes a job of any program that imports this
+// ManyCores names an environment variable. It makes a job of any program that imports this
 // package count a core for each PE. It then synchronises by dissemination, as on a large
 // machine. It works only under our own supervisor, to which a PE can connect twice.
 const ManyCores = "TESTKIT_MANY_CORES"
