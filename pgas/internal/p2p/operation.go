@@ -24,7 +24,10 @@ type operation struct {
 type Direction bool
 
 // The two directions.
-const Sending, Receiving Direction = true, false
+const (
+	Sending   Direction = true
+	Receiving Direction = false
+)
 
 // lastType caches the element type of the latest call.
 var lastType atomic.Pointer[handle.Type]

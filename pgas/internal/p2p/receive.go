@@ -139,14 +139,10 @@ func (r *Request) filled() []byte { return r.buf[:r.status.Count*r.typ.Size] }
 
 // mismatch says why a receive cannot take the message that it matched, or returns nil.
 func (r *Request) mismatch(m *message) error {
-	sent := &m.from.types[m.typ]
-	var cause error
-	switch {
-	case sent.hash != r.typ.Hash:
+	sent, cause := &m.from.types[m.typ], ErrTooLong
+	if sent.hash != r.typ.Hash {
 		cause = ErrType
-	case m.count > r.count:
-		cause = ErrTooLong
-	default:
+	} else if m.count <= r.count {
 		return nil
 	}
 	return fmt.Errorf("%w: PE %d sent %d of %s with tag %d, and PE %d has a buffer for %d of %s; it was dropped",
