@@ -1,0 +1,102 @@
+package rma
+
+import (
+	"math"
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/mem"
+)
+
+// Atomic is an indivisible operation on a word. Operands are the bits of their values.
+type Atomic struct {
+	Op             Op
+	Number         Number
+	Value, Compare uint64
+}
+
+// Op is what an Atomic does.
+type Op uint8
+
+// The operations. Only CompareSwap uses Atomic.Compare.
+const (
+	Load Op = iota
+	Swap
+	CompareSwap
+	Add
+	And
+	Or
+	Xor
+	Min
+	Max
+	ops
+)
+
+// Number is the type of an Atomic's word.
+type Number uint8
+
+// The types. The wide ones are even.
+const (
+	Uint64 Number = iota
+	Uint32
+	Int64
+	Int32
+	Float64
+	Float32
+	numbers
+)
+
+func (n Number) size() int { return 8 >> (n & 1) }
+
+// apply carries out the operation on this node, and returns the old value.
+func (a Atomic) apply(word []byte) (old uint64) {
+	if len(word) == 4 {
+		return update(a, mem.At[uint32](word), atomic.LoadUint32, atomic.CompareAndSwapUint32)
+	}
+	return update(a, mem.At[uint64](word), atomic.LoadUint64, atomic.CompareAndSwapUint64)
+}
+
+func update[W uint32 | uint64](a Atomic, word *W, load func(*W) W, compareAndSwap func(*W, W, W) bool) uint64 {
+	for {
+		old := load(word)
+		if a.Op == Load || a.Op == CompareSwap && old != W(a.Compare) || compareAndSwap(word, old, W(a.next(uint64(old)))) {
+			return uint64(old)
+		}
+	}
+}
+
+// next returns the bits that take the place of old.
+func (a Atomic) next(old uint64) uint64 {
+	switch a.Op {
+	case Swap, CompareSwap:
+		return a.Value
+	case And:
+		return old & a.Value
+	case Or:
+		return old | a.Value
+	case Xor:
+		return old ^ a.Value
+	}
+	switch a.Number {
+	case Uint32:
+		return uint64(arithmetic(a.Op, uint32(old), uint32(a.Value)))
+	case Int32:
+		return uint64(arithmetic(a.Op, int32(old), int32(a.Value)))
+	case Int64:
+		return uint64(arithmetic(a.Op, int64(old), int64(a.Value)))
+	case Float32:
+		return uint64(math.Float32bits(arithmetic(a.Op, math.Float32frombits(uint32(old)), math.Float32frombits(uint32(a.Value)))))
+	case Float64:
+		return math.Float64bits(arithmetic(a.Op, math.Float64frombits(old), math.Float64frombits(a.Value)))
+	}
+	return arithmetic(a.Op, old, a.Value)
+}
+
+func arithmetic[T int32 | uint32 | int64 | uint64 | float32 | float64](op Op, old, x T) T {
+	switch op {
+	case Min:
+		return min(old, x)
+	case Max:
+		return max(old, x)
+	}
+	return old + x
+}

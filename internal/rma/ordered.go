@@ -1,0 +1,147 @@
+package rma
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
+)
+
+// This file has the operations of the library's own protocols. They work on any PE,
+// near or far, and take effect there in the order of the calls. Quiet does not cover them.
+
+// Write copies src to dst on a PE. It leaves this node with the next Notify, Flush or wait.
+func (e *Endpoint) Write(pe int, dst, src []byte) {
+	if e.Local(pe) {
+		mem.Copy(dst, src)
+		return
+	}
+	offset := e.mustOffset(dst)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p := e.peer(pe)
+	for part := range slices.Chunk(src, maxBody) {
+		e.recordPut(p, offset, part)
+		e.throttle(p)
+		offset += len(part)
+	}
+}
+
+// Apply carries out an atomic on a PE. Whoever sees its effect sees the earlier writes.
+func (e *Endpoint) Apply(pe int, word *uint64, op Op, value uint64) {
+	memory, a := mem.Bytes(mem.One(word)), Atomic{Op: op, Value: value}
+	if e.Local(pe) {
+		a.apply(memory)
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p := e.peer(pe)
+	e.recordUpdate(p, e.mustOffset(memory), a)
+	e.throttle(p)
+}
+
+// Exchange is Apply, except that it blocks and returns the old value.
+func (e *Endpoint) Exchange(pe int, word *uint64, a Atomic) (old uint64) {
+	memory := mem.Bytes(mem.One(word))
+	if e.Local(pe) {
+		return a.apply(memory)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.fetch(e.peer(pe), e.mustOffset(memory), a, park.Eventcount{})
+}
+
+// Notify notifies an eventcount in a PE's memory, after an Apply, and flushes.
+func (e *Endpoint) Notify(pe int, event park.Eventcount) {
+	if e.Local(pe) {
+		event.Notify()
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.recordNotify(e.peer(pe), event)
+	e.flush()
+}
+
+// Flush sends what has been batched, without blocking.
+func (e *Endpoint) Flush() {
+	if e.transport != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.flush()
+	}
+}
+
+// Read fills dst from src on a PE, and blocks.
+func (e *Endpoint) Read(pe int, dst, src []byte) {
+	if e.Local(pe) {
+		mem.Copy(dst, src)
+		return
+	}
+	offset := e.mustOffset(src)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.read(e.peer(pe), dst, offset)
+}
+
+// StartRead is Read, except that dst is filled only by the next FinishReads.
+func (e *Endpoint) StartRead(pe int, dst, src []byte) {
+	if e.Local(pe) {
+		mem.Copy(dst, src)
+		return
+	}
+	offset := e.mustOffset(src)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p := e.peer(pe)
+	e.askFor(p, dst, offset)
+	e.throttle(p)
+}
+
+// FinishReads blocks until the reads from a PE that have been started are complete.
+func (e *Endpoint) FinishReads(pe int) {
+	if !e.Local(pe) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.awaitReplies(e.peer(pe))
+	}
+}
+
+// Settle blocks until some PEs have applied everything that was sent to them.
+func (e *Endpoint) Settle(pes ...int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var peers []*peer
+	for _, pe := range pes {
+		if p := e.peers[pe]; p != nil {
+			peers = append(peers, p)
+		}
+	}
+	e.settle(peers)
+}
+
+// SettleAll is Settle for every PE, after which memory that they were sent to may be reused.
+func (e *Endpoint) SettleAll() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.settle(slices.Collect(maps.Values(e.peers)))
+}
+
+func (e *Endpoint) settle(peers []*peer) {
+	for _, p := range peers {
+		p.written = true
+	}
+	e.confirm(peers)
+}
+
+// Drain blocks until what was sent no longer needs this process to live.
+func (e *Endpoint) Drain() {
+	if e.transport != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.awaitLocked(func() bool { return len(e.unsent) == 0 })
+		e.transport.Drain()
+	}
+}

@@ -1,0 +1,50 @@
+package rma
+
+import "time"
+
+// MaxPacket is the longest packet that a Transport must carry. Lengths are multiples of 8.
+const MaxPacket = 64 << 10
+
+// A Transport carries packets between PEs: reliably, and in order between each pair.
+// The Endpoint serialises all calls but Wait and Wake.
+type Transport interface {
+	// Send copies a packet for a PE, or reports that there is no room for it yet.
+	Send(pe int, packet []byte) bool
+
+	// Poll hands some of the packets that have come to deliver, which may call Send.
+	// A packet is aligned to 8 bytes, and valid only during the call.
+	Poll(deliver func(from int, packet []byte))
+
+	// Wait blocks until Poll may have work, Wake is called, or the time is up. A Wake
+	// that finds nobody waiting ends the next Wait.
+	Wait(timeout time.Duration)
+	Wake()
+
+	// Drain returns when what Send has taken no longer needs this process to live.
+	Drain()
+}
+
+// A Scheduler is a Transport that also decides when the program's operations start. It
+// may use all the freedom that the memory model gives. The Endpoint serialises all calls.
+type Scheduler interface {
+	// HoldWrite calls start within a bounded time, and after starting the writes to
+	// that PE which came before the last Fence.
+	HoldWrite(pe int, start func())
+
+	// HoldRead calls start by the next StartAll.
+	HoldRead(pe int, start func())
+
+	Fence()
+
+	// StartFenced starts the writes to a PE that came before the last Fence.
+	StartFenced(pe int)
+
+	// StartAll starts all that is held for a PE.
+	StartAll(pe int)
+
+	// Holds reports whether anything is held for a PE.
+	Holds(pe int) bool
+
+	// StartDue starts the writes whose time has come, and reports whether any remain.
+	StartDue() (holding bool)
+}
