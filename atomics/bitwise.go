@@ -5,13 +5,19 @@ import (
 
 	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/symheap"
 )
 
 // And keeps only the bits that are set in x.
 func And[T Integer](v symheap.Var[T], x T) {
 	const call = "atomics: And"
-	if word := begin(call, v); isNarrow[T]() {
+	word, direct := begin(v)
+	if !direct {
+		remotely(call, v, rma.And, x, 0)
+		return
+	}
+	if isNarrow[T]() {
 		atomic.AndUint32(mem.As[uint32](word), uint32(x))
 	} else {
 		atomic.AndUint64(mem.As[uint64](word), uint64(x))
@@ -22,7 +28,12 @@ func And[T Integer](v symheap.Var[T], x T) {
 // Or sets the bits that are set in x.
 func Or[T Integer](v symheap.Var[T], x T) {
 	const call = "atomics: Or"
-	if word := begin(call, v); isNarrow[T]() {
+	word, direct := begin(v)
+	if !direct {
+		remotely(call, v, rma.Or, x, 0)
+		return
+	}
+	if isNarrow[T]() {
 		atomic.OrUint32(mem.As[uint32](word), uint32(x))
 	} else {
 		atomic.OrUint64(mem.As[uint64](word), uint64(x))
@@ -34,7 +45,12 @@ func Or[T Integer](v symheap.Var[T], x T) {
 func Xor[T Integer](v symheap.Var[T], x T) {
 	inline.Outer(func() {
 		const call = "atomics: Xor"
-		if word := begin(call, v); isNarrow[T]() {
+		word, direct := begin(v)
+		if !direct {
+			remotely(call, v, rma.Xor, x, 0)
+			return
+		}
+		if isNarrow[T]() {
 			mem.AtomicXor32(mem.As[uint32](word), uint32(x))
 		} else {
 			mem.AtomicXor64(mem.As[uint64](word), uint64(x))
@@ -45,15 +61,15 @@ func Xor[T Integer](v symheap.Var[T], x T) {
 
 // FetchAnd is And, and returns the old value.
 func FetchAnd[T Integer](v symheap.Var[T], x T) T {
-	return update("atomics: FetchAnd", v, func(old T) T { return old & x })
+	return update("atomics: FetchAnd", v, rma.And|fetching, x, func(old T) T { return old & x })
 }
 
 // FetchOr is Or, and returns the old value.
 func FetchOr[T Integer](v symheap.Var[T], x T) T {
-	return update("atomics: FetchOr", v, func(old T) T { return old | x })
+	return update("atomics: FetchOr", v, rma.Or|fetching, x, func(old T) T { return old | x })
 }
 
 // FetchXor is Xor, and returns the old value.
 func FetchXor[T Integer](v symheap.Var[T], x T) T {
-	return update("atomics: FetchXor", v, func(old T) T { return old ^ x })
+	return update("atomics: FetchXor", v, rma.Xor|fetching, x, func(old T) T { return old ^ x })
 }

@@ -45,8 +45,12 @@ func fromBits[T Number](bits uint64) (x T) {
 	return x
 }
 
-// begin checks the handle and returns the word to operate on.
-func begin[T Number](call string, v symheap.Var[T]) *T { return handle.Var[T](v).Writable(call) }
+// begin returns the word to operate on. If the processor cannot reach it, the caller
+// must go to remotely, which also deals with an unusable handle.
+func begin[T Number](v symheap.Var[T]) (word *T, direct bool) {
+	mem.RaceRelease()
+	return handle.Var[T](v).Direct()
+}
 
 // end follows a write. The write was a full fence, so no waiter is missed.
 func end[T Number](call string, v symheap.Var[T]) {
@@ -85,13 +89,18 @@ func compareAndSwap[T Number](word *T, old, x T) (swapped bool) {
 	return swapped
 }
 
-// update replaces the value by next(value), and returns the old one. If nothing
-// would change, the load is the whole operation and the cache line stays shared.
-func update[T Number](call string, v symheap.Var[T], next func(T) T) T {
-	word := begin(call, v)
+// update replaces the value by next(value), which is what op does with x, and returns
+// the old one. If nothing would change, the load is the whole operation and the cache
+// line stays shared.
+func update[T Number](call string, v symheap.Var[T], op operation, x T, next func(T) T) T {
+	word, direct := begin(v)
+	if !direct {
+		return remotely(call, v, op, x, 0)
+	}
 	for {
 		old := load(word)
-		if x := next(old); toBits(x) == toBits(old) || compareAndSwap(word, old, x) {
+		result := next(old)
+		if toBits(result) == toBits(old) || compareAndSwap(word, old, result) {
 			end(call, v)
 			return old
 		}

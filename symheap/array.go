@@ -51,9 +51,20 @@ func (a Array[T]) Local() []T {
 	return handle.Array[T](a).Elements(call)
 }
 
-// Direct returns the target's copy, for plain loads and stores, and whether
-// it can be reached that way, as it can for every PE on the caller's machine.
-func (a Array[T]) Direct() ([]T, bool) { return handle.Array[T](a).Elements("symheap: Direct"), true }
+// Direct returns the target's copy, for plain loads and stores, and true. If the
+// target is on another node, it returns nil and false.
+func (a Array[T]) Direct() ([]T, bool) {
+	elements := handle.Array[T](a).Elements("symheap: Direct")
+	if !a.isDirect() {
+		return nil, false
+	}
+	return elements, true
+}
+
+func (a Array[T]) isDirect() bool {
+	_, direct := a.start().Direct()
+	return direct
+}
 
 // String describes the handle and not its elements, as in "Array[int] of 4 on PE 1 (object 3)".
 func (a Array[T]) String() string {

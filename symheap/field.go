@@ -9,29 +9,40 @@ import (
 )
 
 // Field returns a handle on the field of a struct whose address pick returns,
-// for atomics and waits. It has the same target.
+// for atomics and waits. It has the same target. If that is on another node, pick is
+// given the caller's own copy, so it should take an address and read nothing.
 func Field[S, F any](v Var[S], pick func(*S) *F) Var[F] {
 	const call = "symheap: Field"
-	whole := handle.Var[S](v).Addr(call)
+	near, whole := nearest(call, v)
 	field := pick(whole)
 	if field == nil || !holds(whole, mem.One(field)) {
 		panic(outside[S, F](call))
 	}
-	return Var[F](handle.Inside(handle.Var[S](v), field))
+	return Var[F](handle.Inside(near, field).On(handle.Var[S](v).PE()))
 }
 
 // FieldSlice is [Field] for an array field: pick returns it, or a part, as a slice.
 func FieldSlice[S, F any](v Var[S], pick func(*S) []F) Array[F] {
 	const call = "symheap: FieldSlice"
-	whole := handle.Var[S](v).Addr(call)
+	near, whole := nearest(call, v)
 	field := pick(whole)
 	if len(field) == 0 {
-		return Array[F](handle.Inside(handle.Var[S](v), mem.As[F](whole)).Run(0))
+		return Array[F](handle.Inside(near, mem.As[F](whole)).On(handle.Var[S](v).PE()).Run(0))
 	}
 	if !holds(whole, field) {
 		panic(outside[S, F](call))
 	}
-	return Array[F](handle.Inside(handle.Var[S](v), &field[0]).Run(len(field)))
+	return Array[F](handle.Inside(near, &field[0]).On(handle.Var[S](v).PE()).Run(len(field)))
+}
+
+// nearest returns the target's copy if it is on this node, and otherwise the caller's.
+func nearest[S any](call string, v Var[S]) (handle.Var[S], *S) {
+	h := handle.Var[S](v)
+	h.Addr(call)
+	if _, direct := h.Direct(); !direct {
+		h = h.On(h.Object().OwnPE)
+	}
+	return h, h.Addr(call)
 }
 
 func holds[S, F any](whole *S, part []F) bool {

@@ -23,11 +23,17 @@ func (a Array[T]) PutStrided(src []T, s Stride) {
 	dst := handle.Array[T](a).Elements(call)
 	s = s.checked(call, len(dst), len(src))
 	if diag.Transfers {
-		defer diag.EmitTransfer("PutStrided", a.start().PE(), s.Count*s.Block*mem.Size[T](), diag.Start())
+		defer a.observe("PutStrided", s.Count*s.Block, diag.Start())
 	}
 	mem.RaceRelease()
+	if !a.isDirect() {
+		for b := range s.Count {
+			a.rma().Put(a.start().Next(b*s.Dst).Remote(call, s.Block), mem.Bytes(src[b*s.Src:][:s.Block]))
+		}
+		return
+	}
 	copyStrided(dst, src, s)
-	mem.AfterLoads() // as in put
+	mem.AfterLoads() // as in putLocally
 	a.start().Wake()
 }
 
@@ -37,10 +43,36 @@ func (a Array[T]) GetStrided(dst []T, s Stride) {
 	src := handle.Array[T](a).Elements(call)
 	s = s.checked(call, len(dst), len(src))
 	if diag.Transfers {
-		defer diag.EmitTransfer("GetStrided", a.start().PE(), s.Count*s.Block*mem.Size[T](), diag.Start())
+		defer a.observe("GetStrided", s.Count*s.Block, diag.Start())
+	}
+	if !a.isDirect() {
+		a.getStridedRemotely(dst, src, s)
+		return
 	}
 	copyStrided(dst, src, s)
-	mem.AfterLoads() // as in get
+	mem.AfterLoads() // as in getLocally
+}
+
+// getStridedRemotely asks for many short blocks in each round trip. They land in a buffer
+// of its own, since keeping dst would move every caller's to the Go heap.
+func (a Array[T]) getStridedRemotely(dst, src []T, s Stride) {
+	const bufferSize = 64 << 10
+	pe, perTrip := a.start().PE(), min(bufferSize/max(s.Block*mem.Size[T](), 1), s.Count)
+	if perTrip < 2 {
+		for b := range s.Count {
+			a.rma().Read(pe, mem.Bytes(dst[b*s.Dst:][:s.Block]), mem.Bytes(src[b*s.Src:][:s.Block]))
+		}
+		return
+	}
+	packed := make([]T, perTrip*s.Block)
+	for first := 0; first < s.Count; first += perTrip {
+		count := min(perTrip, s.Count-first)
+		for b := range count {
+			a.rma().StartRead(pe, mem.Bytes(packed[b*s.Block:][:s.Block]), mem.Bytes(src[(first+b)*s.Src:][:s.Block]))
+		}
+		a.rma().FinishReads(pe)
+		copyStrided(dst[first*s.Dst:], packed, Stride{Dst: s.Dst, Src: s.Block, Block: s.Block, Count: count})
+	}
 }
 
 // checked returns s with its defaults filled in.

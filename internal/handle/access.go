@@ -7,6 +7,7 @@ import (
 	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // Load reads anew each time, and before any later load or store. A word moves as
@@ -14,11 +15,16 @@ import (
 //
 // Where loads are weak, an aligned word takes a load-acquire. That could fault on
 // anything else, which takes a plain load and a fence. The compiler keeps later
-// calls' accesses behind this one, as each begins with the atomic load in Object.Live.
+// calls' accesses behind this one, as each begins with the atomic load in Direct.
 func (v Var[T]) Load(call string) (value T) {
 	inline.Middle(func() {
+		addr, direct := v.Direct()
+		if !direct {
+			value = v.loadRemote(call)
+			return
+		}
 		var x T
-		switch from, to := unsafe.Pointer(v.Addr(call)), unsafe.Pointer(&x); {
+		switch from, to := unsafe.Pointer(addr), unsafe.Pointer(&x); {
 		case mem.WeakLoads && unsafe.Sizeof(x) == 8 && unsafe.Alignof(x) == 8:
 			*(*uint64)(to) = atomic.LoadUint64((*uint64)(from))
 		case mem.WeakLoads && unsafe.Sizeof(x) == 4 && unsafe.Alignof(x) == 4:
@@ -44,7 +50,13 @@ func (v Var[T]) Load(call string) (value T) {
 // Store writes a word as one integer, as Load reads it, and wakes waiters.
 func (v Var[T]) Store(call string, value T) {
 	inline.Middle(func() {
-		to, x := unsafe.Pointer(v.Writable(call)), value
+		mem.RaceRelease()
+		addr, direct := v.Direct()
+		if !direct {
+			v.storeRemote(call, value)
+			return
+		}
+		to, x := unsafe.Pointer(addr), value
 		switch from := unsafe.Pointer(&x); unsafe.Sizeof(x) {
 		case 8:
 			*(*uint64)(to) = *(*uint64)(from)
@@ -59,12 +71,24 @@ func (v Var[T]) Store(call string, value T) {
 	})
 }
 
-// Writable is Addr for a caller that will write, and then Wake.
-func (v Var[T]) Writable(call string) *T {
-	if mem.RaceEnabled {
-		mem.RaceRelease()
-	}
-	return v.Addr(call)
+//go:noinline
+func (v Var[T]) loadRemote(call string) (value T) {
+	target := v.Remote(call, 1)
+	v.obj.RMA.Get(mem.Bytes(mem.One(&value)), target)
+	return value
+}
+
+//go:noinline
+func (v Var[T]) storeRemote(call string, value T) {
+	target := v.Remote(call, 1)
+	v.obj.RMA.Put(target, mem.Bytes(mem.One(&value)))
+}
+
+// Remote follows a Direct that gave false. It names n elements on another node, or
+// panics in the name of call if the handle is unusable.
+func (v Var[T]) Remote(call string, n int) rma.Target {
+	memory := mem.Bytes(unsafe.Slice(v.Addr(call), n))
+	return rma.Target{PE: v.pe, Memory: memory, Event: v.Eventcount()}
 }
 
 // Wake notifies the target's waiters after a write. Without a fence, the processor may

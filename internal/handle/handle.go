@@ -77,7 +77,15 @@ func (v Var[T]) Next(i int) Var[T] {
 	return v
 }
 
-// Addr returns the target's copy, or panics in the name of call.
+// Direct returns the target's copy, and whether loads and stores reach it. They do not
+// if it is on another node, or the handle is unusable. The atomic load also stops the
+// compiler from merging, hoisting or dropping the plain access that follows.
+func (v Var[T]) Direct() (addr *T, ok bool) {
+	return v.addr, v.obj != nil && *(*bool)(unsafe.Add(unsafe.Pointer(v.obj.direct.Load()), v.pe))
+}
+
+// Addr returns the address of the target's copy, or panics in the name of call. For a
+// target on another node it is only a name: see package rma.
 func (v Var[T]) Addr(call string) (addr *T) {
 	inline.Inner(func() {
 		if !v.obj.Live() {

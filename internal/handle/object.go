@@ -9,6 +9,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // Object is one allocation as this PE knows it. It lies in the Go heap, so a
@@ -16,8 +17,13 @@ import (
 type Object struct {
 	Shape
 	Place
-	live atomic.Bool
+
+	// direct is a table of the PEs whose copy loads and stores reach: those on this node,
+	// and none after Free. So a put or get makes one test for both.
+	direct atomic.Pointer[bool]
 }
+
+var nowhere [rma.MaxPEs]bool
 
 // Shape is what was asked for.
 type Shape struct {
@@ -31,6 +37,7 @@ type Shape struct {
 
 // Place is where it lies.
 type Place struct {
+	RMA         *rma.Endpoint
 	PEs, Stride int
 	Eventcounts park.EventcountRow
 	OwnPE       int
@@ -42,16 +49,15 @@ type Place struct {
 // NewObject returns a live object.
 func NewObject(shape Shape, place Place) *Object {
 	o := &Object{Shape: shape, Place: place}
-	o.live.Store(true)
+	o.direct.Store(&place.RMA.LocalPEs()[0])
 	return o
 }
 
 // End makes the object's handles unusable, and reports whether they were usable.
-func (o *Object) End() bool { return o.live.Swap(false) }
+func (o *Object) End() bool { return o.direct.Swap(&nowhere[0]) != &nowhere[0] }
 
-// Live reports whether the object may be used. Its atomic load also stops the
-// compiler from merging, hoisting or dropping the plain access that follows.
-func (o *Object) Live() bool { return o != nil && o.live.Load() }
+// Live reports whether the object may be used.
+func (o *Object) Live() bool { return o != nil && o.direct.Load() != &nowhere[0] }
 
 func (s Shape) String() string {
 	if s.IsVar {

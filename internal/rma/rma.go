@@ -24,10 +24,13 @@ import (
 	"github.com/goshmem/goshmem/internal/park"
 )
 
+// MaxPEs is the largest job.
+const MaxPEs = 4096
+
 // Endpoint is one PE's access to the memory of all. It is safe from any goroutine.
 type Endpoint struct {
 	nodes     []int32 // by PE
-	node      int32
+	local []bool // likewise: whether it is on this node
 	regions   atomic.Pointer[[]region]
 	transport Transport // nil if the job has one node
 	scheduler Scheduler // nil on a real network
@@ -58,7 +61,10 @@ type Traffic struct{ Packets, Bytes, Peers int }
 // New returns the endpoint of a PE, given the node of every PE. The transport is nil
 // if all are on one node. A malformed packet is reported to fail, which ends the job.
 func New(rank int, nodes []int32, transport Transport, fail func(error)) *Endpoint {
-	e := &Endpoint{nodes: nodes, node: nodes[rank], transport: transport, fail: fail, peers: map[int]*peer{}}
+	e := &Endpoint{nodes: nodes, transport: transport, fail: fail, peers: map[int]*peer{}}
+	for _, node := range nodes {
+		e.local = append(e.local, node == nodes[rank])
+	}
 	e.scheduler, _ = transport.(Scheduler)
 	e.onPacket = e.deliver
 	e.regions.Store(new([]region))
@@ -78,7 +84,10 @@ func (e *Endpoint) Distributed() bool { return e.transport != nil }
 func (e *Endpoint) Node(pe int) int { return int(e.nodes[pe]) }
 
 // Local reports whether a PE is on the caller's node.
-func (e *Endpoint) Local(pe int) bool { return e.nodes[pe] == e.node }
+func (e *Endpoint) Local(pe int) bool { return e.local[pe] }
+
+// LocalPEs returns Local as a table, which must not be changed.
+func (e *Endpoint) LocalPEs() []bool { return e.local }
 
 // Traffic returns the totals so far.
 func (e *Endpoint) Traffic() Traffic {
