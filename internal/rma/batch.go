@@ -22,6 +22,7 @@ type peer struct {
 	toNotify park.Eventcount
 
 	requests
+	transfers
 	written       bool // the program has written since the last request
 	isUnconfirmed bool // it is listed in Endpoint.unconfirmed
 }
@@ -59,10 +60,12 @@ func (e *Endpoint) record(p *peer, h header) (body []byte) {
 }
 
 func (e *Endpoint) recordPut(p *peer, offset int, src []byte) {
+	p.unapplied = true
 	move(e.record(p, header{kind: putRecord, size: uint32(len(src)), offset: offset}), src)
 }
 
 func (e *Endpoint) recordUpdate(p *peer, offset int, a Atomic) {
+	p.unapplied = true
 	*mem.At[operands](e.record(p, header{kind: updateRecord, op: a.Op, number: a.Number, offset: offset})) = operands{a.Value, a.Compare}
 }
 

@@ -21,6 +21,9 @@ func (e *Endpoint) Write(pe int, dst, src []byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p := e.peer(pe)
+	if e.writeDirect(p, offset, src, park.Eventcount{}) {
+		return
+	}
 	for part := range slices.Chunk(src, maxBody) {
 		e.recordPut(p, offset, part)
 		e.throttle(p)
@@ -105,7 +108,7 @@ func (e *Endpoint) FinishReads(pe int) {
 	if !e.Local(pe) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.awaitReplies(e.peer(pe))
+		e.awaitReads(e.peer(pe))
 	}
 }
 
@@ -131,6 +134,7 @@ func (e *Endpoint) SettleAll() {
 
 func (e *Endpoint) settle(peers []*peer) {
 	for _, p := range peers {
+		e.awaitTransfers(p) // each write ends in a record
 		p.written = true
 	}
 	e.confirm(peers)
@@ -141,7 +145,7 @@ func (e *Endpoint) Drain() {
 	if e.transport != nil {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.awaitLocked(func() bool { return len(e.unsent) == 0 })
+		e.awaitLocked(func() bool { return len(e.unsent) == 0 && e.inFlight.Load() == 0 })
 		e.transport.Drain()
 	}
 }

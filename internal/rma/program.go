@@ -22,6 +22,9 @@ func (e *Endpoint) Put(t Target, src []byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p := e.peer(t.PE)
+	if e.writeDirect(p, offset, src, t.Event) {
+		return
+	}
 	for len(src) > 0 {
 		part := src[:min(len(src), maxBody)]
 		if e.scheduler != nil {
@@ -36,16 +39,20 @@ func (e *Endpoint) Put(t Target, src []byte) {
 
 // PutNBI is Put, except that it may read src as late as the next Quiet.
 func (e *Endpoint) PutNBI(t Target, src []byte) {
-	if e.scheduler == nil {
-		e.Put(t, src)
-		return
-	}
 	offset := e.mustOffset(t.Memory)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p := e.peer(t.PE)
+	if e.startDirectWrite(p, offset, src, t.Event) {
+		e.expectQuiet(p)
+		return
+	}
 	for part := range slices.Chunk(src, maxBody) {
-		e.holdPut(p, offset, part, t.Event)
+		if e.scheduler != nil {
+			e.holdPut(p, offset, part, t.Event)
+		} else {
+			e.put(p, offset, part, t.Event)
+		}
 		e.throttle(p)
 		offset += len(part)
 	}
@@ -86,6 +93,9 @@ func (e *Endpoint) PutSignal(t Target, src []byte, signal Target, a Atomic) {
 	defer e.mu.Unlock()
 	p := e.peer(t.PE)
 	e.startFenced(p)
+	if e.writeDirect(p, offset, src, t.Event) {
+		src = nil
+	}
 	for part := range slices.Chunk(src, maxBody) {
 		e.put(p, offset, part, t.Event)
 		e.throttle(p)
@@ -144,18 +154,21 @@ func (e *Endpoint) GetNBI(dst []byte, t Target) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p := e.peer(t.PE)
-	e.expectQuiet(p)
 	if e.scheduler != nil {
 		e.scheduler.HoldRead(p.pe, func() { e.askFor(p, dst, offset) })
-		return
+	} else {
+		e.askFor(p, dst, offset)
 	}
-	e.askFor(p, dst, offset)
+	e.expectQuiet(p)
 	e.throttle(p)
 }
 
-// Fence orders the writes to each PE. Records keep their order, so only a Scheduler
-// needs to know.
+// Fence orders the writes to each PE. Records keep their order, so only RMA and a
+// Scheduler need to know.
 func (e *Endpoint) Fence() {
+	if e.inFlight.Load() > 0 {
+		e.fenceTransfers()
+	}
 	if e.scheduler != nil {
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -199,7 +212,7 @@ func (e *Endpoint) quiet(covers func(pe int) bool) {
 	// A peer stays listed while it has work in hand, which another goroutine may have
 	// started meanwhile, and whose Quiet must find it.
 	e.unconfirmed = slices.DeleteFunc(e.unconfirmed, func(p *peer) bool {
-		p.isUnconfirmed = p.written || p.answered < p.asked || e.scheduler != nil && e.scheduler.Holds(p.pe)
+		p.isUnconfirmed = p.written || p.answered < p.asked || p.finished < p.started || e.scheduler != nil && e.scheduler.Holds(p.pe)
 		return !p.isUnconfirmed
 	})
 }

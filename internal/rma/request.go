@@ -33,13 +33,17 @@ const (
 
 // ask queues a request. Its reply has come once p.answered reaches today's p.asked.
 func (e *Endpoint) ask(p *peer, r request) {
-	p.queue, p.written = append(p.queue, r), false
+	p.queue, p.written, p.unapplied = append(p.queue, r), false, false
 	p.asked++
 	e.issue(p)
 }
 
-// askFor queues the gets that fill dst from a global offset.
+// askFor starts to fill dst from a global offset. On a DirectTransport it may release
+// e.mu for a while.
 func (e *Endpoint) askFor(p *peer, dst []byte, offset int) {
+	if e.startDirectRead(p, dst, offset) {
+		return
+	}
 	for part := range slices.Chunk(dst, maxBody) {
 		e.ask(p, request{header: header{kind: getRecord, size: uint32(len(part)), offset: offset}, dst: part})
 		offset += len(part)
@@ -82,6 +86,12 @@ func (e *Endpoint) awaitReplies(p *peer) {
 	e.awaitLocked(func() bool { return p.answered >= asked })
 }
 
+// awaitReads blocks until all that askFor has started is complete.
+func (e *Endpoint) awaitReads(p *peer) {
+	e.awaitReplies(p)
+	e.awaitTransfers(p)
+}
+
 // Replies to blocking calls land in bounce buffers. Another goroutine may take the
 // reply, so keeping the caller's own buffer would move it to the Go heap, and that
 // would cost callers whose target is local too.
@@ -91,7 +101,7 @@ var bounceBuffers = sync.Pool{New: func() any { return new([]byte) }}
 func (e *Endpoint) read(p *peer, dst []byte, offset int) {
 	if own, exposed := e.offsetOf(dst); exposed {
 		e.askFor(p, e.resolve(own, len(dst)), offset)
-		e.awaitReplies(p)
+		e.awaitReads(p)
 		return
 	}
 	bounce := bounceBuffers.Get().(*[]byte)
@@ -117,20 +127,20 @@ func (e *Endpoint) fetch(p *peer, offset int, a Atomic, notify park.Eventcount) 
 }
 
 // confirm blocks until the peers have applied all that was sent to them, if written
-// says that there is any such thing, and have answered all requests.
+// says that there is any such thing, and all requests and transfers are complete.
 func (e *Endpoint) confirm(peers []*peer) {
 	type goal struct {
 		*peer
-		asked int
+		asked, started int
 	}
 	goals := make([]goal, 0, 16)
 	for _, p := range peers {
 		if p.written {
 			e.ask(p, request{header: header{kind: getRecord}})
 		}
-		goals = append(goals, goal{p, p.asked})
+		goals = append(goals, goal{p, p.asked, p.started})
 	}
 	e.awaitLocked(func() bool {
-		return !slices.ContainsFunc(goals, func(g goal) bool { return g.answered < g.asked })
+		return !slices.ContainsFunc(goals, func(g goal) bool { return g.answered < g.asked || g.finished < g.started })
 	})
 }

@@ -8,7 +8,8 @@
 //
 // An operation on another node becomes a record. Records are batched into packets,
 // and the target's process applies them with the CPU, in order. That makes remote
-// atomics indivisible against local ones, and lets a put wake a sleeper.
+// atomics indivisible against local ones, and lets a put wake a sleeper. Only long
+// transfers may go by RMA: see direct.go.
 //
 // There are two sets of operations. Those in program.go follow the memory model, and a
 // [Scheduler] may delay and reorder them. Those in ordered.go are for the library's own
@@ -45,6 +46,7 @@ type Endpoint struct {
 	spare       [][]byte
 	traffic     Traffic
 
+	directTransfers
 	progress
 	changed park.EventcountStorage // notified when a packet has come or gone
 }
@@ -66,6 +68,7 @@ func New(rank int, nodes []int32, transport Transport, fail func(error)) *Endpoi
 		e.local = append(e.local, node == nodes[rank])
 	}
 	e.scheduler, _ = transport.(Scheduler)
+	e.direct, _ = transport.(DirectTransport)
 	e.onPacket = e.deliver
 	e.regions.Store(new([]region))
 	return e
@@ -75,6 +78,11 @@ func New(rank int, nodes []int32, transport Transport, fail func(error)) *Endpoi
 func (e *Endpoint) Expose(offset int, memory []byte) {
 	regions := append([]region{{offset, memory}}, *e.regions.Load()...)
 	e.regions.Store(&regions)
+	if e.direct != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.direct.Expose(offset, memory)
+	}
 }
 
 // Distributed reports whether the job has more than one node.

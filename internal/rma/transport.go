@@ -20,8 +20,25 @@ type Transport interface {
 	Wait(timeout time.Duration)
 	Wake()
 
-	// Drain returns when what Send has taken no longer needs this process to live.
+	// Drain returns when what Send has taken no longer needs this process to live. It is
+	// for a PE that leaves the job: packets for that PE may be dropped from then on.
 	Drain()
+}
+
+// A DirectTransport is a Transport that can also move bytes between two PEs' exposed
+// memory by RMA, in no order with packets. The Endpoint serialises all calls.
+type DirectTransport interface {
+	Transport
+
+	// Expose offers memory, which will not move, at a global offset.
+	Expose(offset int, memory []byte)
+
+	// Reaches reports whether a range of a PE's memory can be transferred. Once true, it stays so.
+	Reaches(pe, offset, size int) bool
+
+	// StartWrite and StartRead have a later Poll call done, when all the bytes are in place.
+	StartWrite(pe, offset int, src []byte, done func())
+	StartRead(pe, offset int, dst []byte, done func())
 }
 
 // A Scheduler is a Transport that also decides when the program's operations start. It

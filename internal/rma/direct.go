@@ -1,0 +1,124 @@
+package rma
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/goshmem/goshmem/internal/park"
+)
+
+// This file moves long transfers by RMA, which saves the copies into and out of packets.
+// The local end must be exposed memory, since a goroutine's stack can move.
+//
+// RMA keeps no order with records or with itself. So a transfer starts only when the peer
+// has applied the records before it. What must follow a transfer waits until it is
+// complete: a blocking call does that itself, and Fence and Quiet do it for the others.
+
+// directTransfers is an endpoint's use of RMA.
+type directTransfers struct {
+	direct   DirectTransport // nil if the transport is none
+	inFlight atomic.Int32    // lets Fence skip the lock
+}
+
+// transfers is a peer's RMA. They count as finished in the order in which they started.
+type transfers struct {
+	complete          []bool // for each that has started and not finished
+	started, finished int    // totals
+	unapplied         bool   // a record has written since the last request
+}
+
+const (
+	// Below these sizes, the copies cost less than the round trips that keep the order.
+	directWriteFrom = 128 << 10
+	directReadFrom  = 64 << 10
+
+	maxTransfers = 64 // for one peer, beyond which the caller waits
+)
+
+// startDirectWrite starts to write src by RMA if that pays, and reports whether it did.
+// It may release e.mu for a while. Once src has arrived, it has the event notified.
+func (e *Endpoint) startDirectWrite(p *peer, offset int, src []byte, event park.Eventcount) bool {
+	if len(src) < directWriteFrom {
+		return false
+	}
+	local, done := e.prepareDirect(p, offset, src)
+	if local == nil {
+		return false
+	}
+	e.direct.StartWrite(p.pe, offset, local, func() {
+		done()
+		// The target has seen no packet, so nothing has woken its waiters. Any record
+		// wakes those in Await.
+		e.record(p, header{kind: putRecord, offset: offset})
+		e.notifyLater(p, event)
+	})
+	return true
+}
+
+// startDirectRead is the same for filling dst.
+func (e *Endpoint) startDirectRead(p *peer, dst []byte, offset int) bool {
+	if len(dst) < directReadFrom {
+		return false
+	}
+	local, done := e.prepareDirect(p, offset, dst)
+	if local == nil {
+		return false
+	}
+	e.direct.StartRead(p.pe, offset, local, done)
+	return true
+}
+
+// prepareDirect returns nil if RMA cannot do a transfer. Otherwise it waits for the
+// earlier records, and counts the transfer as started. The local slice is the same
+// memory as the caller's, which thereby does not escape to the Go heap.
+func (e *Endpoint) prepareDirect(p *peer, offset int, memory []byte) (local []byte, done func()) {
+	own, exposed := e.offsetOf(memory)
+	if e.direct == nil || !exposed || !e.direct.Reaches(p.pe, offset, len(memory)) {
+		return nil, nil
+	}
+	if p.unapplied {
+		e.ask(p, request{header: header{kind: getRecord}})
+	}
+	asked := p.asked
+	e.awaitLocked(func() bool { return p.answered >= asked && len(p.complete) < maxTransfers })
+
+	number := p.started
+	p.started++
+	p.complete = append(p.complete, false)
+	e.inFlight.Add(1)
+	e.ensureProgress()
+	return e.resolve(own, len(memory)), func() {
+		p.complete[number-p.finished] = true
+		for len(p.complete) > 0 && p.complete[0] {
+			p.complete = slices.Delete(p.complete, 0, 1)
+			p.finished++
+			e.inFlight.Add(-1)
+		}
+		e.moved = true
+	}
+}
+
+// awaitTransfers blocks until the transfers that have started are complete.
+func (e *Endpoint) awaitTransfers(p *peer) {
+	if started := p.started; p.finished < started {
+		e.awaitLocked(func() bool { return p.finished >= started })
+	}
+}
+
+// writeDirect is startDirectWrite, and then blocks until the write is complete.
+func (e *Endpoint) writeDirect(p *peer, offset int, src []byte, event park.Eventcount) bool {
+	started := e.startDirectWrite(p, offset, src, event)
+	if started {
+		e.awaitTransfers(p)
+	}
+	return started
+}
+
+// fenceTransfers completes the program's transfers, so that later writes follow them.
+func (e *Endpoint) fenceTransfers() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, p := range slices.Clone(e.unconfirmed) {
+		e.awaitTransfers(p)
+	}
+}
