@@ -1,0 +1,187 @@
+//go:build libfabric && cgo
+
+#include "fabric.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <rdma/fi_cm.h>
+#include <rdma/fi_rma.h>
+
+// The library's entry points. All other calls go through the objects that these return.
+static struct {
+	__typeof__(fi_version) *version;
+	__typeof__(fi_getinfo) *getinfo;
+	__typeof__(fi_dupinfo) *dupinfo;
+	__typeof__(fi_freeinfo) *freeinfo;
+	__typeof__(fi_fabric) *fabric;
+	__typeof__(fi_strerror) *strerror;
+} lib;
+
+// Some providers, and libraries that they link, take over SIGSEGV, SIGINT and others as
+// they load or start. A nil dereference would then kill the process, and not panic.
+typedef struct {
+	struct sigaction of[32];
+} handlers;
+
+static void save(handlers *h) {
+	for (int s = 1; s < 32; s++) sigaction(s, NULL, &h->of[s]);
+}
+
+static void restore(const handlers *h) {
+	for (int s = 1; s < 32; s++) {
+		struct sigaction now;
+		if (sigaction(s, NULL, &now) == 0 && now.sa_handler != h->of[s].sa_handler) sigaction(s, &h->of[s], NULL);
+	}
+}
+
+bool ofi_load(const char *path, char *why, size_t size) {
+	handlers saved;
+	save(&saved);
+	void *library = dlopen(path, RTLD_NOW);
+	restore(&saved);
+
+#define FIND(name) (lib.name = dlsym(library, "fi_" #name))
+	if (library && FIND(version) && FIND(getinfo) && FIND(dupinfo) && FIND(freeinfo) && FIND(fabric) && FIND(strerror)) return true;
+	snprintf(why, size, "%s", dlerror());
+	return false;
+}
+
+const char *ofi_strerror(int error) { return lib.strerror(error); }
+
+static int choose_provider(ofi_fabric *f) {
+	struct fi_info *hints = lib.dupinfo(NULL), *offers;
+	if (!hints) return -FI_ENOMEM;
+	hints->caps = FI_MSG | FI_RMA | FI_REMOTE_COMM;
+	hints->mode = FI_CONTEXT | FI_CONTEXT2;
+	hints->ep_attr->type = FI_EP_RDM;
+	hints->domain_attr->threading = FI_THREAD_SAFE; // for ofi_may_block
+	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+
+	uint32_t version = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION);
+	if (lib.version() < version) version = lib.version();
+	int result = lib.getinfo(version, NULL, NULL, 0, hints, &offers);
+	lib.freeinfo(hints);
+	if (result) return result;
+
+	// The best comes first. But 1.17's net provider spins when idle, so it is the last resort.
+	struct fi_info *choice = offers;
+	while (choice && strncmp(choice->fabric_attr->prov_name, "net", 3) == 0) choice = choice->next;
+	f->info = lib.dupinfo(choice ? choice : offers);
+	lib.freeinfo(offers);
+	return f->info ? 0 : -FI_ENOMEM;
+}
+
+static int open_queue(ofi_fabric *f) {
+	struct fi_cq_attr attr = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+	f->wait_fd = -1;
+	if (fi_cq_open(f->domain, &attr, &f->cq, NULL) == 0) return fi_control(&f->cq->fid, FI_GETWAIT, &f->wait_fd);
+	attr.wait_obj = FI_WAIT_NONE;
+	return fi_cq_open(f->domain, &attr, &f->cq, NULL);
+}
+
+static int open_endpoint(ofi_fabric *f) {
+#define STEP(name, call) \
+	do { \
+		int result = call; \
+		f->failed = name; \
+		if (result) return result; \
+	} while (0)
+
+	struct fi_av_attr av = {.type = FI_AV_UNSPEC};
+	STEP("fi_getinfo", choose_provider(f));
+	STEP("fi_fabric", lib.fabric(f->info->fabric_attr, &f->fabric, NULL));
+	STEP("fi_domain", fi_domain(f->fabric, f->info, &f->domain, NULL));
+	STEP("fi_av_open", fi_av_open(f->domain, &av, &f->av, NULL));
+	STEP("fi_cq_open", open_queue(f));
+	STEP("fi_endpoint", fi_endpoint(f->domain, f->info, &f->ep, NULL));
+	STEP("fi_ep_bind", fi_ep_bind(f->ep, &f->av->fid, 0));
+	STEP("fi_ep_bind", fi_ep_bind(f->ep, &f->cq->fid, FI_TRANSMIT | FI_RECV));
+	STEP("fi_enable", fi_enable(f->ep));
+	return 0;
+}
+
+int ofi_open(ofi_fabric *f) {
+	handlers saved;
+	save(&saved);
+	int result = open_endpoint(f);
+	restore(&saved);
+	return result;
+}
+
+int ofi_name(ofi_fabric *f, void *name) {
+	size_t size = OFI_NAME_MAX;
+	int result = fi_getname(&f->ep->fid, name, &size);
+	return result ? result : (int)size;
+}
+
+int ofi_insert(ofi_fabric *f, const void *name, fi_addr_t *address) {
+	int inserted = fi_av_insert(f->av, name, 1, address, 0, NULL);
+	return inserted == 0 ? -FI_EADDRNOTAVAIL : inserted;
+}
+
+int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, uint64_t key, void **descriptor) {
+	struct fid_mr *mr;
+	int result = fi_mr_reg(f->domain, (void *)memory, size, access, 0, key, 0, &mr, NULL);
+	if (result) return result;
+	if (f->info->domain_attr->mr_mode & FI_MR_ENDPOINT) {
+		result = fi_mr_bind(mr, &f->ep->fid, 0);
+		if (result == 0) result = fi_mr_enable(mr);
+	}
+	*descriptor = fi_mr_desc(mr);
+	return result;
+}
+
+int ofi_inject(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size) { return fi_inject(f->ep, (void *)memory, size, to); }
+
+int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *descriptor, ofi_context *context) {
+	return fi_send(f->ep, (void *)memory, size, descriptor, to, context);
+}
+
+int ofi_receive(ofi_fabric *f, uintptr_t memory, size_t size, void *descriptor, ofi_context *context) {
+	return fi_recv(f->ep, (void *)memory, size, descriptor, FI_ADDR_UNSPEC, context);
+}
+
+int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, uint64_t remote, uint64_t key,
+                 ofi_context *context) {
+	void *descriptor = NULL;
+	struct iovec here = {(void *)memory, size};
+	struct fi_rma_iov there = {remote, size, key};
+	struct fi_msg_rma message = {
+	    .msg_iov = &here, .desc = &descriptor, .iov_count = 1, .addr = peer, .rma_iov = &there, .rma_iov_count = 1, .context = context};
+	// By default, a write completes before its bytes are in the target's memory.
+	return write ? fi_writemsg(f->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE) : fi_readmsg(f->ep, &message, FI_COMPLETION);
+}
+
+static int id_of(void *context) { return context ? ((ofi_context *)context)->id : -1; }
+
+int ofi_poll(ofi_fabric *f, ofi_completion *completions) {
+	struct fi_cq_msg_entry entries[OFI_BATCH];
+	int n = fi_cq_read(f->cq, entries, OFI_BATCH);
+	if (n == -FI_EAVAIL) {
+		// A newer library may fill in a longer entry than these headers know.
+		struct {
+			struct fi_cq_err_entry entry;
+			uint64_t slack[8];
+		} failed = {0};
+		n = fi_cq_readerr(f->cq, &failed.entry, 0);
+		completions[0] = (ofi_completion){id_of(failed.entry.op_context), failed.entry.err ? failed.entry.err : FI_EOTHER, 0};
+	} else {
+		for (int i = 0; i < n; i++) completions[i] = (ofi_completion){id_of(entries[i].op_context), 0, entries[i].len};
+	}
+	return n == -FI_EAGAIN ? 0 : n;
+}
+
+bool ofi_may_block(ofi_fabric *f) {
+	struct fid *queue = &f->cq->fid;
+	return f->wait_fd < 0 || fi_trywait(f->fabric, &queue, 1) != -FI_EAGAIN;
+}
+
+void ofi_describe(ofi_fabric *f, const void *name, char *text) {
+	size_t size = OFI_NAME_MAX - 1;
+	fi_av_straddr(f->av, name, text, &size);
+}

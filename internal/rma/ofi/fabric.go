@@ -1,0 +1,202 @@
+//go:build libfabric && cgo
+
+package ofi
+
+/*
+#cgo linux LDFLAGS: -ldl
+#cgo noescape ofi_poll
+#cgo nocallback ofi_poll
+#include <stdlib.h>
+#include "fabric.h"
+*/
+import "C"
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"unsafe"
+
+	"github.com/goshmem/goshmem/internal/mem"
+)
+
+// fabric is a libfabric endpoint with its completion queue. It lasts as long as the
+// process. This is the only Go file that names C.
+type fabric struct {
+	c          *C.ofi_fabric
+	provider   string
+	protocol   string // endpoints can talk only if this is the same
+	name       []byte // the endpoint's address
+	waitFD     int    // negative if the provider has none
+	maxInject  int
+	maxMessage int
+
+	registersBuffers bool // messages must lie in registered memory
+	virtualAddresses bool // RMA names memory by its address, and not by an offset
+	keyMask          uint64
+
+	// offersWindows is whether a vast, sparse mapping can be registered under a key of our
+	// choice. Elsewhere that would pin it all, or leave it behind a key that can be guessed.
+	offersWindows bool
+
+	operations []*operation // by id
+	completed  [C.OFI_BATCH]C.ofi_completion
+}
+
+// operation is the context of one send, receive or RMA at a time.
+type operation struct {
+	context    *C.ofi_context
+	buffer     []byte // in C's memory; nil for RMA
+	descriptor unsafe.Pointer
+
+	peer     *peer     // nil for a receive
+	transfer *transfer // nil for a message
+}
+
+type fabricAddress = C.fi_addr_t
+
+// errno is one of libfabric's error numbers.
+type errno int
+
+const errAgain = errno(C.FI_EAGAIN)
+
+func (e errno) Error() string { return C.GoString(C.ofi_strerror(C.int(e))) }
+
+func check(result C.int) error {
+	if result < 0 {
+		return errno(-result)
+	}
+	return nil
+}
+
+func load(path string) error {
+	name := "libfabric.so.1"
+	if runtime.GOOS == "darwin" {
+		name = "libfabric.1.dylib"
+	}
+	cPath := C.CString(cmp.Or(path, name))
+	defer C.free(unsafe.Pointer(cPath))
+	var why [512]C.char
+	if !C.ofi_load(cPath, &why[0], C.size_t(len(why))) {
+		return fmt.Errorf("cannot load libfabric (%s): install it on every host, or set PGAS_LIBFABRIC to the path of %s", C.GoString(&why[0]), name)
+	}
+	return nil
+}
+
+func openFabric(library string) (*fabric, error) {
+	if err := load(library); err != nil {
+		return nil, err
+	}
+	c := (*C.ofi_fabric)(C.calloc(1, C.sizeof_ofi_fabric))
+	switch err := check(C.ofi_open(c)); {
+	case errors.Is(err, errno(C.FI_ENODATA)) && c.info == nil:
+		return nil, fmt.Errorf("libfabric has no provider of reliable messages and RMA between hosts, with FI_PROVIDER=%q: "+
+			"check that a network interface is up, and set FI_PROVIDER to tcp or another that fi_info lists", os.Getenv("FI_PROVIDER"))
+	case err != nil:
+		return nil, fmt.Errorf("cannot start libfabric (%s: %w): set FI_LOG_LEVEL=warn to see why, or FI_PROVIDER to try another provider", C.GoString(c.failed), err)
+	}
+
+	name := make([]byte, C.OFI_NAME_MAX)
+	length := C.ofi_name(c, unsafe.Pointer(&name[0]))
+	if err := check(length); err != nil {
+		return nil, fmt.Errorf("libfabric gives this PE no address: %w", err)
+	}
+	provider, domain := C.GoString(c.info.fabric_attr.prov_name), c.info.domain_attr
+	return &fabric{
+		c: c, provider: provider, name: name[:length], waitFD: int(c.wait_fd),
+		protocol:         fmt.Sprintf("%s %d %d", provider, c.info.ep_attr.protocol, c.info.addr_format),
+		maxInject:        int(c.info.tx_attr.inject_size),
+		maxMessage:       int(min(c.info.ep_attr.max_msg_size, 1<<30)),
+		registersBuffers: domain.mr_mode&C.FI_MR_LOCAL != 0,
+		virtualAddresses: domain.mr_mode&C.FI_MR_VIRT_ADDR != 0,
+		keyMask:          1<<(8*min(domain.mr_key_size, 8)) - 1,
+		offersWindows:    domain.mr_mode&(C.FI_MR_LOCAL|C.FI_MR_ALLOCATED|C.FI_MR_PROV_KEY) == 0 && domain.mr_key_size >= 8,
+	}, nil
+}
+
+// newOperation returns an operation, with a buffer unless size is 0.
+func (f *fabric) newOperation(size int) (op *operation, err error) {
+	op = &operation{context: (*C.ofi_context)(C.malloc(C.sizeof_ofi_context))}
+	*op.context = C.ofi_context{id: C.int(len(f.operations))}
+	f.operations = append(f.operations, op)
+	if size > 0 {
+		op.buffer = unsafe.Slice((*byte)(C.malloc(C.size_t(size))), size)
+		if f.registersBuffers {
+			_, op.descriptor, err = f.register(op.buffer, C.FI_SEND|C.FI_RECV)
+		}
+	}
+	return op, err
+}
+
+// openWindow lets whoever knows the key read and write memory.
+func (f *fabric) openWindow(memory []byte) (key uint64, err error) {
+	key, _, err = f.register(memory, C.FI_REMOTE_READ|C.FI_REMOTE_WRITE)
+	return key, err
+}
+
+func (f *fabric) register(memory []byte, access C.uint64_t) (key uint64, descriptor unsafe.Pointer, err error) {
+	rand.Read(mem.Bytes(mem.One(&key)))
+	key &= f.keyMask
+	err = check(C.ofi_register(f.c, start(memory), size(memory), access, C.uint64_t(key), &descriptor))
+	if err != nil {
+		return 0, nil, fmt.Errorf("libfabric cannot register memory (%w): raise ulimit -l", err)
+	}
+	return key, descriptor, nil
+}
+
+func start(memory []byte) C.uintptr_t { return C.uintptr_t(mem.Address(memory)) }
+func size(memory []byte) C.size_t     { return C.size_t(len(memory)) }
+
+func (f *fabric) insert(name []byte) (address fabricAddress, err error) {
+	err = check(C.ofi_insert(f.c, pad(name), &address))
+	return address, err
+}
+
+// inject sends a message of at most maxInject bytes, with no completion.
+func (f *fabric) inject(to fabricAddress, op *operation, length int) error {
+	return check(C.ofi_inject(f.c, to, start(op.buffer), C.size_t(length)))
+}
+
+func (f *fabric) send(to fabricAddress, op *operation, length int) error {
+	return check(C.ofi_send(f.c, to, start(op.buffer), C.size_t(length), op.descriptor, op.context))
+}
+
+func (f *fabric) receive(op *operation) error {
+	return check(C.ofi_receive(f.c, start(op.buffer), size(op.buffer), op.descriptor, op.context))
+}
+
+// transfer starts an RMA write or read. The local memory must not move meanwhile.
+func (f *fabric) transfer(peer fabricAddress, op *operation, write bool, local []byte, remote, key uint64) error {
+	return check(C.ofi_transfer(f.c, C.bool(write), peer, start(local), size(local), C.uint64_t(remote), C.uint64_t(key), op.context))
+}
+
+// poll drives the provider, and reports some of the operations that have ended.
+func (f *fabric) poll(ended func(op *operation, length int, err error)) error {
+	n := C.ofi_poll(f.c, &f.completed[0])
+	for _, c := range f.completed[:max(n, 0)] {
+		if c.id >= 0 {
+			ended(f.operations[c.id], int(c.length), check(-c.error))
+		}
+	}
+	return check(n)
+}
+
+// mayBlock reports whether waitFD will signal all new work. Any goroutine may call it.
+func (f *fabric) mayBlock() bool { return bool(C.ofi_may_block(f.c)) }
+
+// describe returns an endpoint's name as text.
+func (f *fabric) describe(name []byte) string {
+	var text [C.OFI_NAME_MAX]C.char
+	C.ofi_describe(f.c, pad(name), &text[0])
+	return C.GoString(&text[0])
+}
+
+// pad lengthens a name, since a provider reads as much as its format says.
+func pad(name []byte) unsafe.Pointer {
+	padded := new([C.OFI_NAME_MAX]byte)
+	copy(padded[:], name)
+	return unsafe.Pointer(padded)
+}

@@ -1,0 +1,53 @@
+// The calls to libfabric. Most are inline functions, which cgo cannot call through a
+// table. Addresses are integers, since the provider keeps them after a call returns.
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+
+typedef struct {
+	struct fi_info *info;
+	struct fid_fabric *fabric;
+	struct fid_domain *domain;
+	struct fid_av *av;
+	struct fid_cq *cq;
+	struct fid_ep *ep;
+	int wait_fd;        // -1 if the provider has none
+	const char *failed; // the call that ofi_open failed in
+} ofi_fabric;
+
+// The context of an operation: the provider's scratch space, and our name for it.
+typedef struct {
+	struct fi_context2 scratch;
+	int id;
+} ofi_context;
+
+typedef struct {
+	int id; // -1 for an error that belongs to no operation
+	int error;
+	size_t length;
+} ofi_completion;
+
+enum { OFI_BATCH = 16, OFI_NAME_MAX = 256 };
+
+// Returns whether the library was loaded, and otherwise the loader's message in why.
+bool ofi_load(const char *path, char *why, size_t size);
+const char *ofi_strerror(int error);
+
+// These return a negated error number on failure, as libfabric does.
+int ofi_open(ofi_fabric *f);
+int ofi_name(ofi_fabric *f, void *name); // returns its length
+int ofi_insert(ofi_fabric *f, const void *name, fi_addr_t *address);
+int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, uint64_t key, void **descriptor);
+int ofi_inject(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size);
+int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *descriptor, ofi_context *context);
+int ofi_receive(ofi_fabric *f, uintptr_t memory, size_t size, void *descriptor, ofi_context *context);
+int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, uint64_t remote, uint64_t key,
+                 ofi_context *context);
+int ofi_poll(ofi_fabric *f, ofi_completion *completions); // returns how many, at most OFI_BATCH
+bool ofi_may_block(ofi_fabric *f);
+void ofi_describe(ofi_fabric *f, const void *name, char *text); // at most OFI_NAME_MAX bytes

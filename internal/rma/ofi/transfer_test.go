@@ -1,0 +1,218 @@
+//go:build libfabric && cgo
+
+package ofi_test
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/rma"
+	"github.com/goshmem/goshmem/internal/testkit"
+)
+
+func fill(memory []byte, b byte) []byte {
+	for n := copy(memory, []byte{b}); n < len(memory); n *= 2 {
+		copy(memory[n:], memory[:n])
+	}
+	return memory
+}
+
+func filledWith(memory []byte, b byte) bool { return bytes.Count(memory, []byte{b}) == len(memory) }
+
+// Each PE writes over its own earlier writes, short and long, from exposed and private
+// memory. Any that overtakes another leaves the wrong bytes.
+func TestTransfersKeepTheirOrder(t *testing.T) {
+	asPE(t, func(p *pe) {
+		const span = 1 << 20
+		p.join()
+		next, random := (p.Rank+1)%p.Size, rand.New(rand.NewPCG(1, uint64(p.Rank)))
+		remote, model, private := p.heap[heapSize-span:], make([]byte, span), make([]byte, 4*span)
+		choose := func(buffer int) (offset int, local []byte) {
+			size := random.IntN(span >> []int{0, 0, 4, 12}[random.IntN(4)])
+			return random.IntN(span - size), [][]byte{p.heap, p.heap, private}[random.IntN(3)][buffer*span:][:size]
+		}
+		for round := range testkit.Rounds(150) {
+			for buffer := range 3 {
+				offset, src := choose(buffer)
+				copy(model[offset:], fill(src, byte(random.Uint32())))
+				dst := p.target(next, remote[offset:][:len(src)])
+				switch random.IntN(4) {
+				case 0:
+					p.Put(dst, src)
+					clear(src)
+				case 1:
+					p.PutNBI(dst, src)
+				case 2:
+					p.PutSignal(dst, src, p.target(next, mem.Bytes(mem.One(p.word(0)))), rma.Atomic{Op: rma.Add, Value: 1})
+				case 3:
+					p.Write(next, dst.Memory, src)
+					clear(src)
+				}
+				p.Fence()
+			}
+			offset, got := choose(3)
+			src := p.target(next, remote[offset:][:len(got)])
+			switch round % 3 {
+			case 0:
+				p.Get(got, src)
+			case 1:
+				p.GetNBI(got, src)
+				p.Quiet()
+			case 2:
+				p.StartRead(next, got, src.Memory)
+				p.FinishReads(next)
+			}
+			if !bytes.Equal(got, model[offset:][:len(got)]) {
+				t.Fatalf("round %d: %d bytes at %d differ", round, len(got), offset)
+			}
+		}
+		p.leave()
+	})
+	for _, rdma := range []bool{false, true} {
+		t.Run(fmt.Sprint("registered=", rdma), func(t *testing.T) { runJob(t, setup{Size: 3, ActAsRDMA: rdma}) })
+	}
+}
+
+// A third PE tells the target that the write is complete, so nothing follows the write on its own link.
+func TestQuietCompletesLongWritesWithoutPackets(t *testing.T) {
+	asPE(t, func(p *pe) {
+		const size, rounds = 9<<20 + 1, 8
+		p.join()
+		data := p.heap[:size]
+		for round := uint64(1); round <= rounds; round++ {
+			if p.Rank == 0 {
+				p.PutNBI(p.target(2, data), fill(data, byte(round)))
+				p.Quiet()
+			} else {
+				p.Await(func() bool { return atomic.LoadUint64(p.word(0)) == round }, nil)
+			}
+			if p.Rank < 2 {
+				p.Apply(p.Rank+1, p.word(0), rma.Swap, round)
+			} else if data[size-1] != byte(round) || !filledWith(data, byte(round)) {
+				t.Fatalf("round %d: the write is not complete", round)
+			}
+			p.barrier()
+		}
+		if sent := p.Traffic().Bytes; p.network.OffersWindows() && sent > size {
+			t.Errorf("%d bytes went in packets", sent)
+		}
+		p.leave()
+	})
+	runJob(t, setup{Size: 3})
+}
+
+// The writer makes no further call, and the waiters have no timers.
+func TestALongWriteWakesItsTarget(t *testing.T) {
+	asPE(t, func(p *pe) {
+		p.join()
+		data := p.heap[:1<<20]
+		last := mem.At[atomic.Uint64](data[len(data)-8:])
+		p.pause()
+		if p.Rank == 0 {
+			time.Sleep(20 * time.Millisecond) // lets the target fall asleep
+			p.PutNBI(p.target(1, data), fill(data, 1))
+		} else {
+			p.await(func() bool { return last.Load() != 0 })
+		}
+		p.pause()
+		if p.Rank == 0 {
+			time.Sleep(20 * time.Millisecond)
+			p.Write(1, data, fill(data, 2))
+		} else {
+			p.Await(func() bool { return byte(last.Load()) == 2 }, nil)
+		}
+		p.pause()
+		p.leave()
+	})
+	j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2})
+	for range 3 {
+		j.meanwhile(func() {})
+	}
+	j.succeeds()
+}
+
+func TestGoroutinesShareAnEndpoint(t *testing.T) {
+	asPE(t, func(p *pe) {
+		const goroutines, rounds, size = 4, 30, 256 << 10
+		p.join()
+		counter := p.target(1-p.Rank, mem.Bytes(mem.One(p.word(0))))
+		var group sync.WaitGroup
+		for g := range goroutines {
+			group.Go(func() {
+				own := p.heap[3*g*size:]
+				remote, src, got := p.target(1-p.Rank, own[:size]), own[size:][:size], own[2*size:][:size]
+				for round := range byte(rounds) {
+					p.PutNBI(remote, fill(src, round))
+					p.Update(counter, rma.Atomic{Op: rma.Add, Value: 1})
+					p.Quiet()
+					p.Get(got, remote)
+					if !filledWith(got, round) {
+						t.Errorf("goroutine %d did not read back its write %d", g, round)
+					}
+				}
+			})
+		}
+		group.Wait()
+		testkit.Equal(t, "the count", p.Fetch(counter, rma.Atomic{Op: rma.Load}), goroutines*rounds)
+		p.leave()
+	})
+	runJob(t, setup{Size: 2})
+}
+
+// The sender's socket has unread data when it exits, so the kernel discards what it has not sent.
+func TestDrainOutlastsASlowReader(t *testing.T) {
+	asPE(t, func(p *pe) {
+		const packets = 6
+		packet, got := fill(make([]byte, rma.MaxPacket), 7), 0
+		poll := func() {
+			p.network.Wait(time.Millisecond)
+			p.network.Poll(func(_ int, b []byte) { got += bytes.Count(b, packet[:1]) })
+		}
+		send := func(b []byte) {
+			for !p.network.Send(1-p.Rank, b) {
+				poll()
+			}
+		}
+		if p.Rank == 0 {
+			for range packets {
+				send(packet)
+			}
+		} else {
+			for got < packets*len(packet) {
+				poll()
+				if got > 0 {
+					send(make([]byte, 8))
+					time.Sleep(5 * time.Millisecond)
+				}
+			}
+		}
+		start := time.Now()
+		p.network.Drain()
+		if time.Since(start) >= p.Timeout {
+			t.Error("Drain waited for a PE that had left")
+		}
+	})
+	runJob(t, setup{Size: 2, Timeout: 20 * time.Second})
+}
+
+func TestAnIdlePEHasNoPeersAndUsesNoCore(t *testing.T) {
+	asPE(t, func(p *pe) {
+		testkit.Equal(t, "peers before any talk", p.network.Peers(), 0)
+		p.join()
+		p.SettleAll()
+		p.pause()
+		testkit.Idles(t, func() { time.Sleep(500 * time.Millisecond) })
+		p.pause()
+		p.leave()
+	})
+	j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2})
+	j.meanwhile(func() {})
+	j.meanwhile(func() {})
+	j.succeeds()
+}
