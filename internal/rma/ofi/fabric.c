@@ -78,8 +78,11 @@ static int choose_provider(ofi_fabric *f) {
 
 static int open_queue(ofi_fabric *f) {
 	struct fi_cq_attr attr = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+	if (fi_cq_open(f->domain, &attr, &f->cq, NULL) == 0) {
+		if (fi_control(&f->cq->fid, FI_GETWAIT, &f->wait_fd) == 0) return 0;
+		fi_close(&f->cq->fid);
+	}
 	f->wait_fd = -1;
-	if (fi_cq_open(f->domain, &attr, &f->cq, NULL) == 0) return fi_control(&f->cq->fid, FI_GETWAIT, &f->wait_fd);
 	attr.wait_obj = FI_WAIT_NONE;
 	return fi_cq_open(f->domain, &attr, &f->cq, NULL);
 }
