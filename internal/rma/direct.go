@@ -8,7 +8,8 @@ import (
 )
 
 // This file moves long transfers by RMA, which saves the copies into and out of packets.
-// The local end must be exposed memory, since a goroutine's stack can move.
+// The local end must not be on a goroutine's stack, which can move. A buffer that is kept
+// past the call has escaped from there; a blocking call's must lie in exposed memory.
 //
 // RMA keeps no order with records or with itself. So a transfer starts only when the peer
 // has applied the records before it. What must follow a transfer waits until it is
@@ -29,8 +30,8 @@ type transfers struct {
 
 const (
 	// Below these sizes, the copies cost less than the round trips that keep the order.
-	directWriteFrom = 128 << 10
-	directReadFrom  = 64 << 10
+	directWriteFrom = 256 << 10
+	directReadFrom  = 128 << 10
 
 	maxTransfers = 64 // for one peer, beyond which the caller waits
 )
@@ -38,14 +39,11 @@ const (
 // startDirectWrite starts to write src by RMA if that pays, and reports whether it did.
 // It may release e.mu for a while. Once src has arrived, it has the event notified.
 func (e *Endpoint) startDirectWrite(p *peer, offset int, src []byte, event park.Eventcount) bool {
-	if len(src) < directWriteFrom {
+	if len(src) < directWriteFrom || !e.reaches(p, offset, len(src)) {
 		return false
 	}
-	local, done := e.prepareDirect(p, offset, src)
-	if local == nil {
-		return false
-	}
-	e.direct.StartWrite(p.pe, offset, local, func() {
+	done := e.beginTransfer(p)
+	e.direct.StartWrite(p.pe, offset, src, func() {
 		done()
 		// The target has seen no packet, so nothing has woken its waiters. Any record
 		// wakes those in Await.
@@ -57,25 +55,19 @@ func (e *Endpoint) startDirectWrite(p *peer, offset int, src []byte, event park.
 
 // startDirectRead is the same for filling dst.
 func (e *Endpoint) startDirectRead(p *peer, dst []byte, offset int) bool {
-	if len(dst) < directReadFrom {
+	if len(dst) < directReadFrom || !e.reaches(p, offset, len(dst)) {
 		return false
 	}
-	local, done := e.prepareDirect(p, offset, dst)
-	if local == nil {
-		return false
-	}
-	e.direct.StartRead(p.pe, offset, local, done)
+	e.direct.StartRead(p.pe, offset, dst, e.beginTransfer(p))
 	return true
 }
 
-// prepareDirect returns nil if RMA cannot do a transfer. Otherwise it waits for the
-// earlier records, and counts the transfer as started. The local slice is the same
-// memory as the caller's, which thereby does not escape to the Go heap.
-func (e *Endpoint) prepareDirect(p *peer, offset int, memory []byte) (local []byte, done func()) {
-	own, exposed := e.offsetOf(memory)
-	if e.direct == nil || !exposed || !e.direct.Reaches(p.pe, offset, len(memory)) {
-		return nil, nil
-	}
+func (e *Endpoint) reaches(p *peer, offset, size int) bool {
+	return e.direct != nil && e.direct.Reaches(p.pe, offset, size)
+}
+
+// beginTransfer waits for the earlier records, and counts a transfer as started.
+func (e *Endpoint) beginTransfer(p *peer) (done func()) {
 	if p.unapplied {
 		e.ask(p, request{header: header{kind: getRecord}})
 	}
@@ -87,7 +79,7 @@ func (e *Endpoint) prepareDirect(p *peer, offset int, memory []byte) (local []by
 	p.complete = append(p.complete, false)
 	e.inFlight.Add(1)
 	e.ensureProgress()
-	return e.resolve(own, len(memory)), func() {
+	return func() {
 		p.complete[number-p.finished] = true
 		for len(p.complete) > 0 && p.complete[0] {
 			p.complete = slices.Delete(p.complete, 0, 1)
@@ -105,9 +97,14 @@ func (e *Endpoint) awaitTransfers(p *peer) {
 	}
 }
 
-// writeDirect is startDirectWrite, and then blocks until the write is complete.
+// writeDirect is startDirectWrite for a blocking call. It hands over the exposed memory's
+// own slice, so that the caller's does not escape to the Go heap.
 func (e *Endpoint) writeDirect(p *peer, offset int, src []byte, event park.Eventcount) bool {
-	started := e.startDirectWrite(p, offset, src, event)
+	if len(src) < directWriteFrom {
+		return false
+	}
+	own, exposed := e.offsetOf(src)
+	started := exposed && e.startDirectWrite(p, offset, e.resolve(own, len(src)), event)
 	if started {
 		e.awaitTransfers(p)
 	}

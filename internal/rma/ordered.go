@@ -24,10 +24,11 @@ func (e *Endpoint) Write(pe int, dst, src []byte) {
 	if e.writeDirect(p, offset, src, park.Eventcount{}) {
 		return
 	}
-	for part := range slices.Chunk(src, maxBody) {
+	for len(src) > 0 { // slices.Chunk would move src to the Go heap
+		part := src[:min(len(src), maxBody)]
 		e.recordPut(p, offset, part)
 		e.throttle(p)
-		offset += len(part)
+		src, offset = src[len(part):], offset+len(part)
 	}
 }
 

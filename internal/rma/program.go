@@ -96,10 +96,11 @@ func (e *Endpoint) PutSignal(t Target, src []byte, signal Target, a Atomic) {
 	if e.writeDirect(p, offset, src, t.Event) {
 		src = nil
 	}
-	for part := range slices.Chunk(src, maxBody) {
+	for len(src) > 0 { // slices.Chunk would move src to the Go heap
+		part := src[:min(len(src), maxBody)]
 		e.put(p, offset, part, t.Event)
 		e.throttle(p)
-		offset += len(part)
+		src, offset = src[len(part):], offset+len(part)
 	}
 	e.update(p, signalOffset, a, signal.Event)
 	e.flush() // somebody waits for a signal

@@ -16,7 +16,8 @@ import (
 // While the program does so, the progress goroutine stands by and only looks in now and
 // then: were it blocked in the transport, every packet would wake it for nothing.
 type progress struct {
-	programActive atomic.Bool   // the program has polled or sent since the last look
+	programActive atomic.Bool // the program has polled or sent since the last look
+	moves         atomic.Uint32
 	handover      chan struct{} // ends the standing by
 
 	// Guarded by Endpoint.mu.
@@ -51,15 +52,23 @@ func (e *Endpoint) serve() {
 
 		switch {
 		case standBy:
-			lookIn.Reset(lookInEvery)
-			select {
-			case <-e.handover:
-			case <-lookIn.C:
-			}
+			e.standBy(lookIn)
 		case workLeft:
 			e.transport.Wait(retryEvery)
 		default:
 			e.transport.Wait(idleFor)
+		}
+	}
+}
+
+// standBy returns when the program has stopped polling. It takes no lock: if the two
+// share a core, the program would poll in vain while this goroutine was preempted.
+func (e *Endpoint) standBy(lookIn *time.Timer) {
+	for active := true; active; active = e.programActive.Swap(false) {
+		lookIn.Reset(lookInEvery)
+		select {
+		case <-e.handover:
+		case <-lookIn.C:
 		}
 	}
 }
@@ -72,6 +81,7 @@ func (e *Endpoint) step() (workLeft bool) {
 	e.flush() // the replies
 	if e.moved {
 		e.moved = false
+		e.moves.Add(1)
 		mem.FullFence() // between the packet's writes and the look for waiters
 		e.changed.Eventcount().Notify()
 	}
@@ -98,6 +108,9 @@ func (e *Endpoint) Poll() {
 		e.mu.Unlock()
 	}
 }
+
+// Moves changes whenever a packet has come or gone, which tells a waiter that its polls pay.
+func (e *Endpoint) Moves() uint32 { return e.moves.Load() }
 
 // StopPolling hands the work back to the progress goroutine, before a waiter sleeps.
 func (e *Endpoint) StopPolling() {

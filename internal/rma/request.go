@@ -110,7 +110,7 @@ func (e *Endpoint) read(p *peer, dst []byte, offset int) {
 		n := min(len(dst), maxInFlight)
 		*bounce = slices.Grow((*bounce)[:0], n)[:n]
 		e.askFor(p, *bounce, offset)
-		e.awaitReplies(p)
+		e.awaitReads(p)
 		move(dst[:n], *bounce)
 		dst, offset = dst[n:], offset+n
 	}

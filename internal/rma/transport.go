@@ -25,7 +25,7 @@ type Transport interface {
 	Drain()
 }
 
-// A DirectTransport is a Transport that can also move bytes between two PEs' exposed
+// A DirectTransport is a Transport that can also move bytes to and from a PE's exposed
 // memory by RMA, in no order with packets. The Endpoint serialises all calls.
 type DirectTransport interface {
 	Transport

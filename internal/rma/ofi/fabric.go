@@ -43,7 +43,7 @@ type fabric struct {
 	offersWindows bool
 
 	operations []*operation // by id
-	completed  [C.OFI_BATCH]C.ofi_completion
+	completed  [maxCompletions]C.ofi_completion
 }
 
 // operation is the context of one send, receive or RMA at a time.
@@ -62,6 +62,8 @@ type fabricAddress = C.fi_addr_t
 type errno int
 
 const errAgain = errno(C.FI_EAGAIN)
+
+const maxCompletions = C.OFI_BATCH // in one poll
 
 func (e errno) Error() string { return C.GoString(C.ofi_strerror(C.int(e))) }
 
@@ -91,7 +93,8 @@ func openFabric(library string) (*fabric, error) {
 		return nil, err
 	}
 	c := (*C.ofi_fabric)(C.calloc(1, C.sizeof_ofi_fabric))
-	switch err := check(C.ofi_open(c)); {
+	err := check(C.ofi_open(c))
+	switch {
 	case errors.Is(err, errno(C.FI_ENODATA)) && c.info == nil:
 		return nil, fmt.Errorf("libfabric has no provider of reliable messages and RMA between hosts, with FI_PROVIDER=%q: "+
 			"check that a network interface is up, and set FI_PROVIDER to tcp or another that fi_info lists", os.Getenv("FI_PROVIDER"))

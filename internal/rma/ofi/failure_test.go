@@ -4,6 +4,8 @@ package ofi_test
 
 import (
 	"bytes"
+	"encoding/binary"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -123,12 +125,22 @@ func TestAProcessWithoutTheSecretGetsNowhere(t *testing.T) {
 	})
 	j := startJob(t, testkit.NewHosts(t, 3), setup{Size: 2})
 	j.meanwhile(func() {
+		sendNoise(t, j)
 		stranger := start(t, j.Hosts, 2, setup{Rank: 1, Size: 2, Secret: "the secret of another job"})
 		testkit.Must(t, stranger.toPE.Encode([][]byte{j.addresses[0], stranger.address()}))
 		testkit.Must(t, stranger.cmd.Wait())
 	})
 	j.meanwhile(func() {})
 	j.succeeds()
+}
+
+// sendNoise writes what is not libfabric's protocol to PE 0's port, if it has one.
+func sendNoise(t *testing.T, j job) {
+	port := binary.BigEndian.Uint16(j.addresses[0][6:]) // in a sockaddr, after the protocol's digest
+	for _, noise := range []string{"true", "echo GET / HTTP/1.0", "head -c 100000 /dev/zero", "yes | head -c 100000"} {
+		output, err := j.Command(j.Names[2], "bash", "-c", fmt.Sprintf("%s >/dev/tcp/%s/%d", noise, j.Names[0], port)).CombinedOutput()
+		t.Logf("%s: %v %s", noise, err, output) // a reset is as good an outcome as any
+	}
 }
 
 // recorder is a transport that keeps the last packet.

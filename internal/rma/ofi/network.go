@@ -26,7 +26,7 @@ type Network struct {
 	windows   []window      // our own
 
 	idleSends, idleTransfers []*operation
-	unposted                 []*operation // receives that the provider had no room for
+	unposted                 []*operation // receives
 	watch
 	waker
 	draining, failed bool
@@ -37,8 +37,8 @@ var _ rma.DirectTransport = (*Network)(nil)
 const (
 	defaultTimeout = 10 * time.Second
 	minSecret      = 16
-	receives       = 32 // buffers; the provider holds back messages that find none
-	protocolSize   = 4  // an address starts with this much of a digest of its protocol
+	receives       = 2 * maxCompletions // buffers; the provider holds back messages that find none
+	protocolSize   = 4                  // an address starts with this much of a digest of its protocol
 )
 
 // Open loads libfabric and starts to listen. Connect must come before any other use.
@@ -98,6 +98,9 @@ func (n *Network) Send(pe int, packet []byte) bool {
 
 // Poll implements rma.Transport.
 func (n *Network) Poll(deliver func(from int, packet []byte)) {
+	// Buffers go back at the next poll, so that a reply does not wait for that. A poll ends
+	// fewer receives than there are buffers: if all are used, more completions remain.
+	reposting := n.postReceives()
 	err := n.fabric.poll(func(op *operation, length int, err error) {
 		if op.peer != nil {
 			n.complete(op, err)
@@ -110,10 +113,7 @@ func (n *Network) Poll(deliver func(from int, packet []byte)) {
 		}
 		n.unposted = append(n.unposted, op)
 	})
-	if err == nil {
-		err = n.postReceives()
-	}
-	if err != nil {
+	if err := cmp.Or(reposting, err); err != nil {
 		n.fail(fmt.Errorf("libfabric cannot receive (%w): set FI_LOG_LEVEL=warn to see why", err))
 	}
 	n.tend()
@@ -121,7 +121,8 @@ func (n *Network) Poll(deliver func(from int, packet []byte)) {
 
 func (n *Network) postReceives() error {
 	for last := len(n.unposted) - 1; last >= 0; last-- {
-		switch err := n.fabric.receive(n.unposted[last]); {
+		err := n.fabric.receive(n.unposted[last])
+		switch {
 		case errors.Is(err, errAgain):
 			return nil
 		case err != nil:

@@ -3,6 +3,7 @@
 package ofi
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/goshmem/goshmem/internal/mem"
@@ -23,6 +24,7 @@ type transfer struct {
 	remote, key uint64
 	parts       int // in flight
 	done        func()
+	pinner      runtime.Pinner // the local end may be in Go's heap
 }
 
 const (
@@ -76,6 +78,7 @@ func (n *Network) StartRead(pe, offset int, dst []byte, done func()) {
 func (n *Network) start(p *peer, offset int, t *transfer) {
 	w := p.window(offset, len(t.local))
 	t.remote, t.key = w.base+uint64(offset-w.offset), w.key
+	t.pinner.Pin(&t.local[0])
 	p.transfers = append(p.transfers, t)
 	n.attend(p)
 	n.startParts(p)
@@ -107,6 +110,7 @@ func (n *Network) startParts(p *peer) {
 func (t *transfer) partDone() {
 	t.parts--
 	if t.parts == 0 && len(t.local) == 0 {
+		t.pinner.Unpin()
 		t.done()
 	}
 }
