@@ -16,7 +16,8 @@ import (
 	"github.com/goshmem/goshmem/symheap"
 )
 
-// Algorithm is a way for members to learn that all have arrived.
+// Algorithm is a way for members to learn that all have arrived. Members on several
+// nodes always use a counter, which lets them pass without waiting for each other's Wait.
 type Algorithm int
 
 // The algorithms.
@@ -35,9 +36,15 @@ func Words() int { return mem.Size[groupsync.Flags]() / 8 }
 
 // Barrier is one member's end of a barrier. One goroutine at a time may use it.
 type Barrier struct {
-	group   *groupsync.Group
+	group   protocol
 	own     symheap.Array[uint64]
 	arrived bool
+}
+
+// protocol is a groupsync.Group, or its stand-in for members on several nodes.
+type protocol interface {
+	Arrive(tag uint32)
+	Wait(describe func() string) (agreed bool)
 }
 
 // New returns the end of member rank, in a barrier of size members. The function
@@ -48,15 +55,25 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) symheap.Arr
 	if rank < 0 || rank >= size || size > groupsync.MaxMembers {
 		panic(fmt.Sprintf("barrier: New: no rank %d among %d members, of at most %d", rank, size, groupsync.MaxMembers))
 	}
-	locate := func(member int) *groupsync.Flags {
-		words, _ := flags(member).Direct()
-		if len(words) < Words() {
-			panic(fmt.Sprintf("barrier: New: member %d has %d words of flags and needs %d", member, len(words), Words()))
+	arrays, oneNode := make([]symheap.Array[uint64], size), true
+	for member := range arrays {
+		arrays[member] = flags(member)
+		_, direct := arrays[member].Direct() // a zero handle panics before a job is assumed
+		oneNode = oneNode && direct
+		if words := arrays[member].Len(); words < Words() {
+			panic(fmt.Sprintf("barrier: New: member %d has %d words of flags and needs %d", member, words, Words()))
 		}
-		return mem.At[groupsync.Flags](mem.Bytes(words))
 	}
-	locate(rank) // a zero handle panics before a job is assumed
-	return &Barrier{group: groupsync.New(algorithm.resolve(), rank, size, locate), own: flags(rank)}
+	resolved, b := algorithm.resolve(), &Barrier{own: arrays[rank]}
+	if !oneNode {
+		b.group = newCounter(arrays, rank)
+		return b
+	}
+	b.group = groupsync.New(resolved, rank, size, func(member int) *groupsync.Flags {
+		words, _ := arrays[member].Direct()
+		return mem.At[groupsync.Flags](mem.Bytes(words))
+	})
+	return b
 }
 
 func (a Algorithm) resolve() groupsync.Algorithm {
@@ -80,6 +97,7 @@ func (b *Barrier) Arrive() {
 	}
 	b.own.Direct() // panics if the flags were freed
 	b.arrived = true
+	job.Current.RMA.Quiet()
 	b.group.Arrive(0)
 }
 

@@ -68,13 +68,20 @@ func start(o options) (*PE, error) {
 	}
 	j := job.Current
 	world := process.teams.NewWorld(j)
-	pe := &PE{job: j, world: world, heap: heap.New(world, int(env.HeapSize))}
+	pe := &PE{job: j, world: world, node: world, heap: heap.New(world, int(env.HeapSize))}
 	diag.Follow()
 	if first {
 		printBanner(j)
 	} else {
 		j.Area.Join(j.Rank)
 		pe.step(initKind)
+	}
+	if j.RMA.Distributed() {
+		node, err := split(world, initKind, team.Args{}, j.RMA.Node(j.Rank), 0)
+		if err != nil {
+			return nil, err
+		}
+		pe.node = (*team.Team)(node)
 	}
 	return pe, pe.startObserving(o.observers)
 }
@@ -146,11 +153,14 @@ func (pe *PE) enterFinalize() bool {
 
 // leave takes the PE out of the job, and leaves its memory as it is.
 func (pe *PE) leave() error {
+	pe.job.RMA.Quiet()
 	pe.step(finalizeKind)
 	err := process.teams.FinishResources()
 	err = errors.Join(err, pe.stopObserving())
 	pe.job.Endpoint.Close()
-	pe.step(finalizeKind) // now nobody reads our arena or writes a journal
+	pe.job.RMA.SettleAll()
+	pe.step(finalizeKind) // now nobody uses our arena or writes a journal
+	pe.job.RMA.Drain()
 	process.pe.Store(nil)
 	pe.job.Area.Leave(pe.job.Rank)
 	if err := errors.Join(err, pe.job.Finish()); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // The lock is an MCS queue lock. Each goroutine that wants it swaps a node of its
@@ -21,8 +22,9 @@ import (
 // A PE's waiters are also in a private queue, in the same order. Only the first
 // polls its node. The others are parked, and cost nothing until they are first.
 //
-// Unlock ends in an atomic on the tail or on the successor's node. That is a full
-// fence, which the next holder reads, so it sees all that the one before wrote.
+// Unlock completes the writes to other nodes, and ends in an atomic on the tail or on
+// the successor's node. That is a full fence, which the next holder reads, so it sees all
+// that the one before wrote.
 
 // Lock is a mutex for all goroutines of all PEs. It is first come, first served.
 type Lock struct {
@@ -35,7 +37,7 @@ type Lock struct {
 }
 
 type lockCell struct {
-	tail atomic.Uint64 // the global offset of the last node, or 0 if the lock is free
+	tail uint64 // the global offset of the last node, or 0 if the lock is free
 	_    [120]byte
 
 	holder uint64 // its PE plus 1, or 0; for reports
@@ -52,10 +54,11 @@ func lockNodeAt(j *job.Job, offset uint64) *lockNode {
 	return mem.At[lockNode](j.Bytes(int(offset), mem.Size[lockNode]()))
 }
 
-// set writes one of a node's words, and wakes its owner.
-func (n *lockNode) set(word *uint64, value uint64) {
-	atomic.StoreUint64(word, value)
-	n.event.Eventcount().Notify()
+// setWord writes a word of the node at a global offset, and wakes its owner.
+func setWord(j *job.Job, offset uint64, word func(*lockNode) *uint64, value uint64) {
+	node, owner := lockNodeAt(j, offset), j.Arena.Owner(int(offset))
+	j.RMA.Apply(owner, word(node), rma.Atomic{Op: rma.Swap, Value: value})
+	j.RMA.Notify(owner, node.event.Eventcount())
 }
 
 // await returns one of the caller's own node's words, once it is set.
@@ -121,14 +124,13 @@ func (l *Lock) Lock() {
 	predecessor, isFirst := l.enqueue(cell, w)
 	if predecessor != 0 {
 		if start != 0 {
-			holder = cell.holderPE()
+			holder = l.holder(cell)
 		}
-		ahead := lockNodeAt(l.pe.job, predecessor)
-		ahead.set(&ahead.next, w.offset)
+		setWord(l.pe.job, predecessor, func(n *lockNode) *uint64 { return &n.next }, w.offset)
 		if !isFirst {
 			<-w.isFirst
 		}
-		w.node.await(&w.node.granted, cell.describe)
+		w.node.await(&w.node.granted, func() string { return l.describe(cell) })
 		l.dequeue(w)
 	}
 	l.take(cell, w)
@@ -140,7 +142,7 @@ func (l *Lock) Lock() {
 func (l *Lock) enqueue(cell *lockCell, w *waiter) (predecessor uint64, isFirst bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	predecessor, isFirst = cell.tail.Swap(w.offset), l.last == nil
+	predecessor, isFirst = l.exchange(&cell.tail, rma.Atomic{Op: rma.Swap, Value: w.offset}), l.last == nil
 	if !isFirst {
 		l.last.behind = w
 	}
@@ -165,11 +167,8 @@ func (l *Lock) dequeue(w *waiter) {
 // TryLock takes the lock if it is free and nobody waits, and reports whether it did.
 func (l *Lock) TryLock() bool {
 	cell := l.home.Addr("pgas: TryLock")
-	if cell.tail.Load() != 0 {
-		return false
-	}
 	w := l.pe.waiters.get(l.pe.job)
-	taken := cell.tail.CompareAndSwap(0, w.offset)
+	taken := l.replaceTail(cell, 0, w.offset)
 	if taken {
 		l.take(cell, w)
 	} else {
@@ -181,7 +180,16 @@ func (l *Lock) TryLock() bool {
 func (l *Lock) take(cell *lockCell, w *waiter) {
 	mem.RaceAcquire()
 	l.held.Store(w)
-	mem.StoreRelease(&cell.holder, uint64(l.pe.Rank())+1)
+	l.pe.job.RMA.Apply(l.home.PE(), &cell.holder, rma.Atomic{Op: rma.Swap, Value: uint64(l.pe.Rank()) + 1})
+}
+
+// exchange is an atomic on a word of the home's cell.
+func (l *Lock) exchange(word *uint64, a rma.Atomic) (old uint64) {
+	return l.pe.job.RMA.Exchange(l.home.PE(), word, a)
+}
+
+func (l *Lock) replaceTail(cell *lockCell, old, tail uint64) (replaced bool) {
+	return l.exchange(&cell.tail, rma.Atomic{Op: rma.CompareSwap, Compare: old, Value: tail}) == old
 }
 
 // Unlock completes the caller's writes, as Quiet does, and passes the lock on.
@@ -194,24 +202,31 @@ func (l *Lock) Unlock() {
 		panic(fmt.Sprintf("%s: PE %d does not hold the lock", call, l.pe.Rank()))
 	}
 	mem.RaceRelease()
-	mem.StoreRelease(&cell.holder, 0)
-	isFree := atomic.LoadUint64(&w.node.next) == 0 && cell.tail.CompareAndSwap(w.offset, 0)
+	l.pe.job.RMA.Quiet()
+	// From another node this may come after the next holder's entry, which it must not undo.
+	l.pe.job.RMA.Apply(l.home.PE(), &cell.holder, rma.Atomic{Op: rma.CompareSwap, Compare: uint64(l.pe.Rank()) + 1})
+	isFree := atomic.LoadUint64(&w.node.next) == 0 && l.replaceTail(cell, w.offset, 0)
 	if !isFree {
 		// A successor has swapped the tail, and links itself next if it has not yet.
-		successor := lockNodeAt(l.pe.job, w.node.await(&w.node.next, cell.describe))
-		successor.set(&successor.granted, 1)
+		successor := w.node.await(&w.node.next, func() string { return l.describe(cell) })
+		setWord(l.pe.job, successor, func(n *lockNode) *uint64 { return &n.granted }, 1)
 	}
 	l.pe.waiters.put(w)
 }
 
 // Free ends the caller's use of the lock, as the function [Free] does an object's.
-func (l *Lock) Free() { Free(l.pe, l.home) }
+func (l *Lock) Free() {
+	Free(l.pe, l.home)
+	l.pe.job.RMA.Settle(l.home.PE()) // no write of ours may reach the cell once it is reused
+}
 
-// holderPE returns the PE that holds the lock, or diag.None while it changes hands.
-func (c *lockCell) holderPE() int { return int(atomic.LoadUint64(&c.holder)) - 1 }
+// holder returns the PE that holds the lock, or diag.None while it changes hands.
+func (l *Lock) holder(cell *lockCell) int {
+	return int(l.exchange(&cell.holder, rma.Atomic{Op: rma.Load})) - 1
+}
 
-func (c *lockCell) describe() string {
-	if holder := c.holderPE(); holder != diag.None {
+func (l *Lock) describe(cell *lockCell) string {
+	if holder := l.holder(cell); holder != diag.None {
 		return fmt.Sprint("Lock, held by PE ", holder)
 	}
 	return "Lock, which is changing hands"

@@ -56,3 +56,15 @@ func Stall(d time.Duration) Option {
 	}
 	return func(o *options) { o.settings.Stall = d }
 }
+
+// Simulate makes one machine behave as several nodes, with PE r on node r mod nodes.
+// The network between them delays and reorders all that the memory model allows, so a
+// missing Fence or Quiet shows up. With more nodes than PEs each PE has its own, and 0
+// or 1 is no simulation. PGAS_SIMULATE overrides it, and PE 0's holds for all. A job on
+// several hosts ignores it.
+func Simulate(nodes int) Option {
+	if nodes < 0 {
+		panic(fmt.Sprintf("pgas: Simulate(%d): negative number of nodes", nodes))
+	}
+	return func(o *options) { o.settings.Simulate = nodes }
+}

@@ -14,6 +14,7 @@ import (
 type PE struct {
 	job   *job.Job
 	world *team.Team
+	node  *team.Team // the world, if that has one node
 	heap  *heap.Heap
 	inits int // not yet undone by Finalize
 
@@ -30,9 +31,9 @@ func (pe *PE) Size() int { return pe.job.Size }
 // World returns the team of all PEs, in which team ranks are PE numbers.
 func (pe *PE) World() *Team { return (*Team)(pe.world) }
 
-// Shared returns the team of the PEs whose memory Direct can reach. While a job
-// runs on one machine, that is the world itself.
-func (pe *PE) Shared() *Team { return pe.World() }
+// Shared returns the team of the PEs on the caller's node, whose memory Direct can
+// reach. In a job of one node, that is the world itself.
+func (pe *PE) Shared() *Team { return (*Team)(pe.node) }
 
 // Interactive reports whether the job's standard error is a terminal. A PE cannot
 // tell from its own, which is a pipe to the launcher.
@@ -47,6 +48,7 @@ func (pe *PE) Barrier() { pe.World().Barrier() }
 func (pe *PE) Fence() {
 	mem.RaceRelease()
 	mem.ReleaseFence()
+	pe.job.RMA.Fence()
 }
 
 // Quiet completes earlier writes, as Fence defines them, and non-blocking gets.
@@ -54,6 +56,7 @@ func (pe *PE) Fence() {
 func (pe *PE) Quiet() {
 	mem.RaceRelease()
 	mem.FullFence()
+	pe.job.RMA.Quiet()
 }
 
 // QuietOn is Quiet for the transfers to and from some PEs, given by world rank.
@@ -63,7 +66,9 @@ func (pe *PE) QuietOn(pes ...int) {
 			panic(fmt.Sprintf("pgas: QuietOn(%d): no such PE in a job of %d", target, pe.Size()))
 		}
 	}
-	pe.Quiet()
+	mem.RaceRelease()
+	mem.FullFence()
+	pe.job.RMA.QuietOn(pes)
 }
 
 // Exit ends every PE, whatever it is doing. The job's status is code, from 0 to 255.

@@ -44,10 +44,11 @@ func (t *Team) Translate(rank int, to *Team) int {
 func (t *Team) Barrier() {
 	core := t.checked("pgas: Barrier")
 	core.Begin(barrierKind, nil, team.Args{}, 0)
+	core.Job().RMA.Quiet() // on this node, the step's full fence does the same
 	if pe := process.pe.Load(); pe.heap.AnyFreed() && core.ID() == team.WorldID {
 		pe.heap.BarrierAndReclaim()
 	} else {
-		core.Barrier() // a full fence, and so the Quiet
+		core.Barrier()
 	}
 	core.End()
 }
@@ -129,6 +130,9 @@ func (t *Team) Free() {
 	core := t.checked("pgas: Free")
 	if core.ID() == team.WorldID {
 		panic("pgas: Free: the world team lasts until Finalize")
+	}
+	if core == process.pe.Load().node {
+		panic("pgas: Free: the team that Shared returns lasts until Finalize")
 	}
 	core.Free()
 }

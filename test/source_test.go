@@ -26,9 +26,8 @@ var layers = []string{
 	"internal/mem",
 	"internal/diag",
 	"internal/park",
-	"internal/rma", // this and the next two are reserved for network transports
-	"internal/rma/sim",
-	"internal/rma/ofi",
+	"internal/rma/*", // the transports
+	"internal/rma",
 	"internal/handle",
 	"internal/groupsync",
 	"internal/shm",
@@ -62,7 +61,7 @@ func layerOf(t *testing.T, pkg string) int {
 
 var mayBeUnsafe = []string{
 	"internal/handle/access.go", "internal/handle/handle.go", "internal/mem/race_on.go", "internal/mem/view.go",
-	"internal/park/futex_linux.go", "internal/park/table.go", "internal/shm/mapping.go",
+	"internal/park/futex_linux.go", "internal/park/table.go", "internal/rma/ofi/fabric.go", "internal/shm/mapping.go",
 }
 
 func isInternal(pkg string) bool { return strings.Contains("/"+pkg, "/internal/") }
@@ -87,6 +86,8 @@ func TestImports(t *testing.T) {
 			case imported == "unsafe":
 				usesUnsafe = append(usesUnsafe, name)
 			case strings.HasSuffix(name, "_test.go"):
+			case isOwn && strings.HasPrefix(own, "internal/rma/") && pkg != "internal/rma":
+				t.Errorf("%s names the transport %s, which only package rma may", name, own)
 			case isOwn && layerOf(t, own) >= layer:
 				t.Errorf("%s imports %s, which is not below it", name, own)
 			case isOwn && isInternal(own) && (strings.HasPrefix(pkg, "examples") || strings.HasPrefix(pkg, "bench")):
@@ -123,7 +124,7 @@ func TestHotCallsAreInlined(t *testing.T) {
 	calls := regexp.MustCompile(`\sCALL\s+(\S+)`).FindAllStringSubmatch(body, -1)
 	testkit.Equal(t, "has its cold calls", len(calls) > 0, true)
 	for _, call := range calls {
-		if !regexp.MustCompile(`^runtime\.|Unusable|badPE|badIndex|\.notifySlow\(`).MatchString(call[1]) {
+		if !regexp.MustCompile(`^runtime\.|Unusable|badPE|badIndex|Remote|remotely|\.notifySlow\(`).MatchString(call[1]) {
 			t.Errorf("a hot path calls %s", call[1])
 		}
 	}

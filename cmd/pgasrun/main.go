@@ -61,6 +61,10 @@ func parse(args []string) (*launch.Job, *refusal) {
 		}
 		return os.Setenv(config.GraceVar, text)
 	})
+	flags.Func("simulate", "behave as this many `nodes`, on a network that delays and reorders all it may", func(text string) error {
+		_, err := config.ParseNodes(text)
+		return errors.Join(err, os.Setenv(config.SimulateVar, text))
+	})
 	debugger := flags.String("debug", "", "run one PE under this `command`, as in 'gdb --args'; it gets the terminal")
 	flags.IntVar(&job.Debugged, "debug-pe", 0, "the `PE` that -debug applies to")
 	profile := flags.Bool("profile", false, "end with a table of where the time went")

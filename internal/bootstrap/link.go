@@ -11,6 +11,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -19,7 +20,8 @@ type Link struct {
 	Rank       int
 	Area       *shm.Area
 	Settings   config.Settings
-	Supervised bool // if not, the PEs watch each other and print their own reports
+	Supervised bool        // if not, the PEs watch each other and print their own reports
+	Network    rma.Network // filled in if the job has several nodes
 }
 
 // Connect attaches the process to its job, or makes it a job of one.
@@ -78,6 +80,7 @@ func (l *Link) reportAbort() int {
 	if !l.Supervised && l.Area.Abort.Announce() {
 		if report != "" {
 			shm.Say(report)
+			l.Area.SayHowToRepeat(shm.Say)
 		}
 		if err := l.Area.Publish(l.Settings, shm.Say); err != nil {
 			shm.Say(err.Error())

@@ -3,8 +3,11 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -25,7 +28,11 @@ const (
 	HeapSizeVar = "SHMEM_SYMMETRIC_SIZE"
 	ProfileVar  = "PGAS_PROFILE"
 	GraceVar    = "PGAS_GRACE"
+	SimulateVar = "PGAS_SIMULATE"
 )
+
+// SeedVar holds the seed of a simulation.
+const SeedVar = "PGAS_SEED"
 
 // Help lists every setting.
 const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m or 1.5g (default: none)
@@ -34,6 +41,9 @@ const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m or 1.5g 
   SHMEM_DEBUG           any value: log start-up and every allocation
   PGAS_STALL            report when all PEs have been blocked this long (default 10s; 0 is off)
   PGAS_GRACE            how long PEs may run on after SIGTERM, SIGINT or SIGHUP (default 1s)
+  PGAS_SIMULATE         behave as this many nodes, on a network that delays and reorders all it may
+  PGAS_SEED             the simulation's seed (default: random, and printed if the job fails)
+  PGAS_LIBFABRIC        the path of libfabric, for a job on several hosts (default libfabric.so.1)
   PGAS_TRACE            write a Chrome trace of the job's blocking calls to this file
   PGAS_PROFILE          any value: end with a table of where the time went
   PGAS_PPROF            write each PE's CPU and heap profiles into this directory
@@ -49,12 +59,14 @@ type Settings struct {
 	HeapSize                      int64
 	Version, Info, Debug, Profile bool
 	Stall, Grace                  time.Duration
-	Trace, Pprof                  string
+	Trace, Pprof, Libfabric       string
+	Simulate                      int // nodes, or 0
+	Seed                          uint64
 }
 
 // Defaults returns the settings of an empty environment.
 func Defaults() Settings {
-	return Settings{HeapSize: NoCap, Stall: 10 * time.Second, Grace: time.Second}
+	return Settings{HeapSize: NoCap, Stall: 10 * time.Second, Grace: time.Second, Seed: uint64(rand.Uint32())}
 }
 
 // Read parses the environment. An empty variable counts as unset.
@@ -75,8 +87,34 @@ func ReadOver(s Settings) (Settings, error) {
 		}
 		s.HeapSize = size
 	}
-	err := cmp.Or(readDuration(&s.Stall, "PGAS_STALL", "no reports"), readDuration(&s.Grace, GraceVar, "no wait"))
+	s.Libfabric = os.Getenv("PGAS_LIBFABRIC")
+	err := cmp.Or(readDuration(&s.Stall, "PGAS_STALL", "no reports"), readDuration(&s.Grace, GraceVar, "no wait"), s.readSimulation())
 	return s, err
+}
+
+func (s *Settings) readSimulation() (err error) {
+	if value := strings.TrimSpace(os.Getenv(SimulateVar)); value != "" {
+		s.Simulate, err = ParseNodes(value)
+		if err != nil {
+			return fmt.Errorf("%s=%q is %w", SimulateVar, value, err)
+		}
+	}
+	if value := strings.TrimSpace(os.Getenv(SeedVar)); value != "" {
+		s.Seed, err = strconv.ParseUint(value, 10, 64)
+		if err != nil {
+			return fmt.Errorf("%s=%q is not a seed: write a whole number from 0 up, as a failed job prints it", SeedVar, value)
+		}
+	}
+	return nil
+}
+
+// ParseNodes reads a number of simulated nodes.
+func ParseNodes(text string) (int, error) {
+	nodes, err := strconv.Atoi(text)
+	if err != nil || nodes < 0 {
+		return 0, errors.New("not a number of nodes: write one as in 2, or 0 for no simulation")
+	}
+	return nodes, nil
 }
 
 func readDuration(into *time.Duration, name, zeroMeans string) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // Algorithm is a way to learn that all have arrived.
@@ -37,7 +38,7 @@ func Best(oversubscribed bool) Algorithm {
 }
 
 // MaxMembers is the largest group.
-const MaxMembers = 4096
+const MaxMembers = rma.MaxPEs
 
 // PayloadSize is the size of a Payload. Its first 56 bytes share the flag's cache line.
 const PayloadSize = 504
@@ -57,13 +58,17 @@ type Flags struct {
 		_    [120]byte
 	}
 	counters [2]uint64 // member 0's serve the group
-	_        [112]byte
+	widths   [2]int    // of the payloads, where they go to other nodes
+	_        [96]byte
 
 	// This serves waiters on any of the above. If it lay beside a flag, loading it
 	// would fetch back the line that a reader has just taken.
 	event park.EventcountStorage
 	_     [120]byte
 }
+
+// Payload returns the payload for a step.
+func (f *Flags) Payload(step uint32) *Payload { return &f.first[step%2].payload }
 
 // set stores word in one of f's flags, and wakes its waiters.
 func (f *Flags) set(flag *uint64, word uint64) {
@@ -112,10 +117,10 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Gr
 }
 
 // NextPayload returns the caller's payload for the next step. It holds old bytes.
-func (g *Group) NextPayload() *Payload { return &g.own.first[(g.step+1)%2].payload }
+func (g *Group) NextPayload() *Payload { return g.own.Payload(g.step + 1) }
 
 // Payload returns a member's payload from the last step.
-func (g *Group) Payload(member int) *Payload { return &g.members[member].first[g.step%2].payload }
+func (g *Group) Payload(member int) *Payload { return g.members[member].Payload(g.step) }
 
 // Steps counts the sync steps so far, modulo 2³².
 func (g *Group) Steps() uint32 { return g.step }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
@@ -44,7 +45,7 @@ type proposal struct {
 	freedCount     int
 	text           [200]byte
 
-	// PE 0 alone checks the free memory, so that all get one answer.
+	// Each node's leader checks its free memory. All take the first refusal as their answer.
 	free   int
 	remedy [160]byte
 }
@@ -60,13 +61,13 @@ func (h *Heap) Allocate(call string, wanted Request) (*handle.Object, error) {
 	world.Detail(wanted)
 	defer world.End()
 
+	h.job.RMA.Quiet()
 	freed := h.listFreed()
 	team.Exchange(world, h.propose(wanted, freed))
 	if err := h.compareProposals(); err != nil {
 		return nil, err
 	}
-	first := team.PayloadOf[proposal](world, 0)
-	free, remedy := first.free, mem.Text(first.remedy[:])
+	free, remedy := h.firstRefusal()
 
 	h.reclaim(freed)
 	var o *handle.Object
@@ -93,12 +94,25 @@ func (h *Heap) propose(wanted Request, freed []*handle.Object) proposal {
 	text := wanted.String()
 	mem.SetText(p.text[:], text)
 	p.request = team.MixText(wanted.Type.Hash, text)
-	if h.job.Rank == 0 {
+	if h.job.Rank == h.node().Leader {
 		var remedy string
 		p.free, remedy = h.admit(wanted.Shape, freed, wanted.Replaces)
 		mem.SetText(p.remedy[:], remedy)
 	}
 	return p
+}
+
+func (h *Heap) node() *groupsync.Node { return &h.world.Nodes()[h.world.NodeOf(h.job.Rank)] }
+
+// firstRefusal returns what admit gave on the first node that has no room, or no remedy.
+func (h *Heap) firstRefusal() (free int, remedy string) {
+	for _, node := range h.world.Nodes() {
+		p := team.PayloadOf[proposal](h.world, node.Leader)
+		if p.remedy[0] != 0 {
+			return p.free, mem.Text(p.remedy[:])
+		}
+	}
+	return 0, ""
 }
 
 func (h *Heap) compareProposals() error {
@@ -129,7 +143,7 @@ func digest(objects []*handle.Object) (sum uint64) {
 
 // BarrierAndReclaim is the world barrier of a PE that has freed something. If all PEs
 // have freed the same objects, they reclaim them. A PE that has freed nothing leaves a
-// stale payload, which cannot match because the digest includes the step number.
+// stale or empty payload, which cannot match because the digest includes the step number.
 func (h *Heap) BarrierAndReclaim() {
 	freed := h.listFreed()
 	own := team.Mix(digest(freed), uint64(h.world.Steps()))

@@ -40,7 +40,7 @@ func (b *budget) charge(o *handle.Object, sign int) {
 	b.reserved += sign * o.Block.Size
 }
 
-// admit checks that every PE could fill a new object once the freed objects
+// admit checks that every PE on this node could fill a new object once the freed objects
 // are reclaimed, and the replaced one (or nil) has been copied and removed. If
 // not, it returns the bytes free on each PE, and what to do about it.
 func (h *Heap) admit(shape handle.Shape, freed []*handle.Object, replaced *handle.Object) (free int, remedy string) {
@@ -51,20 +51,20 @@ func (h *Heap) admit(shape handle.Shape, freed []*handle.Object, replaced *handl
 	if replaced != nil {
 		after.asked -= len(replaced.Own)
 	}
-	if free := h.limit - after.asked; h.limit != config.NoCap && !shape.Internal && size > free {
+	if free := h.limit - after.asked; h.job.Rank == 0 && h.limit != config.NoCap && !shape.Internal && size > free {
 		return free, "under the heap's cap: free something, or raise " + config.HeapSizeVar + " or pgas.HeapSize"
 	}
-	if size < (checkEvery-h.unchecked)/h.job.Size {
-		h.unchecked += size * h.job.Size
+	if size < (checkEvery-h.unchecked)/h.job.HostPEs {
+		h.unchecked += size * h.job.HostPEs
 		return 0, ""
 	}
 	h.unchecked = 0
-	room, limit := h.job.Area.File.Room()
+	room, limit := h.job.Area.Memory.Room()
 	room = min(room, math.MaxInt/2)
 	// Earlier objects have a claim on memory even where they have not touched it.
-	free = (room-room/64-headroom)/h.job.Size - after.reserved
+	free = (room-room/64-headroom)/h.job.HostPEs - after.reserved
 	if size > free {
-		free += h.resident() / h.job.Size // room has counted these already, but finding them is slow
+		free += h.resident() / len(h.node().Members) // room has counted these already, but finding them is slow
 	}
 	if size > free {
 		return max(free, 0), "within " + limit + ": free something, ask for less, or use fewer PEs or more memory"
@@ -72,13 +72,13 @@ func (h *Heap) admit(shape handle.Shape, freed []*handle.Object, replaced *handl
 	return 0, ""
 }
 
-// resident returns the memory that all PEs' objects take up now. Without hole
+// resident returns the memory that this node's objects take up now. Without hole
 // punching it includes the pages of freed objects, which later ones reuse.
 func (h *Heap) resident() int {
 	bytes := h.job.ResidentInHeaps()
 	if shm.CanPunch {
 		// The rest is spare pages and gaps between objects, of no use to a large one.
-		return min(bytes, h.reserved*h.job.Size)
+		return min(bytes, h.reserved*len(h.node().Members))
 	}
 	return bytes
 }

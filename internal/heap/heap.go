@@ -51,7 +51,7 @@ func (h *Heap) place(shape handle.Shape) (o *handle.Object, largest int) {
 	h.job.LastSerial++
 	serial := h.job.LastSerial
 	o = handle.NewObject(shape, handle.Place{
-		PEs: h.job.Size, Stride: h.job.Stride, Eventcounts: park.NewEventcountRow(h.job.Area.Eventcounts, serial),
+		RMA: h.job.RMA, PEs: h.job.Size, Stride: h.job.Stride, Eventcounts: park.NewEventcountRow(h.job.Area.Eventcounts, serial),
 		OwnPE: h.job.Rank, Own: h.job.Bytes(h.globalOffset(block.Offset), block.Size)[:size],
 		Block: block, Serial: serial,
 	})

@@ -7,7 +7,9 @@ import (
 
 	"github.com/goshmem/goshmem/internal/bootstrap"
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -15,7 +17,10 @@ import (
 type Job struct {
 	*bootstrap.Link
 	Size           int
-	Oversubscribed bool        // PEs outnumber cores; the same on all
+	HostPEs        int  // how many share this machine
+	Oversubscribed bool // they outnumber its cores; the same on all of them
+	RMA            *rma.Endpoint
+	World          groupsync.View
 	Segments       *shm.Region // the heaps by rank, and then the arenas
 	Stride         int         // from one heap to the next
 	Arena          *Arena

@@ -9,6 +9,7 @@ import (
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -21,10 +22,10 @@ const (
 	addressSpace = 32 << 40 // a quarter of a process's on amd64
 )
 
-// reserve chooses the size of the segments, on PE 0, and maps them.
+// reserve chooses the size of the segments, on a host's first PE, and maps them.
 func (j *Job) reserve(heapSize int) error {
 	// Every PE holds every object, so no heap can fill more than its share.
-	share := host.TotalMemory() / j.Size
+	share := host.TotalMemory() / j.HostPEs
 	wanted, needed := min(max(2*share, minHeapSize), MaxHeapSize), max(min(heapSize, share, MaxHeapSize), shm.Align)
 
 	// Half of `ulimit -v` is left to the Go heap, unless the user asks for more.
@@ -33,7 +34,7 @@ func (j *Job) reserve(heapSize int) error {
 	budget := min(space, host.FileSize()-j.Area.End(), addressSpace)
 	return shrinkToFit(j.Size, budget, wanted, needed, func(heap, arena int) error {
 		j.Area.HeapSize, j.Area.ArenaSize = heap, arena
-		if err := j.Area.File.Grow(j.Area.End() + j.Size*(heap+arena)); err != nil {
+		if err := j.Area.File.Grow(j.Area.End() + j.segmentsSize()); err != nil {
 			return err
 		}
 		return j.mapSegments()
@@ -75,16 +76,34 @@ func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena int) erro
 
 func roundDown(size int) int { return size &^ (shm.Align - 1) }
 
+// sizes is a PE's payload as the nodes agree on the segments.
+type sizes struct{ heap, arena int }
+
+// agreeOnSegments takes the least of the hosts' sizes, so that a global offset means the
+// same on all. A host's PEs have all read its own by then, and all write the same.
+func (j *Job) agreeOnSegments() {
+	least := sizes{j.Area.HeapSize, j.Area.ArenaSize}
+	*mem.At[sizes](j.World.Local.NextPayload()[:]) = least
+	j.World.Internode.Step(0, nil)
+	for _, node := range j.World.Nodes {
+		other := mem.At[sizes](j.World.Payload(node.Leader)[:])
+		least = sizes{min(least.heap, other.heap), min(least.arena, other.arena)}
+	}
+	j.Area.HeapSize, j.Area.ArenaSize = least.heap, least.arena
+}
+
+func (j *Job) segmentsSize() int { return j.Size * (j.Area.HeapSize + j.Area.ArenaSize) }
+
 func (j *Job) mapSegments() (err error) {
 	j.Stride = j.Area.HeapSize
-	j.Segments, err = j.Area.File.Map(j.Area.End(), j.Size*(j.Area.HeapSize+j.Area.ArenaSize))
+	j.Segments, err = j.Area.Memory.Map(j.Area.End(), j.segmentsSize())
 	return err
 }
 
-// ResidentInHeaps returns how many bytes of all PEs' heaps take up memory. It
+// ResidentInHeaps returns how many bytes of this node's heaps take up memory. It
 // subtracts the rest of the file from the whole, since the rest is quicker to scan.
 func (j *Job) ResidentInHeaps() int {
-	file, start := j.Area.File, j.Area.End()
+	file, start := j.Area.Memory, j.Area.End()
 	control, arenas := alloc.Block{Size: start}, alloc.Block{Offset: start + j.Size*j.Stride, Size: j.Size * j.Area.ArenaSize}
 	return max(file.Resident()-file.ResidentIn(control)-file.ResidentIn(arenas), 0)
 }

@@ -35,6 +35,9 @@ func (s *supervisor) finish(result *outcome, env config.Settings, awaitMonitor f
 		collect(result.report)
 	}
 	status := result.status
+	if status != 0 {
+		s.area.SayHowToRepeat(collect)
+	}
 	if err := s.area.Publish(env, collect); err != nil {
 		collect(err.Error())
 		status = max(status, StatusFailed)

@@ -1,6 +1,11 @@
 package park
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/mem"
+)
 
 // An Eventcount wakes the goroutines, in any process, that sleep until memory changes.
 //
@@ -44,4 +49,22 @@ type EventcountStorage struct{ hasWaiters, futex atomic.Uint32 }
 // Eventcount returns the eventcount that s holds.
 func (s *EventcountStorage) Eventcount() Eventcount {
 	return Eventcount{hasWaiters: &s.hasWaiters, futex: &s.futex}
+}
+
+// EventcountAt returns the eventcount that is made of two words.
+func EventcountAt(hasWaiters, futex *atomic.Uint32) Eventcount {
+	return Eventcount{hasWaiters: hasWaiters, futex: futex}
+}
+
+// Words is the inverse of EventcountAt. The futex word lies after the other.
+func (e Eventcount) Words() (hasWaiters, futex *atomic.Uint32) { return e.hasWaiters, e.futex }
+
+// ParkUnless sleeps once, until a notification or the timeout, unless ready returns true.
+func (e Eventcount) ParkUnless(ready func() bool, timeout time.Duration) {
+	seen := e.futex.Load()
+	e.hasWaiters.Store(1)
+	mem.FullFence()
+	if !ready() {
+		futexWait(e.futex, seen, 0, timeout)
+	}
 }

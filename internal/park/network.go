@@ -1,10 +1,9 @@
 package park
 
 import (
-	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 // Network is what a wait needs from a job of several nodes.
@@ -13,38 +12,36 @@ type Network interface {
 	Poll()
 	// StopPolling leaves that to another goroutine, since the caller will sleep.
 	StopPolling()
+	// Moves changes whenever a packet has come or gone.
+	Moves() uint32
 }
 
-// EventcountAt returns the eventcount that is made of two words.
-func EventcountAt(hasWaiters, futex *atomic.Uint32) Eventcount {
-	return Eventcount{armed: hasWaiters, door: futex}
-}
+// A wait polls for a few round trips. While other PEs keep sending, it polls on, since
+// it answers them in half the time that the progress goroutine takes.
+const (
+	pollNetworkFor = 100 * time.Microsecond
+	serveFor       = 5 * time.Millisecond
+)
 
-// Words is the inverse of EventcountAt. The futex word lies after the other.
-func (b Eventcount) Words() (hasWaiters, futex *atomic.Uint32) { return b.armed, b.door }
-
-// ParkUnless sleeps once, until a notification or the timeout, unless ready returns true.
-func (b Eventcount) ParkUnless(ready func() bool, timeout time.Duration) {
-	seen := b.door.Load()
-	b.armed.Store(1)
-	mem.FullFence()
-	if !ready() {
-		futexWait(b.door, seen, 0, timeout)
-	}
-}
-
-var network Network // nil if the job has one node
-
-// UseNetwork has waits poll a network. It is called with Configure.
-func UseNetwork(n Network) { network = n }
-
-// pollNetwork is the first phases of a wait in a job of several nodes.
+// pollNetwork is the first phases of a wait in a job of several nodes. At first it
+// neither calls Gosched, which wakes a thread for the spare P, nor heeds a busy core,
+// since that is usually the progress goroutine standing in for waiters that sleep.
 func pollNetwork(start time.Duration, ready func() bool) bool {
+	network := process.Network
 	polled := func() bool {
 		network.Poll()
 		return ready()
 	}
-	if maySpin() && spin(start, polled) || yield(start, polled) {
+	last, moves := start, network.Moves()
+	for now := start; !process.Oversubscribed && now-last < pollNetworkFor && now-start < serveFor; now = host.Now() {
+		if polled() {
+			return true
+		}
+		if seen := network.Moves(); seen != moves {
+			last, moves = now, seen
+		}
+	}
+	if yield(start, polled) {
 		return true
 	}
 	network.StopPolling()

@@ -11,6 +11,7 @@ type Job struct {
 	Oversubscribed bool          // PEs outnumber cores
 	UnderQuota     bool          // a CPU quota cannot keep every PE running
 	Backoff        *YieldBackoff // if nil, waits never yield
+	Network        Network       // nil if the job has one node
 }
 
 // process is the state of this process's waits. Until Configure they park at once.
@@ -27,6 +28,7 @@ func Configure(j Job) { process.policy = policyFor(j) }
 // policy says how long each phase of a wait lasts.
 type policy struct {
 	Job
+	spins              bool          // on memory alone
 	slowYield          time.Duration // a yield this long starts a back-off
 	parkAfter          time.Duration // a wait this long stops yielding
 	recordAfter        time.Duration // a wait this long enters the wait table
@@ -35,7 +37,7 @@ type policy struct {
 
 func policyFor(j Job) policy {
 	pes := time.Duration(j.PEs)
-	p := policy{Job: j, recordAfter: 20 * time.Millisecond}
+	p := policy{Job: j, spins: !j.Oversubscribed && j.Network == nil, recordAfter: 20 * time.Millisecond}
 	// These grow with the job, so that a thousand idle PEs do not fill a core.
 	p.minSleep, p.maxSleep = time.Millisecond+pes*50*time.Microsecond, 50*time.Millisecond+pes*200*time.Microsecond
 	// This allows for every PE waking and running once, or parking would make yields look slow.

@@ -21,7 +21,7 @@ const (
 	contextSwitch = 2 * time.Microsecond  // a longer yield ran another thread, which spinning would delay
 )
 
-func maySpin() bool { return !process.Oversubscribed && !process.coreBusy.Load() }
+func maySpin() bool { return process.spins && !process.coreBusy.Load() }
 
 // Spin polls a cheap condition for a microsecond or two, if spinning pays, and
 // reports whether it came to hold. It is inlined, condition and all. Callers
@@ -47,7 +47,11 @@ func Spin(ready func() bool) (ok bool) {
 // describe supplies its line in the stall report; nil keeps it out.
 func Until(ctx context.Context, event Eventcount, ready func() bool, describe func() string) error {
 	start := host.Now()
-	if maySpin() && spin(start, ready) || yield(start, ready) {
+	if process.Network != nil {
+		if pollNetwork(start, ready) {
+			return nil
+		}
+	} else if maySpin() && spin(start, ready) || yield(start, ready) {
 		return nil
 	}
 	return park(ctx, start, event, ready, describe)

@@ -33,28 +33,26 @@ func (e *Endpoint) Write(pe int, dst, src []byte) {
 }
 
 // Apply carries out an atomic on a PE. Whoever sees its effect sees the earlier writes.
-func (e *Endpoint) Apply(pe int, word *uint64, op Op, value uint64) {
-	memory, a := mem.Bytes(mem.One(word)), Atomic{Op: op, Value: value}
+func (e *Endpoint) Apply(pe int, word *uint64, a Atomic) {
 	if e.Local(pe) {
-		a.apply(memory)
+		a.applyTo(word)
 		return
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p := e.peer(pe)
-	e.recordUpdate(p, e.mustOffset(memory), a)
+	e.recordUpdate(p, e.mustOffset(mem.Bytes(mem.One(word))), a)
 	e.throttle(p)
 }
 
 // Exchange is Apply, except that it blocks and returns the old value.
 func (e *Endpoint) Exchange(pe int, word *uint64, a Atomic) (old uint64) {
-	memory := mem.Bytes(mem.One(word))
 	if e.Local(pe) {
-		return a.apply(memory)
+		return a.applyTo(word)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.fetch(e.peer(pe), e.mustOffset(memory), a, park.Eventcount{})
+	return e.fetch(e.peer(pe), e.mustOffset(mem.Bytes(mem.One(word))), a, park.Eventcount{})
 }
 
 // Notify notifies an eventcount in a PE's memory, after an Apply, and flushes.

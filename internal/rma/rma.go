@@ -31,7 +31,7 @@ const MaxPEs = 4096
 // Endpoint is one PE's access to the memory of all. It is safe from any goroutine.
 type Endpoint struct {
 	nodes     []int32 // by PE
-	local []bool // likewise: whether it is on this node
+	local     []bool  // likewise: whether it is on this node
 	regions   atomic.Pointer[[]region]
 	transport Transport // nil if the job has one node
 	scheduler Scheduler // nil on a real network

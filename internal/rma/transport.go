@@ -1,9 +1,14 @@
 package rma
 
-import "time"
+import (
+	"time"
+
+	"github.com/goshmem/goshmem/internal/rma/ofi"
+	"github.com/goshmem/goshmem/internal/rma/sim"
+)
 
 // MaxPacket is the longest packet that a Transport must carry. Lengths are multiples of 8.
-const MaxPacket = 64 << 10
+const MaxPacket = min(sim.MaxPacket, ofi.MaxPacket)
 
 // A Transport carries packets between PEs: reliably, and in order between each pair.
 // The Endpoint serialises all calls but Wait and Wake.

@@ -4,6 +4,8 @@
 // The file starts with the control area, through which the PEs and their supervisor
 // coordinate. The heaps and arenas follow. The control words lie together because
 // touching one word in each of a thousand heaps would cost a thousand sets of page tables.
+//
+// In a job of several nodes each has such a file, laid out for the whole job.
 package shm
 
 import (
@@ -27,7 +29,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory, which TestLayout
 	// enforces. Only magic and version keep their place for ever.
-	layoutVersion = 4
+	layoutVersion = 5
 )
 
 // Identity is the start of the file, which is checked before anything is mapped.
@@ -42,23 +44,32 @@ type Identity struct {
 // Header holds what exists once in a job.
 type Header struct {
 	Identity
-	HeapSize, ArenaSize int               // each PE's reservation, set by PE 0 before Start
+	HeapSize, ArenaSize int               // each PE's reservation, set before Start by the host's first PE
 	Cores               [16]atomic.Uint64 // the union of the PEs' affinity masks
 	Stall, Grace        atomic.Int64      // durations; see SetTimes
-	Abort               AbortRecord
-	YieldBackoff        park.YieldBackoff
+	placement
+	Abort        AbortRecord
+	YieldBackoff park.YieldBackoff
 }
 
 // Area is the mapped control area. Its slices are indexed by PE.
 type Area struct {
-	File File
+	File File // the control area's
 	*Header
-	Start       *groupsync.Flags // the counter of the start-up barrier
+	Start *groupsync.Flags // the counter of the start-up barrier
+	Waits []diag.WaitTable
+
+	// The PEs of a node synchronise through these. They and the segments lie in Memory,
+	// which is File except on a simulated node.
+	Memory      File
 	Eventcounts []park.EventcountTable
 	World       []groupsync.Flags
-	Waits       []diag.WaitTable
+	WorldNode   *groupsync.NodeFlags
+	queues      []queues
+	tablesAt    int // the offset of the first
 
 	members  []member
+	hostOf   []int32
 	journals []byte
 	region   *Region
 	size     int
@@ -82,7 +93,7 @@ func Create(pes int, s config.Settings, interactive bool) (*Area, error) {
 		return nil, err
 	}
 	id := Identity{[8]byte([]byte(magic)), layoutVersion, pes, s.Trace != "" || s.Profile, interactive}
-	area := &Area{File: file}
+	area := &Area{File: file, Memory: file}
 	err = file.Grow(area.layOut(id, nil))
 	if err == nil {
 		// Attach uses pread, which on OpenBSD does not see stores to a mapping.
@@ -109,7 +120,7 @@ func Attach(file File) (*Area, error) {
 		return nil, fmt.Errorf("the job's shared memory has layout %d and this program knows layout %d: build launcher and program with the same version of goshmem",
 			id.version, layoutVersion)
 	}
-	area := &Area{File: file}
+	area := &Area{File: file, Memory: file}
 	return area, area.open(id)
 }
 
@@ -127,14 +138,19 @@ func (a *Area) layOut(id Identity, memory []byte) (size int) {
 	header := carve[Header](memory, &size, 1)
 	start := carve[groupsync.Flags](memory, &size, 1)
 	a.members = carve[member](memory, &size, id.PEs)
-	a.Eventcounts = carve[park.EventcountTable](memory, &size, id.PEs)
-	a.World = carve[groupsync.Flags](memory, &size, id.PEs)
+	a.hostOf = carve[int32](memory, &size, id.PEs)
 	a.Waits = carve[diag.WaitTable](memory, &size, id.PEs)
 	if id.Journalled {
 		a.journals = carve[byte](memory, &size, id.PEs*diag.JournalSize(id.PEs))
 	}
+	size = alloc.RoundUp(size, largestPage)
+	a.tablesAt = size
+	worldNode := carve[groupsync.NodeFlags](memory, &size, 1)
+	a.queues = carve[queues](memory, &size, id.PEs)
+	a.Eventcounts = carve[park.EventcountTable](memory, &size, id.PEs)
+	a.World = carve[groupsync.Flags](memory, &size, id.PEs)
 	if memory != nil {
-		a.Header, a.Start = &header[0], &start[0]
+		a.Header, a.Start, a.WorldNode = &header[0], &start[0], &worldNode[0]
 	}
 	return size
 }
@@ -148,6 +164,9 @@ func carve[T any](memory []byte, used *int, n int) []T {
 	}
 	return mem.Slice[T](memory[start:])[:n:n]
 }
+
+// Bytes returns the whole control area, which starts at offset 0 of the file.
+func (a *Area) Bytes() []byte { return a.region.Bytes }
 
 // End returns the first offset in the file that is free for segments.
 func (a *Area) End() int { return alloc.RoundUp(a.size, Align) }

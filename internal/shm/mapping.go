@@ -55,15 +55,20 @@ func (f File) Map(offset, size int) (*Region, error) {
 	// and lay the file over it again from the first aligned address.
 	start := int(mem.Address(mapped))
 	region := &Region{mapped[alloc.RoundUp(start, Align)-start:][:size:size], f, offset, mapped}
-	_, err = unix.MmapPtr(int(f.Fd()), int64(offset), unsafe.Pointer(&region.Bytes[0]), uintptr(size),
-		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED)
-	if err != nil {
+	if err := f.mapOver(region.Bytes, offset); err != nil {
 		region.Unmap()
 		return nil, fmt.Errorf("align shared memory: %w", err)
 	}
 	// A core dump would read, and so commit, every page of the reservation.
 	excludeFromDumps(mapped)
 	return region, nil
+}
+
+// mapOver maps a part of the file in place of memory that is mapped already.
+func (f File) mapOver(memory []byte, offset int) error {
+	_, err := unix.MmapPtr(int(f.Fd()), int64(offset), unsafe.Pointer(&memory[0]), uintptr(len(memory)),
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED)
+	return err
 }
 
 // Unmap ends the mapping. Nothing may point into it any more.

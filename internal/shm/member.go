@@ -12,11 +12,16 @@ type member struct {
 	joins, leaves atomic.Uint32 // how many first Inits and last Finalizes it has called
 	started       atomic.Bool
 	wrapped       atomic.Bool
-	inbox         Inbox
-	remoteFrees   atomic.Int64
 	progress      diag.Progress
 	finalizes     atomic.Int64
-	_             [48]byte
+	_             [88]byte
+}
+
+// queues holds the lists to which a PE's peers add.
+type queues struct {
+	inbox       Inbox
+	remoteFrees atomic.Int64
+	_           [88]byte
 }
 
 // Inbox is where senders of messages find a PE.
@@ -29,10 +34,10 @@ type Inbox struct {
 }
 
 // Inbox returns a PE's inbox.
-func (a *Area) Inbox(pe int) *Inbox { return &a.members[pe].inbox }
+func (a *Area) Inbox(pe int) *Inbox { return &a.queues[pe].inbox }
 
 // RemoteFrees returns the head of the list of a PE's arena blocks that peers have freed.
-func (a *Area) RemoteFrees(pe int) *atomic.Int64 { return &a.members[pe].remoteFrees }
+func (a *Area) RemoteFrees(pe int) *atomic.Int64 { return &a.queues[pe].remoteFrees }
 
 // Progress returns what deadlock detection knows of a PE.
 func (a *Area) Progress(pe int) *diag.Progress { return &a.members[pe].progress }

@@ -5,17 +5,15 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/diag"
-	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/job"
 )
 
 // Registry holds what a PE's teams have in common. It lasts as long as the process,
-// since the world's flags and the team IDs carry on from one Init to the next.
+// since the team IDs carry on from one Init to the next.
 type Registry struct {
-	worldGroup *groupsync.Group
-	splits     atomic.Int64 // the source of team IDs
-	live       sync.Map     // ID to *Team
-	deadlock   atomic.Pointer[error]
+	splits   atomic.Int64 // the source of team IDs
+	live     sync.Map     // ID to *Team
+	deadlock atomic.Pointer[error]
 
 	mu        sync.Mutex
 	resources map[int]Resource // by team ID
@@ -23,11 +21,10 @@ type Registry struct {
 
 // NewWorld returns the team of all PEs.
 func (r *Registry) NewWorld(j *job.Job) *Team {
-	if r.worldGroup == nil {
-		r.worldGroup = groupsync.New(groupsync.Best(j.Oversubscribed), j.Rank, j.Size, func(pe int) *groupsync.Flags { return &j.Area.World[pe] })
-		r.resources = map[int]Resource{}
-	}
-	return r.add(&Team{job: j, id: WorldID, rank: j.Rank, size: j.Size, group: r.worldGroup})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.resources = map[int]Resource{}
+	return r.add(&Team{job: j, id: WorldID, rank: j.Rank, size: j.Size, group: j.World})
 }
 
 func (r *Registry) add(t *Team) *Team {

@@ -11,12 +11,13 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// A split-off team's shared state is one block in the arena of one member, its
-// owner: a header, and then every member's flags by rank. So a member needs page
-// tables for one place, however large the team.
+// A split-off team's shared state is one block on each of its nodes, in the arena of one
+// member there, its owner: a header, and then every member's flags by rank. So a member
+// needs page tables for one place, however large the team.
 type header struct {
-	freed atomic.Int64 // how many members have freed the team
+	freed atomic.Int64 // how many of the node's members have freed the team
 	_     [alloc.Granule - 8]byte
+	node  groupsync.NodeFlags
 }
 
 func stateSize(members int) int { return mem.Size[header]() + members*mem.Size[groupsync.Flags]() }
@@ -28,7 +29,7 @@ type splitRequest struct {
 	load       int // of its arena, from 0 to loadLevels
 }
 
-// The first of the least loaded members owns a new team, so that no arena fills long
+// The first of the least loaded members owns a node's state, so that no arena fills long
 // before the others. The measure is coarse because each new owner costs every member
 // page tables.
 const loadLevels = 64
@@ -55,19 +56,36 @@ func (t *Team) Split(color, key int) (*Team, error) {
 		}
 	}
 	slices.SortStableFunc(parents, func(a, b int) int { return cmp.Compare(request(a).key, request(b).key) })
-	id := request(parents[0]).id
+	c := &Team{job: j, id: request(parents[0]).id, size: len(parents), ranks: map[int]int{}}
+	for rank, parent := range parents {
+		c.members = append(c.members, t.WorldRank(parent))
+		c.ranks[c.members[rank]] = rank
+	}
+	c.rank = c.ranks[j.Rank]
 
-	owner := slices.MinFunc(parents, func(a, b int) int { return cmp.Compare(request(a).load, request(b).load) })
+	nodes, nodeOf := groupsync.ByNode(j.RMA, c.size, c.WorldRank)
+	owners := make([]int, len(nodes)) // ranks in t
+	for i, node := range nodes {
+		owners[i] = parents[slices.MinFunc(node.Members, func(a, b int) int { return cmp.Compare(request(parents[a]).load, request(parents[b]).load) })]
+	}
+	here := nodeOf[c.rank]
 	var own placement
-	if owner == t.rank {
-		state, err := j.Arena.Alloc(stateSize(len(parents)))
+	if owners[here] == t.rank {
+		state, err := j.Arena.Alloc(stateSize(c.size))
 		own = placement{state, err != nil}
 	}
 	if err := t.sharePlacement(own); err != nil {
 		j.Arena.Free(own.state)
 		return nil, err
 	}
-	return t.child(id, parents, PayloadOf[placement](t, owner).state), nil
+
+	for i, owner := range owners {
+		state := j.Bytes(PayloadOf[placement](t, owner).state.Offset, stateSize(c.size))
+		nodes[i].Shared, nodes[i].Flags = &mem.Slice[header](state)[0].node, mem.Slice[groupsync.Flags](state[mem.Size[header]():])
+	}
+	c.state = PayloadOf[placement](t, owners[here]).state
+	c.group = groupsync.NewView(j.RMA, groupsync.Best(j.Oversubscribed), c.rank, nodes, nodeOf)
+	return t.registry.add(c), nil
 }
 
 // sharePlacement fails on every member if any owner has no room.
@@ -81,28 +99,14 @@ func (t *Team) sharePlacement(own placement) error {
 	return nil
 }
 
-func (t *Team) child(id int, parents []int, state alloc.Block) *Team {
-	j := t.job
-	c := &Team{job: j, id: id, size: len(parents), ranks: map[int]int{}, state: state}
-	for rank, parent := range parents {
-		c.members = append(c.members, t.WorldRank(parent))
-		c.ranks[c.members[rank]] = rank
-	}
-	c.rank = c.ranks[j.Rank]
-	flags := mem.Slice[groupsync.Flags](c.sharedState()[mem.Size[header]():])
-	c.group = groupsync.New(groupsync.Best(j.Oversubscribed), c.rank, c.size, func(member int) *groupsync.Flags { return &flags[member] })
-	return t.registry.add(c)
-}
-
-func (t *Team) sharedState() []byte { return t.job.Bytes(t.state.Offset, t.state.Size) }
-
 // Free ends the caller's use of a split-off team, without blocking. Incrementing
 // the count is a member's last access to the shared state, so the last one can free it.
+// Other nodes' writes to it were all awaited in the last sync step.
 func (t *Team) Free() {
 	t.registry.remove(t)
 	t.job.Arena.Free(t.staging) // peers left it before the last sync step
-	freed := mem.At[header](t.sharedState()).freed.Add(1)
-	if int(freed) == t.size {
+	freed := mem.At[header](t.job.Bytes(t.state.Offset, t.state.Size)).freed.Add(1)
+	if int(freed) == len(t.Nodes()[t.NodeOf(t.rank)].Members) {
 		t.job.Arena.Free(t.state)
 	}
 }

@@ -14,22 +14,31 @@ import (
 // then be read until the next Step. If they are in different calls, the job ends.
 func (t *Team) Step() {
 	t.step(func() bool {
-		t.group.Arrive(t.call.tag)
-		return t.group.Wait(t.describe)
+		t.group.Local.Arrive(t.call.tag)
+		return t.group.Local.Wait(t.describe)
 	})
 }
 
 // Barrier is Step for a call that seldom has payloads. A Kind must always use the
 // same one of the two for its first step.
-func (t *Team) Barrier() { t.step(func() bool { return t.group.Barrier(t.call.tag, t.describe) }) }
+func (t *Team) Barrier() {
+	t.step(func() bool { return t.group.Local.Barrier(t.call.tag, t.describe) })
+}
 
-func (t *Team) step(agree func() bool) {
+// step takes a sync step, which is onOneNode if all members share memory.
+func (t *Team) step(onOneNode func() bool) {
 	inline.Outer(func() {
 		observed := t.call.started != 0
 		if observed {
 			t.recordArrival()
 		}
-		if !agree() {
+		var agreed bool
+		if t.group.Internode == nil {
+			agreed = onOneNode()
+		} else {
+			agreed = t.group.Internode.Step(t.call.tag, t.describe)
+		}
+		if !agreed {
 			t.job.FailMismatch(t.members, t.describe)
 		}
 		if observed {
@@ -46,7 +55,7 @@ func arrival(payload *groupsync.Payload) *time.Duration {
 }
 
 //go:noinline
-func (t *Team) recordArrival() { *arrival(t.group.NextPayload()) = host.Now() }
+func (t *Team) recordArrival() { *arrival(t.group.Local.NextPayload()) = host.Now() }
 
 // findStraggler finds the member that arrived last at a call's first step.
 func (t *Team) findStraggler() {
@@ -62,13 +71,13 @@ func (t *Team) findStraggler() {
 }
 
 // NextPayload returns the caller's payload for the next Step. It holds old bytes.
-func (t *Team) NextPayload() []byte { return t.group.NextPayload()[:PayloadSize] }
+func (t *Team) NextPayload() []byte { return t.group.Local.NextPayload()[:PayloadSize] }
 
 // Payload returns a member's payload from the last Step.
 func (t *Team) Payload(member int) []byte { return t.group.Payload(member)[:PayloadSize] }
 
 // Steps counts the team's sync steps, modulo 2³².
-func (t *Team) Steps() uint32 { return t.group.Steps() }
+func (t *Team) Steps() uint32 { return t.group.Local.Steps() }
 
 // Exchange is a Step with value as the caller's payload.
 func Exchange[T any](t *Team, value T) {

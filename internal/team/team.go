@@ -22,8 +22,8 @@ type Team struct {
 	rank, size int
 	members    []int       // world ranks; nil for the world
 	ranks      map[int]int // the inverse of members
-	state      alloc.Block // in its owner's arena; zero for the world
-	group      *groupsync.Group
+	state      alloc.Block // on this node, in its owner's arena; zero for the world
+	group      groupsync.View
 	usable     bool
 
 	call     call
@@ -91,6 +91,12 @@ func (t *Team) RankOf(pe int) int {
 	}
 	return -1
 }
+
+// Nodes returns the members by node, in the order of each node's lowest rank.
+func (t *Team) Nodes() []groupsync.Node { return t.group.Nodes }
+
+// NodeOf returns the index in Nodes of a member's node.
+func (t *Team) NodeOf(rank int) int { return int(t.group.NodeOf[rank]) }
 
 // TypeOf is handle.TypeOf, quick for the type of the team's last collective.
 func TypeOf[T any](t *Team, call string) *handle.Type {

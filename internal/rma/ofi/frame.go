@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/goshmem/goshmem/internal/mem"
-	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // A frame is one libfabric message: this header and a body.
@@ -24,7 +23,7 @@ type header struct {
 
 const (
 	headerSize = 32
-	maxFrame   = headerSize + rma.MaxPacket
+	maxFrame   = headerSize + MaxPacket
 	maxSends   = 8 // in flight to one peer
 )
 

@@ -96,8 +96,7 @@ func asPE(t *testing.T, body func(*pe)) {
 	p.Endpoint = rma.New(p.Rank, nodes, p.network, fail)
 	p.control, p.heap = sparse(t, controlSize), sparse(t, heapSize)
 	p.Expose(0, p.control)
-	park.SafetyTimers = false
-	park.UseNetwork(p.Endpoint)
+	park.Configure(park.Job{PEs: p.Size, Oversubscribed: true, Network: p.Endpoint})
 	body(p)
 	if t.Failed() {
 		t.FailNow()

@@ -9,8 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // Built reports whether this program has libfabric support.
@@ -31,8 +29,6 @@ type Network struct {
 	waker
 	draining, failed bool
 }
-
-var _ rma.DirectTransport = (*Network)(nil)
 
 const (
 	defaultTimeout = 10 * time.Second

@@ -12,6 +12,9 @@ import (
 	"time"
 )
 
+// MaxPacket is the longest packet that Send takes.
+const MaxPacket = 64 << 10
+
 // Config describes a PE to [Open].
 type Config struct {
 	Rank, Size int

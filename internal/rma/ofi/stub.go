@@ -2,19 +2,21 @@
 
 package ofi
 
-import "github.com/goshmem/goshmem/internal/rma"
+import "time"
 
 // Built reports whether this program has libfabric support.
 const Built = false
 
-// Network only lets callers compile: Open never returns one.
-type Network struct{ rma.Transport }
+// Network has the methods of the real one, so that callers compile. Open never returns one.
+type Network interface {
+	Address() []byte
+	Connect(addresses [][]byte) error
+	Send(pe int, packet []byte) bool
+	Poll(deliver func(from int, packet []byte))
+	Wait(timeout time.Duration)
+	Wake()
+	Drain()
+}
 
 // Open returns ErrNotBuilt.
-func Open(Config) (*Network, error) { return nil, ErrNotBuilt }
-
-// Address returns nil.
-func (*Network) Address() []byte { return nil }
-
-// Connect returns ErrNotBuilt.
-func (*Network) Connect([][]byte) error { return ErrNotBuilt }
+func Open(Config) (Network, error) { return nil, ErrNotBuilt }

@@ -10,7 +10,6 @@ import (
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
-	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // Port is the shared memory in which packets for one PE queue. Senders take turns to add
@@ -22,11 +21,14 @@ type Port struct {
 	_          [96]byte
 
 	// A packet that starts near the end runs on into the slack, and never wraps round.
-	ring [ringSize + labelSize + rma.MaxPacket]byte
+	ring [ringSize + labelSize + MaxPacket]byte
 }
 
 // label precedes each packet.
 type label struct{ from, size int32 }
+
+// MaxPacket is the longest packet that Send takes.
+const MaxPacket = 64 << 10
 
 const (
 	ringSize  = 256 << 10

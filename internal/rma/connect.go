@@ -1,0 +1,41 @@
+package rma
+
+import (
+	"time"
+
+	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/rma/ofi"
+	"github.com/goshmem/goshmem/internal/rma/sim"
+)
+
+// Network says how the nodes of a job reach each other.
+type Network struct {
+	// For simulated nodes: zeroed memory of SimulationSize that all PEs share, and a seed.
+	Simulation []byte
+	Seed       uint64
+
+	// For hosts. Allgather is collective, and returns what each PE passed to it.
+	Secret    []byte
+	Allgather func(own []byte) ([][]byte, error)
+	Library   string        // the path of libfabric, if not the default
+	Timeout   time.Duration // for a peer that does not answer, if not the default
+}
+
+// SimulationSize returns the length of Network.Simulation for a number of PEs.
+func SimulationSize(pes int) int { return pes * mem.Size[sim.Port]() }
+
+// Connect is New for a job of several nodes. Errors that come later go to fail.
+func Connect(rank int, nodes []int32, n Network, fail func(error)) (*Endpoint, error) {
+	if n.Simulation != nil {
+		return New(rank, nodes, sim.New(rank, mem.Slice[sim.Port](n.Simulation), n.Seed), fail), nil
+	}
+	fabric, err := ofi.Open(ofi.Config{Rank: rank, Size: len(nodes), Secret: n.Secret, Library: n.Library, Timeout: n.Timeout, Fail: fail})
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := n.Allgather(fabric.Address())
+	if err != nil {
+		return nil, err
+	}
+	return New(rank, nodes, fabric, fail), fabric.Connect(addresses)
+}

@@ -1,0 +1,75 @@
+package shm
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/goshmem/goshmem/internal/config"
+)
+
+// placement says where the PEs run. A host is a machine, whose PEs share a control area.
+// It is one node, unless it is the only one and simulates several.
+type placement struct {
+	host           int32 // the one that this area is on
+	simulatedNodes int   // or 0
+	seed           uint64
+	simulationID   [2]uint64 // random; names the sockets that hand out the nodes' files
+}
+
+const largestPage = 64 << 10
+
+// Place makes this the area of one of several hosts, given each PE's. Hosts are numbered
+// from 0. It must come before any PE attaches.
+func (a *Area) Place(hostOf []int32, host int) {
+	copy(a.hostOf, hostOf)
+	a.host = int32(host)
+}
+
+// OnHost returns the PEs that share this area, in ascending order.
+func (a *Area) OnHost() (pes []int) {
+	for pe, host := range a.hostOf {
+		if host == a.host {
+			pes = append(pes, pe)
+		}
+	}
+	return pes
+}
+
+// Simulate records the simulation that the settings ask for, unless the job has several
+// hosts or one PE. The start-up barrier must follow.
+func (a *Area) Simulate(s config.Settings) {
+	if nodes := min(s.Simulate, a.PEs); nodes > 1 && len(a.OnHost()) == a.PEs {
+		a.simulatedNodes, a.seed, a.simulationID = nodes, s.Seed, [2]uint64{rand.Uint64(), rand.Uint64()}
+	}
+}
+
+// Simulation returns the seed and a unique name of the job's simulation, if it is one.
+func (a *Area) Simulation() (seed uint64, name string, ok bool) {
+	return a.seed, fmt.Sprint(a.simulationID), a.simulatedNodes > 0
+}
+
+// SayHowToRepeat follows the report of a failure, and gives the seed if the job is simulated.
+func (a *Area) SayHowToRepeat(say func(string)) {
+	if a.simulatedNodes > 0 {
+		say(fmt.Sprintf("the job ran on %d simulated nodes: %s=%d gives the same delays again", a.simulatedNodes, config.SeedVar, a.seed))
+	}
+}
+
+// Nodes returns the node of each PE.
+func (a *Area) Nodes() []int32 {
+	if a.simulatedNodes == 0 {
+		return a.hostOf
+	}
+	nodes := make([]int32, a.PEs)
+	for pe := range nodes {
+		nodes[pe] = int32(pe % a.simulatedNodes)
+	}
+	return nodes
+}
+
+// UseMemory gives a simulated node a file of its own, at least End bytes long, in place
+// of the job's. Nobody may have used the node's tables yet.
+func (a *Area) UseMemory(file File) error {
+	a.Memory = file
+	return file.mapOver(a.region.Bytes[a.tablesAt:], a.tablesAt)
+}
