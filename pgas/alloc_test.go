@@ -24,14 +24,14 @@ func TestObjectsAreZeroedAlignedAndApart(t *testing.T) {
 		for range testkit.Rounds(400) {
 			mark := byte(1 + random.IntN(12))
 			if old, ok := live[mark]; ok {
-				direct, _ := old.On(next).Direct()
+				direct := testkit.Elements(old.On(next))
 				testkit.Equal(t, "bytes that kept their mark", count(direct, mark), old.Len())
 				pgas.Free(pe, old.On(next))
 			}
 			align := 1 << random.IntN(24)
 			a, err := pgas.Alloc[byte](pe, random.IntN(2)*random.IntN(1<<random.IntN(19)), pgas.Align(align))
 			testkit.Must(t, err)
-			direct, _ := a.On(next).Direct()
+			direct := testkit.Elements(a.On(next))
 			testkit.Equal(t, "zero bytes", count(direct, 0), a.Len())
 			testkit.Equal(t, "misalignment", int(mem.Address(direct))%max(align, 64), 0)
 			a.On(next).Put(slices.Repeat([]byte{mark}, a.Len()))
@@ -160,7 +160,7 @@ func TestRealloc(t *testing.T) {
 		testkit.Must(t, err)
 		long, err := pgas.Realloc(pe, short, 4)
 		testkit.Must(t, err)
-		direct, _ := long.On(next).Direct()
+		direct := testkit.Elements(long.On(next))
 		testkit.Equal(t, "the neighbour's", direct, []int{pe.Rank(), 2, 0, 0})
 		testkit.Equal(t, "misalignment", mem.Address(long.Local())%4096, 0)
 		testkit.Panics(t, func() { old.Local() }, "freed")

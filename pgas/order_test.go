@@ -16,11 +16,15 @@ func TestFenceOrdersDataBeforeFlag(t *testing.T) {
 	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
 		rounds := testkit.Rounds(2_000_000)
 		words := pgas.Make[int](pe, 64).On(1)
-		direct, _ := words.Direct()
+		direct, near := words.Direct()
 		flag := words.At(63)
 		for i := 1; pe.Rank() == 0 && i <= rounds; i++ {
 			words.At(0).Put(i)
-			direct[32] = i
+			if near {
+				direct[32] = i
+			} else {
+				atomics.Store(words.At(32), i)
+			}
 			pe.Fence()
 			flag.Put(i)
 		}
@@ -35,7 +39,7 @@ func TestFenceOrdersDataBeforeFlag(t *testing.T) {
 
 // Store buffering: with Quiet between its write and its read, one of two PEs sees the other's.
 func TestQuietOrdersWriteBeforeRead(t *testing.T) {
-	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
+	testkit.OnNodes(t, 2, 1, func(t *testing.T, pe *pgas.PE) {
 		rounds, other := testkit.Rounds(20000), 1-pe.Rank()
 		flags, seen := pgas.Make[[16]int](pe, rounds), pgas.Make[int](pe, rounds)
 		own := flags.Local()

@@ -12,7 +12,7 @@ import (
 func TestOverlappingTransfersMoveTheOldValues(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
 		const length = 100
-		_, next := testkit.Neighbours(pe)
+		next := testkit.NextOnNode(pe)
 		a, signal := pgas.Make[int](pe, length).On(next), pgas.New[uint64](pe)
 		memory, _ := a.Direct()
 		random := rand.New(rand.NewPCG(1, 2))

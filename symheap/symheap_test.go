@@ -53,8 +53,9 @@ func TestPutAndGet(t *testing.T) {
 		got := make([]int, 3)
 		a.On(next).GetNBI(got)
 		pe.QuietOn(next)
-		direct, ok := a.On(next).Slice(0, 3).Direct()
-		testkit.Equal(t, "GetNBI and Direct", [][]int{got, direct}, [][]int{{0, pe.Rank(), 7}, {0, pe.Rank(), 7}})
+		near := testkit.NextOnNode(pe)
+		direct, ok := a.On(near).Slice(0, 3).Direct()
+		testkit.Equal(t, "GetNBI and Direct", [][]int{got, direct}, [][]int{{0, pe.Rank(), 7}, {0, (near + pe.Size() - 1) % pe.Size(), 7}})
 		testkit.Equal(t, "reachable, with no spare capacity", ok && cap(direct) == 3 && cap(a.Slice(1, 2).Local()) == 1, true)
 		pe.Barrier()
 
@@ -81,8 +82,7 @@ func TestStridedAgainstFormula(t *testing.T) {
 			pe.Fence()
 			remote.PutStrided(src, s)
 			pe.Quiet()
-			direct, _ := remote.Direct()
-			testkit.Equal(t, "PutStrided", direct, want)
+			testkit.Equal(t, "PutStrided", testkit.Elements(remote), want)
 			remote.Put(src)
 			pe.Quiet()
 			remote.GetStrided(got, s)
@@ -113,11 +113,13 @@ func TestSignalProvesPayload(t *testing.T) {
 
 func TestGetReadsAnewAndWhole(t *testing.T) {
 	type pair struct{ a, b int32 }
-	const last = 2_000_000
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
 		defer testkit.Watchdog("Get did not read anew")()
-		v := pgas.New[pair](pe).On(0)
+		v, last := pgas.New[pair](pe).On(0), int32(testkit.Rounds(2_000_000))
 		for i := int32(1); pe.Rank() == 1 && i <= last; i++ {
+			if i == last {
+				pe.Fence()
+			}
 			v.Put(pair{i, i})
 		}
 		for got := v.Get(); got.a != last; got = v.Get() { // PE 0 makes no other call meanwhile

@@ -51,8 +51,11 @@ func TestStoreThroughDirectEndsWaits(t *testing.T) {
 		if pe.Rank() == 0 {
 			time.Sleep(100 * time.Millisecond) // the others are to be asleep
 			for peer := range pe.Size() {
-				direct, _ := words.On(peer).Direct()
-				direct[0] = 42
+				if direct, ok := words.On(peer).Direct(); ok {
+					direct[0] = 42
+				} else {
+					words.On(peer).At(0).Put(42)
+				}
 				name.On(peer).Put([5]byte([]byte("hello")))
 			}
 		}
@@ -110,6 +113,7 @@ func TestSetsBlock(t *testing.T) {
 			for peer := range pe.Size() {
 				flags.On(peer).At(pe.Rank()).Put(round)
 			}
+			pe.Fence()
 			done := make([]bool, pe.Size())
 			for left := pe.Size(); left > 0; {
 				set := wait.NewSet(flags, wait.GE, round).Skip(done)

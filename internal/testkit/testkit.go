@@ -87,17 +87,20 @@ func Panics(t testing.TB, f func(), parts ...string) {
 }
 
 // NoAllocs stops the test if f allocates. It calls f a fixed number of times, so f
-// may be collective. The race detector allocates by itself, so there it only runs f.
+// may be collective. The race detector and the simulation allocate, so there it only runs f.
 func NoAllocs(t testing.TB, what string, f func()) {
 	t.Helper()
-	if n := testing.AllocsPerRun(200, f); n != 0 && !mem.RaceEnabled {
+	if n := testing.AllocsPerRun(200, f); n != 0 && !mem.RaceEnabled && !Simulated() {
 		t.Fatalf("%s allocates %v times a call", what, n)
 	}
 }
 
-// Rounds scales a count down where the race detector slows each round.
+// Rounds scales a count down where the race detector or a network slows each round.
 func Rounds(n int) int {
-	if mem.RaceEnabled {
+	switch {
+	case Simulated():
+		return max(n/50, min(n, 20))
+	case mem.RaceEnabled:
 		return max(n/10, 1)
 	}
 	return n
