@@ -164,7 +164,9 @@ static int id_of(void *context) { return context ? ((ofi_context *)context)->id 
 
 int ofi_poll(ofi_fabric *f, ofi_completion *completions) {
 	struct fi_cq_msg_entry entries[OFI_BATCH];
-	int n = fi_cq_read(f->cq, entries, OFI_BATCH);
+	// A few tries take 2 µs over TCP, and notice a reply sooner than a return to Go would.
+	int n = -FI_EAGAIN;
+	for (int try = 0; try < 8 && n == -FI_EAGAIN; try++) n = fi_cq_read(f->cq, entries, OFI_BATCH);
 	if (n == -FI_EAVAIL) {
 		// A newer library may fill in a longer entry than these headers know.
 		struct {
