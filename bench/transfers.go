@@ -117,7 +117,8 @@ func put(perQuiet int) func(*fixture) loop {
 				}
 			}),
 			check: func() error {
-				target, _ := remote.On(1 % f.n).Direct()
+				target := make([]byte, remote.Len())
+				remote.On(1 % f.n).Get(target)
 				return expect("the target", 1, target...)
 			},
 		}

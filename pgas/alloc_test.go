@@ -33,7 +33,8 @@ func TestObjectsAreZeroedAlignedAndApart(t *testing.T) {
 			testkit.Must(t, err)
 			direct := testkit.Elements(a.On(next))
 			testkit.Equal(t, "zero bytes", count(direct, 0), a.Len())
-			testkit.Equal(t, "misalignment", int(mem.Address(direct))%max(align, 64), 0)
+			near, _ := a.On(testkit.NextOnNode(pe)).Direct()
+			testkit.Equal(t, "misalignment", int(mem.Address(near))%max(align, 64), 0)
 			a.On(next).Put(slices.Repeat([]byte{mark}, a.Len()))
 			pe.Quiet()
 			live[mark] = a
@@ -58,7 +59,7 @@ func TestLargeObjectsCostOnlyWhatIsTouched(t *testing.T) {
 
 		clear(first.Local()[:32<<20])
 		pe.Barrier()
-		testkit.Equal(t, "64 MiB in use", testkit.SharedMemory() >= 64<<20, true)
+		testkit.Equal(t, "32 MiB a PE in use", testkit.SharedMemory() >= pe.Shared().Size()*32<<20, true)
 		pgas.Free(pe, first)
 		pe.Barrier()
 		testkit.Equal(t, "given back", testkit.SharedMemory() < 16<<20, true)

@@ -48,7 +48,7 @@ func TestSplit2D(t *testing.T) {
 		testkit.Equal(t, "edges", []int{row.WorldRank(-1), row.WorldRank(row.Size()), row.Translate(7, column)}, []int{-1, -1, -1})
 		row, column, err = pe.Shared().Split2D(99)
 		testkit.Must(t, err)
-		testkit.Equal(t, "sizes at a clamped width", [2]int{row.Size(), column.Size()}, [2]int{10, 1})
+		testkit.Equal(t, "sizes at a clamped width", [2]int{row.Size(), column.Size()}, [2]int{pe.Shared().Size(), 1})
 		_, _, err = pe.World().Split2D(0)
 		testkit.Equal(t, "width 0 is an error", err != nil, true)
 	})

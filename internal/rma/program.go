@@ -204,9 +204,7 @@ func (e *Endpoint) quiet(covers func(pe int) bool) {
 		return
 	}
 	if e.scheduler != nil {
-		for _, p := range covered {
-			e.scheduler.StartAll(p.pe)
-		}
+		e.awaitHeld(covered)
 	}
 	e.confirm(covered)
 
@@ -216,4 +214,17 @@ func (e *Endpoint) quiet(covers func(pe int) bool) {
 		p.isUnconfirmed = p.written || p.answered < p.asked || p.finished < p.started || e.scheduler != nil && e.scheduler.Holds(p.pe)
 		return !p.isUnconfirmed
 	})
+}
+
+// awaitHeld blocks until all that the scheduler holds for some peers has started.
+func (e *Endpoint) awaitHeld(peers []*peer) {
+	holding := len(peers)
+	for _, p := range peers {
+		e.scheduler.Quiet(p.pe, func() {
+			holding--
+			e.moved = true
+		})
+	}
+	e.ensureProgress()
+	e.awaitLocked(func() bool { return holding == 0 })
 }

@@ -53,7 +53,7 @@ type Scheduler interface {
 	// that PE which came before the last Fence.
 	HoldWrite(pe int, start func())
 
-	// HoldRead calls start by the next StartAll.
+	// HoldRead calls start by the next Quiet.
 	HoldRead(pe int, start func())
 
 	Fence()
@@ -61,8 +61,9 @@ type Scheduler interface {
 	// StartFenced starts the writes to a PE that came before the last Fence.
 	StartFenced(pe int)
 
-	// StartAll starts all that is held for a PE.
-	StartAll(pe int)
+	// Quiet starts the reads that are held for a PE, and has a later StartDue call
+	// started, once all the writes held until now have started.
+	Quiet(pe int, started func())
 
 	// Holds reports whether anything is held for a PE.
 	Holds(pe int) bool

@@ -98,14 +98,19 @@ func (s *scheduler) StartFenced(pe int) {
 	t.start(t.dueBy(t.floor))
 }
 
-// StartAll implements rma.Scheduler. Reads go first, since they need not see the writes.
-func (s *scheduler) StartAll(pe int) {
+// Quiet implements rma.Scheduler. It hurries no write, or a Barrier after an unfenced
+// flag would close the gap in which a reader could see the flag without the data.
+func (s *scheduler) Quiet(pe int, started func()) {
 	t := s.target(pe)
 	for _, start := range t.reads {
 		start()
 	}
-	t.start(len(t.writes))
-	delete(s.targets, pe)
+	t.reads = nil
+	last := write{start: started}
+	if len(t.writes) > 0 {
+		last.due = t.writes[len(t.writes)-1].due
+	}
+	t.writes = append(t.writes, last)
 }
 
 // Holds implements rma.Scheduler.
