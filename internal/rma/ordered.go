@@ -24,6 +24,10 @@ func (e *Endpoint) Write(pe int, dst, src []byte) {
 	if e.writeDirect(p, offset, src, park.Eventcount{}) {
 		return
 	}
+	e.recordWrite(p, offset, src)
+}
+
+func (e *Endpoint) recordWrite(p *peer, offset int, src []byte) {
 	for len(src) > 0 { // slices.Chunk would move src to the Go heap
 		part := src[:min(len(src), maxBody)]
 		e.recordPut(p, offset, part)
@@ -31,6 +35,28 @@ func (e *Endpoint) Write(pe int, dst, src []byte) {
 		src, offset = src[len(part):], offset+len(part)
 	}
 }
+
+// StartWrite is Write, except that src must not change, and may not have arrived, until
+// the next FinishWrites. Until then it keeps no order with later calls.
+func (e *Endpoint) StartWrite(pe int, dst, src []byte) {
+	if e.Local(pe) {
+		mem.Copy(dst, src)
+		return
+	}
+	offset := e.mustOffset(dst)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p := e.peer(pe)
+	if e.startDirectWrite(p, offset, src, park.Eventcount{}) {
+		return
+	}
+	e.recordWrite(p, offset, src)
+	e.ask(p, request{header: header{kind: getRecord}}) // its reply confirms the records
+}
+
+// FinishWrites blocks until the writes that StartWrite began have arrived on a PE.
+// Each ends in a reply or a completed transfer, just as a read does.
+func (e *Endpoint) FinishWrites(pe int) { e.FinishReads(pe) }
 
 // Apply carries out an atomic on a PE. Whoever sees its effect sees the earlier writes.
 func (e *Endpoint) Apply(pe int, word *uint64, a Atomic) {

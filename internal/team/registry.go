@@ -34,7 +34,8 @@ func (r *Registry) add(t *Team) *Team {
 }
 
 func (r *Registry) remove(t *Team) {
-	t.usable, t.scratch = false, [4][]uint64{}
+	t.usable = false
+	clear(t.scratch[:])
 	r.live.Delete(t.id)
 }
 

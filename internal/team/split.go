@@ -106,7 +106,7 @@ func (t *Team) Free() {
 	t.registry.remove(t)
 	t.job.Arena.Free(t.staging) // peers left it before the last sync step
 	freed := mem.At[header](t.job.Bytes(t.state.Offset, t.state.Size)).freed.Add(1)
-	if int(freed) == len(t.Nodes()[t.NodeOf(t.rank)].Members) {
+	if int(freed) == len(t.Neighbours()) {
 		t.job.Arena.Free(t.state)
 	}
 }

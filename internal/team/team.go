@@ -31,7 +31,7 @@ type Team struct {
 	describe func() string
 
 	staging alloc.Block
-	scratch [4][]uint64
+	scratch [5][]uint64
 }
 
 // WorldID is the ID of the team of all PEs.
@@ -98,6 +98,12 @@ func (t *Team) Nodes() []groupsync.Node { return t.group.Nodes }
 // NodeOf returns the index in Nodes of a member's node.
 func (t *Team) NodeOf(rank int) int { return int(t.group.NodeOf[rank]) }
 
+// SpansNodes reports whether the members are on more than one node.
+func (t *Team) SpansNodes() bool { return t.group.Internode != nil }
+
+// Neighbours returns the ranks of the members on the caller's node, its own included, ascending.
+func (t *Team) Neighbours() []int { return t.group.Nodes[t.NodeOf(t.rank)].Members }
+
 // TypeOf is handle.TypeOf, quick for the type of the team's last collective.
 func TypeOf[T any](t *Team, call string) *handle.Type {
 	inline.Inner(func() {
@@ -122,7 +128,7 @@ func (t *Team) StagingBuffer(size int) (memory []byte, offset int) {
 	return t.job.Bytes(t.staging.Offset, size), t.staging.Offset
 }
 
-// Scratch returns one of four private buffers, of at least size bytes, with old contents.
+// Scratch returns one of five private buffers, of at least size bytes, with old contents.
 func (t *Team) Scratch(which, size int) []byte {
 	words := size/8 + 1
 	t.scratch[which] = slices.Grow(t.scratch[which][:0], words)[:words]

@@ -37,7 +37,7 @@ func transpose(t *team.Team, dst, src []byte) {
 		*extraOffset(t.NextPayload()) = directOffset(t, dst, blockSize)
 	}
 	x.shareDescriptors()
-	canPut := !small
+	canPut := !small && !t.SpansNodes() // there, a get takes no more copies
 	for member := range x.fetches {
 		f := &x.fetches[member]
 		f.from, f.to, f.bytes = t.Rank()*blockSize, member*blockSize, blockSize
@@ -84,11 +84,15 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 	*extraOffset(core.NextPayload()) = offset + x.stagingSize()
 	x.shareDescriptors()
 
+	bounds := scratch[[2]int](core, forInbox, core.Size()) // of the caller's block in each source
+	for member := range bounds {
+		startRead(core, member, mem.Bytes(bounds[member][:]), *extraOffset(core.Payload(member))+core.Rank()*mem.Size[int]())
+	}
 	total, received := 0, make([]int, core.Size())
 	for member := range x.fetches {
-		starts := mem.Slice[int](core.Job().Bytes(*extraOffset(core.Payload(member)), tableSize))[core.Rank():]
+		finishReads(core, member)
 		f := &x.fetches[member]
-		f.from, f.to, f.bytes = starts[0], total, starts[1]-starts[0]
+		f.from, f.to, f.bytes = bounds[member][0], total, bounds[member][1]-bounds[member][0]
 		total, received[member] = total+f.bytes, f.bytes/size
 	}
 	all = resized(dst, total/size)
@@ -127,7 +131,7 @@ func AllToAllStrided[T any](t *pgas.Team, dst, src []T, dstStride, srcStride, co
 	core.Begin(allToAllStridedKind, team.TypeOf[T](core, call), team.Args{A: count}, members*count*mem.Size[T]())
 
 	// Pack, exchange and unpack a bounded part of every block at a time.
-	perRound := max(slotSize/max(members*mem.Size[T](), 1), 1)
+	perRound := max(slotSizeOf(core)/max(members*mem.Size[T](), 1), 1)
 	for done := 0; done == 0 || done < count; done += perRound {
 		n := min(perRound, count-done)
 		out, in := scratch[T](core, forWork, members*n), scratch[T](core, forMoreWork, members*n)

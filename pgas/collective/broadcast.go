@@ -2,6 +2,7 @@ package collective
 
 import (
 	"fmt"
+	"math/bits"
 
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
@@ -34,7 +35,43 @@ func BroadcastValue[T any](t *pgas.Team, x T, root int) T {
 
 func broadcast(t *team.Team, buf []byte, root int) {
 	x := exchange{t: t, blocks: 1}
-	if t.Rank() == root {
+	parent := root
+	if t.SpansNodes() && !fitsInline(buf) {
+		parent = x.joinTree(root)
+	}
+	x.copyFrom(parent, buf)
+}
+
+// joinTree makes x a pipeline, and returns the member that the caller gets from. The nodes
+// form a binary tree, so each receives the data once and sends it at most twice. One member
+// of each node does that, and its neighbours are further children of it.
+func (x *exchange) joinTree(root int) (parent int) {
+	nodes, first := x.t.Nodes(), x.t.NodeOf(root)
+	carrier := func(place int) int {
+		if place == 0 {
+			return root
+		}
+		return nodes[(first+place)%len(nodes)].Members[0]
+	}
+	depth := func(place int) int { return bits.Len(uint(place+1)) - 1 }
+
+	x.maxLag = depth(len(nodes)-1) - 1
+	if sharesNodes(x.t) {
+		x.maxLag++
+	}
+	place := (x.t.NodeOf(x.t.Rank()) - first + len(nodes)) % len(nodes)
+	if place == 0 || x.t.Rank() != carrier(place) {
+		x.lag = depth(place)
+		return carrier(place)
+	}
+	x.lag, x.relays = depth(place)-1, 2*place+1 < len(nodes) || len(x.t.Neighbours()) > 1
+	return carrier((place - 1) / 2)
+}
+
+// copyFrom fills buf from that of a parent. A member that is its own parent is an origin.
+func (x *exchange) copyFrom(parent int, buf []byte) {
+	t := x.t
+	if t.Rank() == parent || x.relays {
 		x.src = buf
 		x.prepare()
 	} else {
@@ -42,23 +79,23 @@ func broadcast(t *team.Team, buf []byte, root int) {
 	}
 	x.shareDescriptors()
 
-	// While the others get the head of its buffer, the root puts the tail into each
-	// symmetric destination. The split gives all members about equal work.
+	// On one node, while the others get the head of its buffer, the origin puts the tail
+	// into each symmetric destination. The split gives all members about equal work.
 	head := len(buf)
-	if x.fetches[root].protocol == direct {
+	if x.fetches[parent].protocol == direct && !t.SpansNodes() {
 		head -= len(buf) / t.Size() &^ (simd.Stride - 1)
 	}
 	switch {
-	case t.Rank() == root:
+	case t.Rank() == parent:
 		for member, f := range x.fetches {
-			if member != root && f.offset != private && head < len(buf) {
+			if member != parent && f.offset != private && head < len(buf) {
 				mem.Copy(t.Job().Bytes(f.offset+head, len(buf)-head), buf[head:])
 			}
 		}
 	case x.fetches[t.Rank()].offset != private:
-		x.fetches[root].bytes = head
+		x.fetches[parent].bytes = head
 	default:
-		x.fetches[root].bytes = len(buf)
+		x.fetches[parent].bytes = len(buf)
 	}
 	x.get(buf)
 }

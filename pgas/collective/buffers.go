@@ -13,6 +13,26 @@ import (
 // one slot while its peers use the other, and both stay in the level-2 cache.
 var slotSize = 64 << 10
 
+// slotSizeOf is slotSize for a team. Across nodes a sync step costs more than a cache
+// miss, and only long transfers go by RMA.
+func slotSizeOf(t *team.Team) int {
+	if t.SpansNodes() {
+		return 8 * slotSize
+	}
+	return slotSize
+}
+
+// sharesNodes reports whether a team spans nodes and has several members on some. A result
+// that all of them need then crosses the network to one, which passes it to the others.
+func sharesNodes(t *team.Team) bool { return t.SpansNodes() && t.Size() > len(t.Nodes()) }
+
+// startRead starts to fill dst from a global offset on a member, near or far.
+func startRead(t *team.Team, member int, dst []byte, offset int) {
+	t.Job().RMA.StartRead(t.WorldRank(member), dst, t.Job().Bytes(offset, len(dst)))
+}
+
+func finishReads(t *team.Team, member int) { t.Job().RMA.FinishReads(t.WorldRank(member)) }
+
 const private = job.Private
 
 const (
@@ -37,6 +57,7 @@ const (
 	forWork
 	forMoreWork
 	forValue
+	forInbox
 )
 
 func scratch[T any](t *team.Team, use, n int) []T {

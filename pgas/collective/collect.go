@@ -1,6 +1,8 @@
 package collective
 
 import (
+	"slices"
+
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
@@ -27,9 +29,27 @@ func Collect[T any](t *pgas.Team, dst, src []T) []T {
 		total += f.bytes
 	}
 	dst = resized(dst, total/mem.Size[T]())
-	x.get(mem.Bytes(dst))
+	if sharesNodes(core) && slices.ContainsFunc(x.fetches, func(f fetch) bool { return f.protocol != inlined }) {
+		x.getOncePerNode(mem.Bytes(dst))
+	} else {
+		x.get(mem.Bytes(dst))
+	}
 	core.End()
 	return dst
+}
+
+// getOncePerNode is get for fetches that are the same on all members. Each node's leader
+// carries them out, and broadcasts the result to its neighbours.
+func (x *exchange) getOncePerNode(dst []byte) {
+	leader := x.t.Neighbours()[0]
+	if x.t.Rank() != leader {
+		for member := range x.fetches {
+			x.fetches[member].bytes = 0
+		}
+	}
+	x.get(dst)
+	onward := exchange{t: x.t, blocks: 1}
+	onward.copyFrom(leader, dst)
 }
 
 // CollectValue returns a new slice of every member's x, by rank.

@@ -22,5 +22,5 @@
 //
 // Reductions and scans combine operands strictly from left to right in rank order.
 // So an operator need not commute, and floating-point results are the same bits on
-// every member and in every run, wherever the buffers lie.
+// every member and in every run, wherever the buffers lie and the members run.
 package collective

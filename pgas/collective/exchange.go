@@ -15,6 +15,9 @@ import (
 // staging buffer: between two sync steps readers copy chunk k of every block from slot
 // k%2, while the owner writes chunk k+1 to the other slot. Unless all sources are
 // inline, a last sync step tells each owner that its readers are done.
+//
+// In a pipeline, some members relay: their source is the buffer that they are filling.
+// A member that is lag relays away from the origin gets chunk k after sync step k+lag.
 type exchange struct {
 	t       *team.Team
 	src     []byte
@@ -22,6 +25,9 @@ type exchange struct {
 	starts  []int // where each block starts, and the last ends; nil if all are equal
 	staging []byte
 	fetches []fetch
+
+	lag, maxLag int // the caller's, and at least every member's; 0 if there is no pipeline
+	relays      bool
 }
 
 // descriptor starts a member's inline payload. It is short, so that a small source
@@ -31,6 +37,9 @@ type descriptor struct {
 	longest  int // bytes in the longest block
 	protocol protocol
 }
+
+// fitsInline reports whether a source can follow its descriptor.
+func fitsInline(src []byte) bool { return len(src) <= team.PayloadSize-mem.Size[descriptor]() }
 
 type protocol int
 
@@ -55,7 +64,7 @@ func (x *exchange) block(i int) []byte {
 }
 
 // chunkSize returns how many bytes of one block a slot holds.
-func (x *exchange) chunkSize() int { return max(slotSize/x.blocks&^63, 256) }
+func (x *exchange) chunkSize() int { return max(slotSizeOf(x.t)/x.blocks&^63, 256) }
 
 func (x *exchange) stagingSize() int {
 	if x.blocks == 1 {
@@ -72,7 +81,7 @@ func (x *exchange) prepare() *descriptor {
 	for i := 1; i < len(x.starts)-1; i++ {
 		own.longest = max(own.longest, len(x.block(i)))
 	}
-	if len(x.src) <= len(rest) && x.starts == nil {
+	if fitsInline(x.src) && x.starts == nil {
 		copy(rest, x.src)
 		return own
 	}
@@ -82,7 +91,9 @@ func (x *exchange) prepare() *descriptor {
 	} else {
 		own.protocol = staged
 		x.staging, own.offset = x.t.StagingBuffer(x.stagingSize())
-		x.stageChunk(0)
+		if !x.relays {
+			x.stageChunk(0)
+		}
 	}
 	return own
 }
@@ -110,41 +121,63 @@ func (x *exchange) stageChunk(k int) {
 
 // get carries out the fetches, into dst.
 func (x *exchange) get(dst []byte) {
-	steps := 0
+	chunks := 0
 	for member := range x.fetches {
-		switch f := &x.fetches[member]; f.protocol {
-		case inlined:
+		switch f := &x.fetches[member]; {
+		case f.protocol == inlined:
 			copy(dst[f.to:][:f.bytes], x.t.Payload(member)[mem.Size[descriptor]()+f.from:])
-		case direct:
-			steps = max(steps, 1)
-		case staged:
-			steps = max(steps, 1, ceilDiv(f.longest, x.chunkSize()))
+		case x.atOnce(f):
+			chunks = max(chunks, 1)
+		default:
+			chunks = max(chunks, 1, ceilDiv(f.longest, x.chunkSize()))
 		}
 	}
-	for k := range steps {
-		if x.staging != nil {
-			x.stageChunk(k + 1)
-		}
-		for i := range x.fetches {
-			x.getChunk(dst, (x.t.Rank()+i)%len(x.fetches), k) // staggered, to spread the load
+	for step := range chunks + x.maxLag {
+		if k := step - x.lag; k >= 0 && k < chunks {
+			x.getChunks(dst, k)
 		}
 		x.t.Step()
 	}
 }
 
-func (x *exchange) getChunk(dst []byte, member, k int) {
+// atOnce reports whether a fetch is a single chunk, however long.
+func (x *exchange) atOnce(f *fetch) bool { return f.protocol == direct && x.maxLag == 0 }
+
+// getChunks gets chunk k of every fetch, and stages what readers get after the next sync step.
+func (x *exchange) getChunks(dst []byte, k int) {
+	if x.staging != nil && !x.relays {
+		x.stageChunk(k + 1)
+	}
+	for i := range x.fetches {
+		x.startChunk(dst, (x.t.Rank()+i)%len(x.fetches), k) // staggered, to spread the load
+	}
+	if x.t.SpansNodes() {
+		for member, f := range x.fetches {
+			if f.protocol != inlined && f.bytes > 0 {
+				finishReads(x.t, member)
+			}
+		}
+	}
+	if x.staging != nil && x.relays {
+		x.stageChunk(k)
+	}
+}
+
+func (x *exchange) startChunk(dst []byte, member, k int) {
 	f := &x.fetches[member]
 	dst = dst[f.to:][:f.bytes]
 	done := k * x.chunkSize()
 	switch n := min(x.chunkSize(), f.bytes-done); {
 	case f.protocol == inlined || n <= 0:
-	case f.protocol == direct:
+	case x.atOnce(f):
 		if k == 0 {
-			mem.Copy(dst, x.t.Job().Bytes(f.offset+f.from, f.bytes))
+			startRead(x.t, member, dst, f.offset+f.from)
 		}
+	case f.protocol == direct:
+		startRead(x.t, member, dst[done:][:n], f.offset+f.from+done)
 	case member == x.t.Rank():
 		mem.Copy(dst[done:][:n], x.src[f.from+done:][:n])
 	default:
-		mem.Copy(dst[done:][:n], x.t.Job().Bytes(f.offset+x.slot(k, x.t.Rank()%x.blocks), n))
+		startRead(x.t, member, dst[done:][:n], f.offset+x.slot(k, x.t.Rank()%x.blocks))
 	}
 }

@@ -16,6 +16,8 @@ import (
 // Between two sync steps a member works on chunk k in everyone's slot k%2, while in
 // its own other slot it swaps the results of chunk k-1 for the operands of k+1.
 // After the last sync step no peer uses its buffers or its staging buffer.
+//
+// Across nodes the arithmetic is the same, on copies of the far operands: see farshares.go.
 type reduceScatter[T any] struct {
 	t        *team.Team
 	scope    *scope
@@ -26,6 +28,9 @@ type reduceScatter[T any] struct {
 	all   []offsets
 	slot  int // elements in a slot
 	chunk int // elements in a chunk
+
+	inbox     []T // the caller's share of each far member's operands, by rank; nil on one node
+	inboxFrom int // the element at which that share starts
 }
 
 // offsets holds the global offset of each of a member's buffers, or private.
@@ -35,7 +40,7 @@ type offsets struct{ dst, src, staging int }
 const tileSize = 8 << 10
 
 func combineLarge[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
-	slot := max(slotSize/mem.Size[T](), 1)
+	slot := max(slotSizeOf(t)/mem.Size[T](), 1)
 	r := reduceScatter[T]{t: t, scope: s, op: op, dst: dst, src: src, slot: slot, chunk: slot}
 	share := len(mem.Bytes(src)) / t.Size()
 	r.own = offsets{dst: directOffset(t, mem.Bytes(dst), share), src: directOffset(t, mem.Bytes(src), share)}
@@ -46,6 +51,9 @@ func combineLarge[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
 	team.Exchange(t, r.own)
 
 	r.all, r.chunk = scratch[offsets](t, forPeers, t.Size()), len(r.src)
+	if t.SpansNodes() {
+		r.chunk = min(r.chunk, inboxSlots*r.slot)
+	}
 	for member := range r.all {
 		r.all[member] = *team.PayloadOf[offsets](t, member)
 		if r.all[member].staged() {
@@ -58,7 +66,11 @@ func combineLarge[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
 			r.unstage(k - 1)
 		}
 		r.stage(k + 1)
-		r.combineShare(k)
+		if t.SpansNodes() {
+			r.combineAcrossNodes(k)
+		} else {
+			r.combineShare(k)
+		}
 		t.Step()
 	}
 	r.unstage(chunks - 1)
@@ -68,12 +80,16 @@ func (o offsets) staged() bool { return o.dst == private || o.src == private }
 
 // bounds returns where chunk k starts and ends, and the caller's share in between.
 func (r *reduceScatter[T]) bounds(k int) (start, from, to, end int) {
+	return r.boundsOf(r.t.Rank(), k)
+}
+
+func (r *reduceScatter[T]) boundsOf(member, k int) (start, from, to, end int) {
 	start, end = min(k*r.chunk, len(r.src)), min((k+1)*r.chunk, len(r.src))
 	// Shares are whole vectors, so no two members write one cache line, and the same
 	// elements fall to the scalar tail of a SIMD loop however the buffers are divided.
 	grain := max(simd.Stride/mem.Size[T](), 1)
 	share := ceilDiv(ceilDiv(end-start, grain), r.t.Size()) * grain
-	from = min(start+r.t.Rank()*share, end)
+	from = min(start+member*share, end)
 	return start, from, min(from+share, end), end
 }
 
@@ -106,12 +122,18 @@ func (r *reduceScatter[T]) operand(member, from, to int) []T {
 	if member == r.t.Rank() {
 		return r.src[from:to:to]
 	}
+	if r.isFar(member) {
+		return r.inboxOf(member, from, to)
+	}
 	return r.window(r.all[member].src, r.all[member].staging, from, to)
 }
 
 func (r *reduceScatter[T]) result(member, from, to int) []T {
 	if member == r.t.Rank() {
 		return r.dst[from:to:to]
+	}
+	if r.isFar(member) {
+		return r.inboxOf(member, from, to)
 	}
 	return r.window(r.all[member].dst, r.all[member].staging, from, to)
 }
@@ -137,7 +159,7 @@ func (r *reduceScatter[T]) reduceTile(from, to int) {
 		r.op(sum, left, r.operand(member, from, to))
 		left = sum
 	}
-	for member := range r.all {
+	for _, member := range r.t.Neighbours() {
 		move(r.result(member, from, to), left)
 	}
 }
