@@ -91,20 +91,21 @@ func splitMany(t testing.TB, pe *pgas.PE, n int, each func(*pgas.Team)) (teams [
 func TestTeamLastsUntilAllMembersFree(t *testing.T) {
 	pgastest.Run(t, 4, func(t *testing.T, pe *pgas.PE) {
 		arena := job.Current.Arena
+		before := arena.InUse() // a job of several nodes has a team for each
 		teams := splitMany(t, pe, 400, func(team *pgas.Team) {
 			team.Barrier()
 			if pe.Rank() == 0 {
 				team.Free()
 			}
 		})
-		testkit.Equal(t, "the teams take room", collective.ReduceValue(pe.World(), collective.Sum, arena.InUse()) > 0, true)
+		testkit.Equal(t, "the teams take room", collective.ReduceValue(pe.World(), collective.Sum, arena.InUse()-before) > 0, true)
 		if pe.Rank() != 0 {
 			for _, team := range teams {
 				team.Free()
 			}
 		}
 		pe.Barrier()
-		testkit.Equal(t, "bytes in use once all have freed", arena.InUse(), 0)
+		testkit.Equal(t, "bytes in use once all have freed", arena.InUse(), before)
 
 		// The same memory serves again, and so must be zero.
 		splitMany(t, pe, 400, func(team *pgas.Team) { testkit.Equal(t, "sum", collective.ReduceValue(team, collective.Sum, 1), 4) })

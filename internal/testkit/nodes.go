@@ -1,6 +1,8 @@
 package testkit
 
 import (
+	"cmp"
+	"os"
 	"testing"
 
 	"github.com/goshmem/goshmem/internal/config"
@@ -24,6 +26,7 @@ func Simulated() bool {
 func OnNodes(t *testing.T, pes, nodes int, body func(*testing.T, *pgas.PE), opts ...pgas.Option) {
 	t.Helper()
 	t.Setenv(config.SimulateVar, "")
+	t.Setenv(config.SeedVar, cmp.Or(os.Getenv(config.SeedVar), "1"))
 	pgastest.Run(t, pes, body, append(opts, pgas.Simulate(nodes))...)
 }
 
