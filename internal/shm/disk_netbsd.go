@@ -1,17 +1,9 @@
 package shm
 
-import (
-	"os"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/goshmem/goshmem/internal/host"
-)
-
-func diskRoom(file *os.File) int {
+func diskRoom(fd int) (int, error) {
 	var stat unix.Statvfs_t
-	if unix.Fstatvfs(int(file.Fd()), &stat) != nil {
-		return host.Unlimited
-	}
-	return int(stat.Bavail) * int(stat.Frsize)
+	err := unix.Fstatvfs(fd, &stat)
+	return int(stat.Bavail) * int(stat.Frsize), err
 }

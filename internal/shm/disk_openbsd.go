@@ -1,17 +1,9 @@
 package shm
 
-import (
-	"os"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/goshmem/goshmem/internal/host"
-)
-
-func diskRoom(file *os.File) int {
+func diskRoom(fd int) (int, error) {
 	var stat unix.Statfs_t
-	if unix.Fstatfs(int(file.Fd()), &stat) != nil {
-		return host.Unlimited
-	}
-	return int(stat.F_bavail) * int(stat.F_bsize)
+	err := unix.Fstatfs(fd, &stat)
+	return int(stat.F_bavail) * int(stat.F_bsize), err
 }

@@ -2,18 +2,10 @@
 
 package shm
 
-import (
-	"os"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/goshmem/goshmem/internal/host"
-)
-
-func diskRoom(file *os.File) int {
+func diskRoom(fd int) (int, error) {
 	var stat unix.Statfs_t
-	if unix.Fstatfs(int(file.Fd()), &stat) != nil {
-		return host.Unlimited
-	}
-	return int(stat.Bavail) * int(stat.Bsize)
+	err := unix.Fstatfs(fd, &stat)
+	return int(stat.Bavail) * int(stat.Bsize), err
 }

@@ -45,6 +45,6 @@ func (f File) ResidentIn(part alloc.Block) (bytes int) {
 	}
 }
 
-func diskRoom(*os.File) int { return host.Unlimited }
+func diskRoom(int) (int, error) { return host.Unlimited, nil }
 
 func excludeFromDumps(memory []byte) { _ = unix.Madvise(memory, unix.MADV_DONTDUMP) } // only advice

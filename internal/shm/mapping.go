@@ -86,7 +86,7 @@ func (f File) Resident() int {
 // Room returns how many more bytes of the file can be filled, and what limits them.
 func (f File) Room() (bytes int, limit string) {
 	bytes, limit = host.System.Available()
-	if disk := diskRoom(f.File); disk < bytes {
+	if disk, err := diskRoom(int(f.Fd())); err == nil && disk < bytes {
 		return disk, "the free space in " + os.TempDir()
 	}
 	return bytes, limit
