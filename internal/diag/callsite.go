@@ -66,3 +66,11 @@ func Panicking() bool {
 	}
 	return false
 }
+
+// goroutineID returns the caller's goroutine number, which heads its stack trace.
+// It takes microseconds.
+func goroutineID() (id uint64) {
+	var head [32]byte
+	_, _ = fmt.Sscanf(string(head[:runtime.Stack(head[:], false)]), "goroutine %d", &id)
+	return id
+}

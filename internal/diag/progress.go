@@ -15,11 +15,11 @@ type Progress struct {
 }
 
 // Follow marks the calling goroutine as the one that called Init.
-func Follow() { process.initGoroutine.Store(Goroutine()) }
+func Follow() { process.initGoroutine.Store(goroutineID()) }
 
 // Block records a wait that only another PE can end, if this goroutine called Init.
 func Block(since time.Duration) (unblock func()) {
-	if Goroutine() != process.initGoroutine.Load() {
+	if goroutineID() != process.initGoroutine.Load() {
 		return func() {}
 	}
 	process.progress.blockedSince.Store(int64(since))

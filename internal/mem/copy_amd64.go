@@ -2,9 +2,7 @@
 
 package mem
 
-import (
-	"golang.org/x/sys/cpu"
-)
+import "golang.org/x/sys/cpu"
 
 // CopyCached copies between disjoint slices of equal length, through the cache.
 func CopyCached(dst, src []byte) {

@@ -1,8 +1,5 @@
 package mem
 
-// ReleaseFence orders earlier loads and stores before later stores.
-func ReleaseFence() { FullFence() }
-
 // AcquireFence orders earlier loads before later loads and stores.
 func AcquireFence()
 

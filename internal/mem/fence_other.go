@@ -4,9 +4,6 @@ package mem
 
 import "sync/atomic"
 
-// ReleaseFence orders earlier loads and stores before later stores.
-func ReleaseFence() { FullFence() }
-
 // AcquireFence orders earlier loads before later loads and stores.
 func AcquireFence() { FullFence() }
 

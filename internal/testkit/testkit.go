@@ -12,10 +12,14 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
 	"github.com/goshmem/goshmem/pgas/pgastest"
 )
+
+// Tuned reports whether this build has the Linux paths, such as returning memory.
+const Tuned = shm.CanPunch
 
 // Sizes runs body on jobs of each size; by default 1, 2, 3 and 8.
 func Sizes(t *testing.T, body func(*testing.T, *pgas.PE), sizes ...int) {

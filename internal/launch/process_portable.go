@@ -2,7 +2,10 @@
 
 package launch
 
-import "os"
+import (
+	"os"
+	"syscall"
+)
 
 // Only Linux can start a running image again. Elsewhere the file is identified as the
 // process starts, so that a rebuilt one is refused.
@@ -12,3 +15,6 @@ var ownProgram, ownProgramErr = func() (program, error) {
 }()
 
 func self() (program, error) { return ownProgram, ownProgramErr }
+
+// dieWithParent does nothing here: the parent-death pipe ends the PEs.
+func dieWithParent(*syscall.SysProcAttr) {}
