@@ -57,7 +57,8 @@ func namelessFile(f *fixture) (file *pario.File[float64], plain *os.File, err er
 		return nil, nil, err
 	}
 	plain, err = os.OpenFile(name, os.O_WRONLY, 0)
-	if f.Barrier(); f.me == 0 {
+	f.Barrier()
+	if f.me == 0 {
 		err = cmp.Or(err, os.Remove(name))
 	}
 	return file, plain, err

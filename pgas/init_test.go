@@ -35,7 +35,8 @@ func TestObserverHearsBlockingCalls(t *testing.T) {
 	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
 		world, other := pe.World(), 1-pe.Rank()
 		v, lock := pgas.New[int](pe), pgas.NewLock(pe)
-		if v.On(other).Put(1); pe.Rank() == 1 {
+		v.On(other).Put(1)
+		if pe.Rank() == 1 {
 			wait.Until(v, wait.EQ, 1)
 			wait.Poll(func() bool { return job.Current.Area.Waits[0].Blocked() > 0 }) // so PE 1 is last
 		}

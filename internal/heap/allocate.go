@@ -14,7 +14,7 @@ import (
 // This file keeps the PEs' heaps alike. They compare each request, and all that
 // they have freed, before any of them changes its metadata.
 
-// The errors of Allocate, which package heap exports.
+// The errors of Allocate, which package pgas exports.
 var (
 	ErrNoMemory = errors.New("pgas: out of symmetric memory")
 	ErrMismatch = errors.New("pgas: PEs disagree on an allocation")
@@ -28,13 +28,13 @@ type Request struct {
 	Replaces *handle.Object // or nil
 }
 
-func (o Request) String() string {
-	text := o.Shape.String()
-	if o.Align != 0 {
-		text += fmt.Sprint(" aligned to ", o.Align)
+func (r Request) String() string {
+	text := r.Shape.String()
+	if r.Align != 0 {
+		text += fmt.Sprint(" aligned to ", r.Align)
 	}
-	if o.Replaces != nil {
-		text += fmt.Sprint(" in place of object ", o.Replaces.Serial)
+	if r.Replaces != nil {
+		text += fmt.Sprint(" in place of object ", r.Replaces.Serial)
 	}
 	return text
 }

@@ -33,20 +33,20 @@ func startSentinel() *sentinel {
 
 // received ends the sentinel, and reports whether it was sent sig. A process takes
 // a pending signal before it can see the end of its input.
-func (w *sentinel) received(sig syscall.Signal) bool {
-	if w == nil {
+func (s *sentinel) received(sig syscall.Signal) bool {
+	if s == nil {
 		return false
 	}
-	w.stop()
-	status := w.cat.ProcessState.Sys().(syscall.WaitStatus)
+	s.stop()
+	status := s.cat.ProcessState.Sys().(syscall.WaitStatus)
 	return status.Signaled() && status.Signal() == sig
 }
 
-func (w *sentinel) stop() {
-	if w != nil {
+func (s *sentinel) stop() {
+	if s != nil {
 		// Errors mean that it has ended already.
-		_ = w.input.Close()
-		_ = w.cat.Process.Signal(syscall.SIGCONT)
-		_ = w.cat.Wait()
+		_ = s.input.Close()
+		_ = s.cat.Process.Signal(syscall.SIGCONT)
+		_ = s.cat.Wait()
 	}
 }

@@ -62,10 +62,10 @@ func (s *supervisor) forward(sig syscall.Signal) {
 // forwardPending holds a signal back until its PE has joined. Before that it could
 // hit a wrapper, or a Go runtime that has no handlers yet, and would kill either.
 func (s *supervisor) forwardPending() {
-	for w := range s.pending {
-		if s.area.Joined(w.rank) {
-			s.signal(w.rank, w.sig)
-			delete(s.pending, w)
+	for p := range s.pending {
+		if s.area.Joined(p.rank) {
+			s.signal(p.rank, p.sig)
+			delete(s.pending, p)
 		}
 	}
 }
