@@ -93,6 +93,24 @@ func (e *Endpoint) Notify(pe int, event park.Eventcount) {
 	e.flush()
 }
 
+// Mirror copies memory, and then a word, from this node to the same places on a PE of
+// another, and notifies an eventcount there. It is a Write, an Apply and a Notify that share
+// a packet. Unlike those it is covered by Quiet, and so by a barrier.
+func (e *Endpoint) Mirror(pe int, memory []byte, word *uint64, event park.Eventcount) {
+	offset, wordOffset := e.mustOffset(memory), e.mustOffset(mem.Bytes(mem.One(word)))
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p := e.peer(pe)
+	for part := range slices.Chunk(memory, maxBody) {
+		e.recordPut(p, offset, part)
+		offset += len(part)
+	}
+	e.recordUpdate(p, wordOffset, Atomic{Op: Swap, Value: *word})
+	e.wrote(p, event)
+	e.flush()
+	e.throttle(p)
+}
+
 // Flush sends what has been batched, without blocking.
 func (e *Endpoint) Flush() {
 	if e.transport != nil {

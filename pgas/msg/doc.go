@@ -23,6 +23,7 @@
 // back, and a program that may pass these limits before its receives are posted needs [Isend].
 //
 // A transfer that is posted on both sides goes on while the PEs compute or sleep.
-// A large one takes a single copy if either buffer lies in the symmetric heap.
+// Within a node, a large one takes a single copy if either buffer lies in the symmetric
+// heap. Between nodes it is quickest if both do, and a short one is a single packet.
 // Messages that nobody has received are reported when the job ends.
 package msg

@@ -27,7 +27,7 @@ func pair(t *testing.T, body func(t *testing.T, pe *pgas.PE, world *pgas.Team, o
 
 func TestManySendsBeforeAnyReceive(t *testing.T) {
 	pair(t, func(t *testing.T, _ *pgas.PE, world *pgas.Team, other int) {
-		const count = 10000
+		count := testkit.Rounds(10000)
 		for _, length := range []int{1, 500, 1000} {
 			var sends []*msg.Request
 			values := make([]int, count+length)

@@ -16,7 +16,7 @@ import (
 // The sender waits for each reply, so one goroutine that is not woken stops the test.
 func TestManyGoroutinesWaitInEveryWay(t *testing.T) {
 	pair(t, func(t *testing.T, pe *pgas.PE, world *pgas.Team, other int) {
-		const goroutines = 1000
+		goroutines := testkit.Rounds(1000)
 		if pe.Rank() == 0 {
 			pe.Barrier()
 			for _, tag := range rand.New(rand.NewPCG(1, 2)).Perm(goroutines) {

@@ -38,9 +38,9 @@ func (e *endpoint) fastPath(op *operation) (status Status, done bool) {
 	if e.busy() || p.unexpected.first != nil || p.in.channel == nil {
 		return status, false
 	}
-	// The spin holds the lock, but only for a microsecond or two.
+	// The spin holds the lock, but only for a microsecond or two. It does not poll the network.
 	c, position := p.in.cellAt(p.in.position), p.in.position
-	arrived := park.Spin(func() bool { return c.publishedAt(position) })
+	arrived := c.publishedAt(position) || !p.remote && park.Spin(func() bool { return c.publishedAt(position) })
 	if !arrived || c.kind != eagerCell || !op.matches(&c.envelope) || p.types[c.typ].hash != op.typ.Hash || c.count > op.count {
 		return status, false
 	}
@@ -48,7 +48,7 @@ func (e *endpoint) fastPath(op *operation) (status Status, done bool) {
 	_, payload := p.in.peek()
 	copy(op.buf, payload)
 	p.refund(payload)
-	p.in.advance(c, p.event)
+	p.advance(c)
 	return status, true
 }
 

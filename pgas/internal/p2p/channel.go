@@ -5,7 +5,6 @@ import (
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/mem"
-	"github.com/goshmem/goshmem/internal/park"
 )
 
 const (
@@ -27,19 +26,25 @@ const (
 // and then reads the cell. The receiver frees space by storing its counters, which the
 // sender loads before it writes there. Those stores release, those loads acquire, and
 // each store is followed by a full fence and a notify on the other side's eventcount.
+//
+// Between nodes there are two copies, and each side reads its own: see connection.go.
 type channel struct {
+	channelHeader
+	ring   [ringSize]byte
+	chunks [streamChunks][chunkSize]byte // for messages that cannot be copied straight across
+}
+
+type channelHeader struct {
 	sender int
-	next   int64 // global offset of the next in the receiver's list of channels, or 0
+	next   uint64 // global offset of the next in the receiver's list of channels, or 0
 	_      [112]byte
 
 	// The receiver's counters. The sender loads them only when its cached copies show no room.
-	consumed   atomic.Int64 // bytes of the ring
-	released   atomic.Int64 // bytes of credit
-	chunksDone atomic.Int64
-	_          [104]byte
-
-	ring   [ringSize]byte
-	chunks [streamChunks][chunkSize]byte // for messages between two private buffers
+	consumed   uint64 // bytes of the ring
+	released   uint64 // bytes of credit
+	chunksDone uint64
+	watching   uint64 // the sender's cached copy of released is exact: see credit.go
+	_          [96]byte
 }
 
 // cell starts on a cache line, and its payload follows at once.
@@ -64,7 +69,7 @@ const (
 	rtsCell       // request to send: a message that waits for its receive
 	getDoneCell   // finished: the receiver has copied the data, or dropped it
 	ctsPutCell    // clear to send: the sender is to put the data at the given offset
-	ctsStreamCell // clear to send: both buffers are private, so the sender is to stream chunks
+	ctsStreamCell // clear to send: neither can reach the other's buffer, so the sender is to stream chunks
 	putDoneCell   // finished: the sender has put the data
 	chunkCell     // the sender has written the next chunk
 )
@@ -114,7 +119,7 @@ func (w *writer) gap(payload int) int {
 func (w *writer) hasRoom(payload int) bool {
 	end := w.position + w.gap(payload) + cellSize(payload) + cacheLine // publish needs the line after
 	if end > w.limit {
-		w.limit = int(w.consumed.Load()) + ringSize
+		w.limit = int(atomic.LoadUint64(&w.consumed)) + ringSize
 	}
 	return end <= w.limit
 }
@@ -149,8 +154,9 @@ func (c *cell) publishedAt(position int) bool { return atomic.LoadUint64(&c.seq)
 // reader is the receiver's end of a channel.
 type reader struct {
 	*channel
-	position int
-	reported int // the last value of consumed
+	position   int
+	reported   int // the last value of consumed
+	chunksRead int
 }
 
 func (r *reader) ready() bool { return r.cellAt(r.position).publishedAt(r.position) }
@@ -159,15 +165,4 @@ func (r *reader) ready() bool { return r.cellAt(r.position).publishedAt(r.positi
 func (r *reader) peek() (*cell, []byte) {
 	c := r.cellAt(r.position)
 	return c, r.payload(r.position, int(c.size))
-}
-
-// advance passes a cell. It frees space, and notifies the sender, a quarter of the ring
-// at a time. That cannot block the sender, since no cell needs the other three.
-func (r *reader) advance(c *cell, sender park.Eventcount) {
-	r.position += cellSize(int(c.size))
-	if r.position-r.reported >= ringSize/4 {
-		r.reported = r.position
-		r.consumed.Store(int64(r.position))
-		sender.Notify()
-	}
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
-	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -40,8 +40,10 @@ type endpoint struct {
 
 // peer is the state of the traffic with one PE.
 type peer struct {
-	pe    int
-	event park.Eventcount
+	pe     int
+	remote bool // it is on another node
+	rma    *rma.Endpoint
+	event  park.Eventcount
 
 	out          writer
 	spent        int // credit
@@ -67,8 +69,8 @@ func Open(j *job.Job) {
 	j.Endpoint = e
 }
 
-// Close reports the messages that nobody received. No PE may send any more, and
-// the arenas must still be allocated.
+// Close reports the messages that nobody received. Every PE must have made its last send
+// and then called Quiet, and the arenas must still be allocated.
 func (e *endpoint) Close() {
 	e.stopOverflowHandler()
 	e.lock()
@@ -77,6 +79,9 @@ func (e *endpoint) Close() {
 	for _, p := range e.senders {
 		for p.in.ready() {
 			e.drain(p)
+		}
+		if p.remote {
+			e.dropShadow(p)
 		}
 	}
 	for _, p := range e.peers {
@@ -93,39 +98,16 @@ func (e *endpoint) Close() {
 
 func (e *endpoint) peer(pe int) *peer {
 	if e.peers[pe] == nil {
-		e.peers[pe] = &peer{pe: pe, out: writer{limit: ringSize}, event: e.job.Area.Inbox(pe).Event.Eventcount()}
+		e.peers[pe] = e.newPeer(pe)
 	}
 	return e.peers[pe]
 }
 
-func (e *endpoint) channelAt(offset int) *channel {
-	return mem.At[channel](e.job.Bytes(offset, mem.Size[channel]()))
-}
-
-// connect makes the channel to a peer, and pushes it on that PE's inbox. No channel
-// has global offset 0, since an arena follows its heap.
-func (e *endpoint) connect(p *peer) {
-	block, err := e.job.Arena.Alloc(mem.Size[channel]())
-	if err != nil {
-		e.job.Fail(err.Error())
+func (e *endpoint) newPeer(pe int) *peer {
+	return &peer{
+		pe: pe, remote: !e.job.RMA.Local(pe), rma: e.job.RMA,
+		event: e.job.Area.Inbox(pe).Event.Eventcount(), out: writer{limit: ringSize},
 	}
-	c, newest := e.channelAt(block.Offset), &e.job.Area.Inbox(p.pe).Newest
-	p.out.channel, c.sender = c, e.job.Rank
-	for pushed := false; !pushed; {
-		c.next = newest.Load()
-		pushed = newest.CompareAndSwap(c.next, int64(block.Offset))
-	}
-}
-
-// accept registers the channels that peers have pushed since the last call.
-func (e *endpoint) accept() {
-	newest := e.inbox.Newest.Load()
-	for offset := newest; offset != e.newest; {
-		c := e.channelAt(int(offset))
-		p := e.peer(c.sender)
-		p.in.channel, e.senders, offset = c, append(e.senders, p), c.next
-	}
-	e.newest = newest
 }
 
 func (e *endpoint) lock() {
@@ -187,6 +169,9 @@ func (e *endpoint) poll(condition func() bool) (holds, moved bool) {
 
 // test polls once. The condition runs under the lock.
 func (e *endpoint) test(condition func() bool) bool {
+	if e.job.RMA.Distributed() {
+		e.job.RMA.Poll()
+	}
 	e.lock()
 	defer e.unlock()
 	holds, _ := e.poll(condition)

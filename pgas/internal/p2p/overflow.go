@@ -3,8 +3,10 @@ package p2p
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 )
 
@@ -32,8 +34,11 @@ func (e *endpoint) reportOverflow(p *peer) {
 	}
 	p.overflowedAt = p.out.limit
 	inbox := e.job.Area.Inbox(p.pe)
-	inbox.Overflow.Store(true)
-	inbox.OverflowEvent.Eventcount().Notify()
+	var set atomic.Bool
+	set.Store(true)
+	p.rma.Write(p.pe, mem.Bytes(mem.One(&inbox.Overflow)), mem.Bytes(mem.One(&set)))
+	mem.FullFence() // between the flag and the look for waiters
+	p.rma.Notify(p.pe, inbox.OverflowEvent.Eventcount())
 }
 
 func (e *endpoint) handleOverflows(ctx context.Context) {

@@ -60,7 +60,7 @@ func (e *endpoint) runProgress(ctx context.Context) {
 				defer e.unlock()
 				return !e.busy() || e.polls != seen || e.progress()
 			}
-			ended := busyPoll(step)
+			ended := !e.job.RMA.Distributed() && busyPoll(step) // or else Until does so, and polls the network
 			if !ended {
 				_ = park.Until(ctx, e.inbox.Event.Eventcount(), step, nil) // cancelled only once closed
 			}

@@ -50,7 +50,7 @@ func (e *endpoint) drain(p *peer) (moved bool) {
 		c, payload := p.in.peek()
 		finished := e.finished
 		e.handle(p, c, payload)
-		p.in.advance(c, p.event)
+		p.advance(c)
 		moved = true
 		if e.finished != finished && e.unfinished == 0 {
 			break // nothing waits for the next cell, and polling it would cost a cache miss
@@ -58,9 +58,6 @@ func (e *endpoint) drain(p *peer) (moved bool) {
 	}
 	return moved
 }
-
-// refund gives the sender back the credit for an eager message. Nobody waits for credit.
-func (p *peer) refund(payload []byte) { p.in.released.Add(int64(creditFor(payload))) }
 
 func (e *endpoint) handle(p *peer, c *cell, payload []byte) {
 	switch c.kind {
@@ -153,9 +150,9 @@ func (e *endpoint) receiveChunk(p *peer, id uint32) {
 	r := e.table.requests[id]
 	rest := r.filled()[r.moved:]
 	n := min(chunkSize, len(rest))
-	mem.Copy(rest[:n], p.in.chunks[p.in.chunksDone.Load()%streamChunks][:n])
-	p.in.chunksDone.Add(1)
-	p.event.Notify()
+	mem.Copy(rest[:n], p.in.chunks[p.in.chunksRead%streamChunks][:n])
+	p.in.chunksRead++
+	p.report(&p.in.chunksDone, p.in.chunksRead)
 	r.moved += n
 	if n == len(rest) {
 		e.finish(e.table.take(id))

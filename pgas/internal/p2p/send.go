@@ -2,6 +2,7 @@ package p2p
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/mem"
@@ -21,15 +22,6 @@ func (e *endpoint) send(r *Request) {
 		p.unsent.push(&r.link, r)
 		e.addToBacklog(p)
 	}
-}
-
-// write adds a cell to the channel to a peer, which must have room.
-func (e *endpoint) write(p *peer, k kind, typ uint16, env envelope, payload []byte) {
-	if p.out.channel == nil {
-		e.connect(p)
-	}
-	p.out.write(k, typ, env, payload)
-	p.event.Notify()
 }
 
 func (e *endpoint) writeHandshake(p *peer, k kind, h handshake) {
@@ -63,23 +55,9 @@ func (e *endpoint) writeMessage(p *peer, r *Request) bool {
 	if !ok || !p.out.hasRoom(size) {
 		return false
 	}
-	rts.handshake = handshake{send: e.table.add(r), offset: e.job.OffsetOf(r.buf)}
+	rts.handshake = handshake{send: e.table.add(r), offset: e.offsetToGet(p, r.buf)}
 	e.write(p, rtsCell, typ, r.envelope(), mem.Bytes(mem.One(&rts))[:size])
 	return true
-}
-
-func creditFor(payload []byte) int { return max(len(payload), minCredit) }
-
-// canSendEagerly reports whether a message is short enough, and has credit.
-func (p *peer) canSendEagerly(buf []byte) bool {
-	if len(buf) > eagerLimit {
-		return false
-	}
-	owed := p.spent + creditFor(buf) - maxCredit
-	if owed > p.refunded {
-		p.refunded = int(p.out.released.Load())
-	}
-	return owed <= p.refunded
 }
 
 func (e *endpoint) sendEagerly(p *peer, op *operation) bool {
@@ -127,7 +105,7 @@ func (e *endpoint) handleReply(p *peer, k kind, h handshake) {
 		e.addToBacklog(p)
 		return
 	case ctsPutCell:
-		mem.Copy(e.job.Bytes(h.offset, len(r.buf)), r.buf)
+		p.rma.Write(p.pe, e.job.Bytes(h.offset, len(r.buf)), r.buf)
 		e.sendReply(p, putDoneCell, h)
 	}
 	e.finish(r)
@@ -135,12 +113,12 @@ func (e *endpoint) handleReply(p *peer, k kind, h handshake) {
 
 // canStream reports whether a stream is waiting, and its next chunk has room.
 func (p *peer) canStream() bool {
-	return p.streams.first != nil && p.chunksSent-int(p.out.chunksDone.Load()) < streamChunks && p.out.hasRoom(mem.Size[handshake]())
+	return p.streams.first != nil && p.chunksSent-int(atomic.LoadUint64(&p.out.chunksDone)) < streamChunks && p.out.hasRoom(mem.Size[handshake]())
 }
 
 func (e *endpoint) sendChunk(p *peer, r *Request) {
 	n := min(chunkSize, len(r.buf)-r.moved)
-	mem.Copy(p.out.chunks[p.chunksSent%streamChunks][:n], r.buf[r.moved:][:n])
+	p.rma.Write(p.pe, p.out.chunks[p.chunksSent%streamChunks][:n], r.buf[r.moved:][:n])
 	e.writeHandshake(p, chunkCell, r.handshake)
 	p.chunksSent++
 	r.moved += n
