@@ -8,6 +8,7 @@ import (
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective/internal/simd"
+	"github.com/goshmem/goshmem/pgas/internal/codec"
 )
 
 const broadcastCall = "collective: Broadcast"
@@ -26,8 +27,12 @@ func Broadcast[T any](t *pgas.Team, buf []T, root int) {
 	core.End()
 }
 
-// BroadcastValue returns the x of the member of rank root.
+// BroadcastValue returns a copy of the x of the member of rank root. T may be any
+// value, as the package's documentation defines it.
 func BroadcastValue[T any](t *pgas.Team, x T, root int) T {
+	if c := codec.For[T](broadcastValueCall); !c.Flat() {
+		return broadcastEncoded(t, c, x, root)
+	}
 	buffer := valueBuffer(t, broadcastCall, x)
 	Broadcast(t, buffer, root)
 	return buffer[0]

@@ -6,6 +6,7 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/internal/codec"
 )
 
 const collectCall = "collective: Collect"
@@ -52,8 +53,12 @@ func (x *exchange) getOncePerNode(dst []byte) {
 	onward.copyFrom(leader, dst)
 }
 
-// CollectValue returns a new slice of every member's x, by rank.
+// CollectValue returns a new slice of every member's x, by rank. T may be any
+// value, as the package's documentation defines it.
 func CollectValue[T any](t *pgas.Team, x T) []T {
+	if c := codec.For[T](collectValueCall); !c.Flat() || mem.Size[T]() == 0 {
+		return collectEncoded(t, c, x)
+	}
 	return Collect(t, nil, valueBuffer(t, collectCall, x))
 }
 

@@ -143,7 +143,7 @@ func TestMisusePanicsBeforeWriting(t *testing.T) {
 		testkit.Panics(t, func() { collective.AllToAllV(world, nil, buf, []int{1}) }, "1 counts")
 		testkit.Panics(t, func() { collective.AllToAllV(world, nil, buf, []int{4, 3}) }, "counts[1] is 3")
 		testkit.Panics(t, func() { collective.AllToAllStrided(world, buf[:3], buf[3:], 3, 1, 1) }, "stride 3")
-		testkit.Panics(t, func() { collective.BroadcastValue(world, "text", 0) }, "pointer")
+		testkit.Panics(t, func() { collective.BroadcastValue(world, &buf, 0) }, "pointer")
 		testkit.Panics(t, func() { collective.Broadcast(nil, buf, 0) }, "nil")
 		collective.Broadcast(world, buf, 0)
 		testkit.Equal(t, "buffer", buf, []int{1, 2, 3, 4, 5, 6})

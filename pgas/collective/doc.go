@@ -18,6 +18,13 @@
 // A call that returns a slice fills dst from its start, and allocates if dst is too
 // short. An empty dst, such as buf[:0], is filled up to its capacity.
 //
+// # Values
+//
+// [BroadcastValue] and [CollectValue] take any value: a type free of pointers, a type
+// that marshals itself to binary, or a string, slice, map, array or struct of values,
+// unexported fields included. A pointer, interface, channel or function panics before
+// anything is sent, as does a value whose encoding takes more than 2 GiB.
+//
 // # Reproducibility
 //
 // Reductions and scans combine operands strictly from left to right in rank order.
