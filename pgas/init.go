@@ -157,6 +157,7 @@ func (pe *PE) leave() error {
 	pe.step(finalizeKind)
 	err := process.teams.FinishResources()
 	err = errors.Join(err, pe.stopObserving())
+	process.teams.CloseRouters()
 	pe.job.Endpoint.Close()
 	pe.job.RMA.SettleAll()
 	pe.step(finalizeKind) // now nobody uses our arena or writes a journal

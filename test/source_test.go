@@ -43,6 +43,7 @@ var layers = []string{
 	"pgas",
 	"pgas/*/internal/*",
 	"pgas/collective pgas/msg pgas/pario pgas/pgastest",
+	"pgas/dist",
 	"internal/testkit",
 	"cmd/* examples/* bench bench/* test test/*",
 }

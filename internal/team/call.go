@@ -44,6 +44,9 @@ type call struct {
 // Members must agree on the kind, the type (which may be nil) and the arguments.
 func (t *Team) Begin(kind *Kind, typ *handle.Type, args Args, bytes int) {
 	inline.Outer(func() {
+		if handling.Load() != 0 {
+			refuseInHandler(kind)
+		}
 		c := &t.call
 		if c.active {
 			panic(t.stillBusy(kind))

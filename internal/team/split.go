@@ -103,6 +103,7 @@ func (t *Team) sharePlacement(own placement) error {
 // the count is a member's last access to the shared state, so the last one can free it.
 // Other nodes' writes to it were all awaited in the last sync step.
 func (t *Team) Free() {
+	t.closeRouter()
 	t.registry.remove(t)
 	t.job.Arena.Free(t.staging) // peers left it before the last sync step
 	freed := mem.At[header](t.job.Bytes(t.state.Offset, t.state.Size)).freed.Add(1)

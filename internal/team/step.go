@@ -39,7 +39,7 @@ func (t *Team) step(onOneNode func() bool) {
 			agreed = t.group.Internode.Step(t.call.tag, t.describe)
 		}
 		if !agreed {
-			t.job.FailMismatch(t.members, t.describe)
+			t.job.FailMismatch(t.members, t.describeCall)
 		}
 		if observed {
 			t.findStraggler()

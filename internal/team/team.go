@@ -30,6 +30,9 @@ type Team struct {
 	lastType *handle.Type
 	describe func() string
 
+	Router    Router        // nil until the first mailbox
+	waitLabel func() string // or nil
+
 	staging alloc.Block
 	scratch [5][]uint64
 }

@@ -36,7 +36,7 @@ func (op *operation) describe(call string) string {
 	if op.tag == AnyTag {
 		tag = "any tag"
 	}
-	return fmt.Sprintf("%s(%s, %s)", call, peer, tag)
+	return op.team.WaitLabel(fmt.Sprintf("%s(%s, %s)", call, peer, tag))
 }
 
 func (op *operation) emit(kind string, status Status, start time.Duration) {

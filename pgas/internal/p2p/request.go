@@ -118,7 +118,10 @@ func WaitAny(requests ...*Request) (index int, status Status, err error) {
 		}
 		index = -1
 		return first < 0
-	}, func() string { return requests[first].describe(kind) + fmt.Sprintf(", among %d", len(requests)) }, requests...)
+	}, func() string {
+		r := requests[first]
+		return r.team.WaitLabel(r.describe(kind) + fmt.Sprintf(", among %d", len(requests)))
+	}, requests...)
 	if index >= 0 {
 		requests[index].emit(kind, status, start)
 	}

@@ -1,0 +1,7 @@
+package dist
+
+// See "Other packages" in package inline.
+var (
+	_ Array[int]
+	_ Mailbox[int]
+)

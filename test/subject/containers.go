@@ -1,0 +1,57 @@
+package main
+
+import (
+	"maps"
+	"time"
+
+	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/collective"
+	"github.com/goshmem/goshmem/pgas/dist"
+)
+
+func ignoring[T any](pe *pgas.PE) *dist.Mailbox[T] {
+	return dist.NewMailbox(pe.World(), func(int, T) {})
+}
+
+func init() {
+	maps.Copy(mismatches, map[string]body{
+		"array-lengths": func(pe *pgas.PE) { dist.NewArray[int](pe, 9+pe.Rank()) },
+		"mailbox-types": odd(func(pe *pgas.PE) { ignoring[string](pe) }, func(pe *pgas.PE) { ignoring[[]byte](pe) }),
+		"value-types": odd(
+			func(pe *pgas.PE) { collective.BroadcastValue(pe.World(), "", 0) },
+			func(pe *pgas.PE) { collective.BroadcastValue(pe.World(), []byte{}, 0) }),
+		"drain-barrier": func(pe *pgas.PE) {
+			ignoring[int](pe)
+			odd(func(pe *pgas.PE) { dist.Drain(pe.World()) }, barrier)(pe)
+		},
+	})
+	stalls["send-to-barrier"] = func(pe *pgas.PE) {
+		for m := ignoring[int](pe); pe.Rank() == 1; {
+			m.Send(0, 0)
+		}
+		barrier(pe)
+	}
+	talks["slow-handler"] = func(pe *pgas.PE) { // PE 1 is blocked all the while, and PE 0 is not
+		m := dist.NewMailbox(pe.World(), func(_ int, pause time.Duration) { time.Sleep(pause) })
+		if pe.Rank() == 0 {
+			m.Send(0, 600*time.Millisecond)
+		} else {
+			for range 1 << 20 {
+				m.Send(0, 0)
+			}
+		}
+		dist.Drain(pe.World())
+	}
+	talks["lost-items"] = func(pe *pgas.PE) {
+		freed, kept := ignoring[int](pe), ignoring[string](pe)
+		counts := dist.NewMap[string](pe.World(), func(a, b int) int { return a + b })
+		freed.Send(0, 0)
+		freed.Free()
+		dist.Drain(pe.World())
+		if pe.Rank() == 1 {
+			kept.Send(0, "one")
+			kept.Send(1, "two")
+			counts.Put("three", 3)
+		}
+	}
+}
