@@ -3,6 +3,7 @@
 //	go run ./bench -n 2                        the reference workloads, as "name nanoseconds"
 //	go run ./bench -sweep size -format table   latency, bandwidth and rate by size
 //	go run ./bench -sweep pes -n 16            barriers, reductions and locks by job size
+//	go run ./bench -sweep containers           package dist, each row beside the plain way
 //
 // Every workload uses the public API alone, and checks the data that it moved.
 package main
@@ -23,7 +24,7 @@ func main() {
 	log.SetPrefix("bench: ")
 	pes := flag.Int("n", 2, "number of PEs")
 	only := flag.String("only", "", "run only these workloads: `names` with commas between")
-	sweep := flag.String("sweep", "", "sweep over `what`: size, or pes (powers of two up to -n); sync is one step of the latter")
+	sweep := flag.String("sweep", "", "sweep over `what`: size, or pes (powers of two up to -n); sync is one step of the latter; containers compares package dist with the plain ways")
 	format := flag.String("format", "lines", "output as lines, table, json or benchstat")
 	quick := flag.Bool("quick", false, "run each workload only a few times, to check it")
 	empty := flag.Bool("empty", false, "run an empty job: what start_to_exit times")
@@ -38,7 +39,7 @@ func main() {
 	}
 	suite, ok := suites[*sweep]
 	if !ok {
-		log.Fatalf("-sweep %q is none of size, pes and sync", *sweep)
+		log.Fatalf("-sweep %q is none of size, pes and sync, nor containers", *sweep)
 	}
 	workloads, err := choose(suite(), *only)
 	if err != nil {

@@ -31,6 +31,7 @@ type fixture struct {
 	world       *pgas.Team
 	me, next, n int
 	bytes       int
+	quick       bool // only a check, so inputs may be small
 	cleanups    []func()
 }
 
@@ -95,7 +96,7 @@ func (w workload) schedule(quick bool) schedule {
 
 // measure times batches on PE 0, each after a barrier, as the C programs do.
 func measure(pe *pgas.PE, w workload, quick bool, r *result) error {
-	f := &fixture{PE: pe, world: pe.World(), me: pe.Rank(), next: (pe.Rank() + 1) % pe.Size(), n: pe.Size(), bytes: w.bytes}
+	f := &fixture{PE: pe, world: pe.World(), me: pe.Rank(), next: (pe.Rank() + 1) % pe.Size(), n: pe.Size(), bytes: w.bytes, quick: quick}
 	l, s := w.setUp(f), w.schedule(quick)
 	batch := func(runs int) time.Duration {
 		pe.Barrier()

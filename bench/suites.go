@@ -13,7 +13,7 @@ import (
 
 const kib, mib = 1 << 10, 1 << 20
 
-var suites = map[string]func() []workload{"": reference, "size": sizeSweep, "pes": syncSuite, "sync": syncSuite}
+var suites = map[string]func() []workload{"": reference, "size": sizeSweep, "pes": syncSuite, "sync": syncSuite, "containers": containers}
 
 // reference has the loops, sizes and counts of the C programs in compare/peers.
 func reference() []workload {

@@ -1,0 +1,58 @@
+package test
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/goshmem/goshmem/internal/testkit"
+)
+
+func TestContainerMismatchesAreReported(t *testing.T) {
+	for name, want := range map[string][]string{
+		"array-lengths": {`PE 0 +dist.NewArray\[int\]\(length 9, block 5\)`, `PE 1 .*length 10`},
+		"mailbox-types": {`PE 0 +dist.NewMailbox\(Mailbox\[\[\]uint8\]\)`, `PE 1 .*Mailbox\[string\]`},
+		"value-types":   {`PE 0 +collective.BroadcastValue\(root 0, \[\]uint8\)`, `PE 1 .*string`},
+		"drain-barrier": {`PE 0 +Barrier`, `PE 1 +dist.Drain.* containers\.go:\d+`},
+	} {
+		run(t, subject, "-n", "2", name).ends(1, "found mismatched collectives").ends(1, want...)
+	}
+}
+
+func TestStallReportExplainsSend(t *testing.T) {
+	j := command(t, "PGAS_STALL=50ms", subject, "-n", "2", "send-to-barrier").start()
+	j.awaitText(&j.stderr, "dist.Send")
+	matches(t, j.stderr.String(), `PE 1 +dist.Send\(until PE 0 calls Send, Put or Drain\) +containers\.go:\d+`)
+}
+
+func TestSlowHandlerIsNoStall(t *testing.T) {
+	j := run(t, "PGAS_STALL=150ms", subject, "-n", "2", "slow-handler").ends(0)
+	testkit.Equal(t, "the report", j.stderr.String(), "")
+}
+
+func TestUnhandledItemsAreReported(t *testing.T) {
+	run(t, subject, "-n", "2", "lost-items").ends(0,
+		`warning: 2 item\(s\) were never handled, because PE 0 had freed`,
+		`warning: at least 2 item\(s\) that PE 1 sent to a Mailbox\[string\] were never handled`,
+		`warning: at least 1 item\(s\) that PE 1 sent to a Map\[string, int\]`)
+}
+
+func TestContainerBenchmarksRun(t *testing.T) {
+	run(t, bench, "-quick", "-sweep", "containers", "-n", "3").prints(`^(\S+ [\d.]+\n)+$`, "wordcount/map")
+}
+
+func TestContainersHotCallsAreInlined(t *testing.T) {
+	output, err := exec.Command("go", "build", "-gcflags=-S", "-o", os.DevNull, "./hotdist").CombinedOutput()
+	testkit.Must(t, err)
+	_, body, _ := strings.Cut(string(output), "main.hot STEXT")
+	body, _, _ = strings.Cut(body, " STEXT")
+	calls := regexp.MustCompile(`\sCALL\s+(\S+)`).FindAllStringSubmatch(body, -1)
+	testkit.Equal(t, "has its cold calls", len(calls) > 0, true)
+	for _, call := range calls {
+		if !regexp.MustCompile(`^runtime\.|Unusable|badPE|badIndex|Remote|\.notifySlow\(|\.send\(`).MatchString(call[1]) {
+			t.Errorf("a hot path calls %s", call[1])
+		}
+	}
+}
