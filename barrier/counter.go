@@ -1,9 +1,8 @@
 package barrier
 
 import (
-	"context"
-
 	"github.com/goshmem/goshmem/atomics"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
@@ -52,6 +51,6 @@ func (c *counter) Arrive(uint32) {
 
 func (c *counter) Wait(describe func() string) (agreed bool) {
 	passed := func() bool { return !c.intact || atomics.Load(c.own) == c.expected }
-	_ = park.Until(context.Background(), handle.Var[uint64](c.own).Eventcount(), passed, describe) // never cancelled
+	_ = park.Until(diag.InCollective, handle.Var[uint64](c.own).Eventcount(), passed, describe) // never cancelled
 	return c.intact
 }

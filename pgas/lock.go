@@ -62,10 +62,10 @@ func setWord(j *job.Job, offset uint64, word func(*lockNode) *uint64, value uint
 }
 
 // await returns one of the caller's own node's words, once it is set.
-func (n *lockNode) await(word *uint64, describe func() string) uint64 {
+func (n *lockNode) await(ctx context.Context, word *uint64, describe func() string) uint64 {
 	isSet := func() bool { return atomic.LoadUint64(word) != 0 }
 	if !park.Spin(isSet) {
-		_ = park.Until(context.Background(), n.event.Eventcount(), isSet, describe) // never cancelled
+		_ = park.Until(ctx, n.event.Eventcount(), isSet, describe) // never cancelled
 	}
 	return atomic.LoadUint64(word)
 }
@@ -130,7 +130,11 @@ func (l *Lock) Lock() {
 		if !isFirst {
 			<-w.isFirst
 		}
-		w.node.await(&w.node.granted, func() string { return l.describe(cell) })
+		ctx := diag.ForPeer
+		if l.held.Load() != nil { // by another goroutine of this PE
+			ctx = context.Background()
+		}
+		w.node.await(ctx, &w.node.granted, func() string { return l.describe(cell) })
 		l.dequeue(w)
 	}
 	l.take(cell, w)
@@ -208,7 +212,7 @@ func (l *Lock) Unlock() {
 	isFree := atomic.LoadUint64(&w.node.next) == 0 && l.replaceTail(cell, w.offset, 0)
 	if !isFree {
 		// A successor has swapped the tail, and links itself next if it has not yet.
-		successor := w.node.await(&w.node.next, func() string { return l.describe(cell) })
+		successor := w.node.await(context.Background(), &w.node.next, func() string { return l.describe(cell) })
 		setWord(l.pe.job, successor, func(n *lockNode) *uint64 { return &n.granted }, 1)
 	}
 	l.pe.waiters.put(w)

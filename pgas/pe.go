@@ -1,7 +1,10 @@
 package pgas
 
 import (
+	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/job"
@@ -86,8 +89,19 @@ func (pe *PE) Exit(code int) {
 	pe.job.End(code, report)
 }
 
+// ownErrorsFirst delays the report of a deadlock in Close. Its usual cause is another
+// PE's error, which that PE is about to report, and only the first report shows.
+const ownErrorsFirst = 500 * time.Millisecond
+
 // Abort prints err and ends the job with status 1.
 func (pe *PE) Abort(err error) {
-	process.teams.AbandonResources()
-	pe.job.Fail(fmt.Sprint(err))
+	// The warnings are part of the report, so that they show once however many PEs fail.
+	report := []string{fmt.Sprint(err)}
+	for _, file := range process.teams.AbandonResources() {
+		report = append(report, fmt.Sprintf("pgas: warning: %v was not closed or committed, so writes to it may be lost", file))
+	}
+	if deadlock := process.teams.Deadlock(); deadlock != nil && errors.Is(err, deadlock) {
+		time.Sleep(ownErrorsFirst)
+	}
+	pe.job.Fail(strings.Join(report, "\n"))
 }

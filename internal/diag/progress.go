@@ -1,39 +1,122 @@
 package diag
 
 import (
+	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/host"
 )
 
-// Progress tells whether a PE can go on without its peers. It follows only the
-// goroutine that called Init, since another may wait for ever while that one computes.
+// Deadlock detection has two halves. Here each PE judges whether it is stuck, which
+// means that only another PE can make it go on. Package job finds that all PEs are.
+//
+// A PE is stuck if, for a second:
+//   - the goroutine that called Init is in a wait marked ForPeer or InCollective, or it
+//     is blocked on a channel or a mutex while another is in one marked InCollective;
+//   - no goroutine of the program runs, sleeps or waits for the system; and
+//   - the process uses next to no CPU time.
+//
+// An unmarked wait is no evidence, since a timer of the PE's own may end it. Nor is another
+// goroutine's wait for a peer, since a listener may wait for ever in a correct program.
+
+// Progress is where a PE publishes that judgement.
 type Progress struct {
-	blockedSince atomic.Int64 // by host.Now, or 0
-	working      atomic.Int64 // background transfers that are sure to end
+	Asked uint64 // how many more checks a detector wants; they cost too much to make unasked
+	Stuck uint64 // 1 or 0
+}
+
+const (
+	// CheckEvery is how often a PE that has been asked judges itself.
+	CheckEvery = 200 * time.Millisecond
+
+	checksToBeStuck = 5
+)
+
+type waitKind int
+
+const (
+	forPeer waitKind = iota + 1
+	inCollective
+)
+
+type waitKindKey struct{}
+
+// These contexts are never cancelled. They mark a wait that only another PE can end.
+var (
+	ForPeer      = context.WithValue(context.Background(), waitKindKey{}, forPeer)
+	InCollective = context.WithValue(context.Background(), waitKindKey{}, inCollective)
+)
+
+// marked holds the long waits that count as evidence.
+var marked struct {
+	sync.Mutex
+	waits    int
+	onInit   bool // one is on the goroutine that called Init
+	ended    int  // how many have, so far
+	watching bool
 }
 
 // Follow marks the calling goroutine as the one that called Init.
 func Follow() { process.initGoroutine.Store(goroutineID()) }
 
-// Block records a wait that only another PE can end, if this goroutine called Init.
-func Block(since time.Duration) (unblock func()) {
-	if goroutineID() != process.initGoroutine.Load() {
+// Block records that the calling goroutine is in a long wait, with the given context.
+func Block(ctx context.Context) (unblock func()) {
+	kind, _ := ctx.Value(waitKindKey{}).(waitKind)
+	onInit := goroutineID() == process.initGoroutine.Load()
+	if kind == 0 || kind == forPeer && !onInit {
 		return func() {}
 	}
-	process.progress.blockedSince.Store(int64(since))
-	return func() { process.progress.blockedSince.Store(0) }
+	marked.Lock()
+	defer marked.Unlock()
+	marked.waits++
+	marked.onInit = marked.onInit || onInit
+	if !marked.watching {
+		marked.watching = true
+		go watch()
+	}
+	return func() {
+		marked.Lock()
+		defer marked.Unlock()
+		marked.waits--
+		marked.ended++
+		marked.onInit = marked.onInit && !onInit
+		atomic.StoreUint64(&process.progress.Stuck, 0)
+	}
 }
 
-// Work records that the PE is moving data, so that peers who wait for it are not stuck.
-func Work() (done func()) {
-	process.progress.working.Add(1)
-	return func() { process.progress.working.Add(-1) }
+// watch keeps Progress.Stuck up to date for as long as there is a marked wait.
+func watch() {
+	pause, idleChecks := CheckEvery, 0
+	for watching := true; watching; {
+		marked.Lock()
+		waits, ended, onInit := marked.waits, marked.ended, marked.onInit
+		marked.Unlock()
+		start, cpu := host.Now(), host.CPUTime()
+		time.Sleep(pause)
+
+		checkStart := host.Now()
+		idle := takeRequest() && waits > 0 && host.CPUTime()-cpu < (checkStart-start)/10 && programIsBlocked(onInit)
+		pause = max(CheckEvery, 20*(host.Now()-checkStart)) // a check stops every goroutine, of which there may be millions
+
+		marked.Lock()
+		idleChecks++
+		if !idle || marked.ended != ended {
+			idleChecks = 0
+		}
+		atomic.StoreUint64(&process.progress.Stuck, uint64(min(idleChecks/checksToBeStuck, 1)))
+		watching = marked.waits > 0
+		marked.watching = watching
+		marked.Unlock()
+	}
 }
 
-// Stuck reports whether the PE has done nothing but wait for at least the given time.
-func (p *Progress) Stuck(atLeast time.Duration) bool {
-	since := time.Duration(p.blockedSince.Load())
-	return since != 0 && host.Now()-since >= atLeast && p.working.Load() == 0
+// takeRequest reports whether a detector wants a check, and counts it off.
+func takeRequest() bool {
+	asked := atomic.LoadUint64(&process.progress.Asked)
+	if asked > 0 {
+		atomic.CompareAndSwapUint64(&process.progress.Asked, asked, asked-1) // or else it was just asked anew
+	}
+	return asked > 0
 }

@@ -10,9 +10,9 @@
 package groupsync
 
 import (
-	"context"
 	"sync/atomic"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
@@ -82,7 +82,7 @@ func (f *Flags) set(flag *uint64, word uint64) {
 // await blocks until the masked bits of one of owner's flags are those of want,
 // and reports whether all are. The caller has spun already.
 func (g *Group) await(owner *Flags, flag *uint64, mask, want uint64, describe func() string) (equal bool) {
-	_ = park.Until(context.Background(), owner.event.Eventcount(), func() bool { // never cancelled
+	_ = park.Until(diag.InCollective, owner.event.Eventcount(), func() bool { // never cancelled
 		different := atomic.LoadUint64(flag) ^ want
 		equal = different == 0
 		return different&mask == 0 || g.isPair && g.peerUsedOtherProtocol(flag)

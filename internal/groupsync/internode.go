@@ -2,10 +2,10 @@ package groupsync
 
 import (
 	"bytes"
-	"context"
 	"slices"
 	"sync/atomic"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/rma"
@@ -118,7 +118,7 @@ func (g *Internode) Step(tag uint32, describe func() string) (agreed bool) {
 		shared.event.Eventcount().Notify()
 	} else {
 		released := func() bool { return shared.released.Load() == step }
-		_ = park.Until(context.Background(), shared.event.Eventcount(), released, describe) // never cancelled
+		_ = park.Until(diag.InCollective, shared.event.Eventcount(), released, describe) // never cancelled
 	}
 	mem.RaceAcquire()
 
@@ -162,7 +162,7 @@ func (g *Internode) exchange(step, tag uint32, describe func() string) (agreed b
 }
 
 func (g *Internode) awaitRound(word *uint64, step uint32, describe func() string) (heard roundWord) {
-	g.rma.Await(func() bool {
+	g.rma.AwaitCollective(func() bool {
 		bits := atomic.LoadUint64(word)
 		heard = *mem.As[roundWord](&bits)
 		return heard.step == uint16(step)

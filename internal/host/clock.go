@@ -1,6 +1,9 @@
 package host
 
-import "time"
+import (
+	"syscall"
+	"time"
+)
 
 var (
 	start     = time.Now()
@@ -10,3 +13,10 @@ var (
 // Now returns the time since the Unix epoch. It follows the wall clock only at
 // start-up, so it is monotonic and reads alike in all processes of a job.
 func Now() time.Duration { return startWall + time.Since(start) }
+
+// CPUTime returns how much processor time this process has used.
+func CPUTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only on bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}

@@ -24,10 +24,12 @@ func park(ctx context.Context, start time.Duration, event Eventcount, ready func
 		defer context.AfterFunc(ctx, func() { wakeAll(futex) })()
 	}
 	var record *diag.WaitRecord
-	unblock := func() {}
+	var unblock func()
 	defer func() {
 		record.Remove()
-		unblock()
+		if unblock != nil {
+			unblock()
+		}
 	}()
 
 	runtime.Gosched() // a thread in a system call keeps its P for a while
@@ -47,8 +49,8 @@ func park(ctx context.Context, start time.Duration, event Eventcount, ready func
 			record.Update(describe())
 		case describe != nil && waited >= process.recordAfter:
 			record = diag.RecordWait(start, describe)
-			if _, timed := ctx.Deadline(); !timed {
-				unblock = diag.Block(start)
+			if unblock == nil { // a full table leaves record nil
+				unblock = diag.Block(ctx)
 			}
 		}
 		process.queues.wait(event.futex, seen, waited, timeout(event, waited, describe != nil))

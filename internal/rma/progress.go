@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 )
@@ -125,6 +126,11 @@ func (e *Endpoint) StopPolling() {
 // PE can bring about. The writer needs no Notify, only a Flush.
 func (e *Endpoint) Await(ready func() bool, describe func() string) {
 	_ = park.Until(context.Background(), e.changed.Eventcount(), ready, describe) // never cancelled
+}
+
+// AwaitCollective is Await for a write that another member makes in a collective call.
+func (e *Endpoint) AwaitCollective(ready func() bool, describe func() string) {
+	_ = park.Until(diag.InCollective, e.changed.Eventcount(), ready, describe) // never cancelled
 }
 
 // awaitLocked is Await for a condition that e.mu guards. It releases e.mu meanwhile.

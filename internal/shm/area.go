@@ -29,7 +29,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory, which TestLayout
 	// enforces. Only magic and version keep their place for ever.
-	layoutVersion = 5
+	layoutVersion = 6
 )
 
 // Identity is the start of the file, which is checked before anything is mapped.

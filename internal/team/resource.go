@@ -10,8 +10,9 @@ import (
 type Resource interface {
 	// Finish is a collective call that closes it at the last Finalize.
 	Finish() error
-	// Abandon cleans up what it can without blocking, since the PE has failed.
-	Abandon()
+	// Abandon cleans up what it can without blocking, since the PE has failed. It
+	// reports whether writes may be lost.
+	Abandon() (atRisk bool)
 	// String names it in a warning.
 	String() string
 }
@@ -49,11 +50,14 @@ func (r *Registry) FinishResources() (err error) {
 	return err
 }
 
-// AbandonResources is FinishResources for a PE that cannot wait. It returns what was open.
-func (r *Registry) AbandonResources() []Resource {
-	list := r.held()
-	for _, resource := range list {
-		resource.Abandon()
+// AbandonResources is FinishResources for a PE that cannot wait. It returns those
+// whose writes may be lost.
+func (r *Registry) AbandonResources() (atRisk []Resource) {
+	for _, resource := range r.held() {
+		mayLose := resource.Abandon()
+		if mayLose {
+			atRisk = append(atRisk, resource)
+		}
 	}
-	return list
+	return atRisk
 }

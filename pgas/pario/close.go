@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
-	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/internal/team"
 )
@@ -20,19 +18,27 @@ var (
 	commitKind = team.NewKind("pario.Commit")
 )
 
-const (
-	deadlockAfter = 1500 * time.Millisecond // how long every PE must have been blocked
-	maxPanicDelay = time.Second             // how long Close may delay a panic
-)
+const maxPanicDelay = time.Second // how long Close may delay a panic
 
 // Close is a collective call that waits for the caller's requests and closes the
 // file. It returns the error of a started write that nobody has waited for. A
 // replacement that was not committed is thrown away. After Close or Commit it
 // returns fs.ErrClosed at once.
 //
-// Close may be deferred. It waits for slow members without limit, but if every PE
-// of the job has been blocked in this library for 1.5 s, it returns an error, so
-// that a PE that is returning an error of its own can report it. The job then fails.
+// Close may be deferred. It waits for slow members without limit. But a PE that is
+// returning an error must get to report it, so Close gives up on a deadlock. It returns
+// an error then, as do this PE's later calls of Close, and the job fails. A deadlock
+// is that for over a second, on every PE of the job:
+//
+//   - the body is in a collective call, a Lock, or a send or receive that names another
+//     PE, or else it is blocked on a channel or package sync while another goroutine is
+//     in a collective call; and
+//   - no goroutine computes, sleeps, or waits for input or output.
+//
+// So a body in wait.Until, or in a receive from any source, keeps Close waiting. Close
+// cannot see timers: if all that holds and only a timer would end it, it gives up wrongly.
+// Use time.Sleep for such a delay.
+//
 // Among a panic's deferred calls, even after recover, it waits only 1 s. It then
 // returns nil and goes on in the background, and the end of the job waits for it.
 func (f *File[T]) Close() error {
@@ -67,6 +73,12 @@ func (f *File[T]) Commit() error {
 		if err := f.agree(f.team, "replace", f.writeErr); err != nil {
 			return err
 		}
+		if f.team.Rank() != 0 && leads(f.team) { // the other nodes' data too must precede the rename
+			err = f.os.Sync()
+		}
+		if err := f.agree(f.team, "replace", err); err != nil {
+			return err
+		}
 		if f.team.Rank() == 0 {
 			err = f.draft.Commit()
 		}
@@ -91,43 +103,29 @@ func (f *file) markFinished() {
 }
 
 func (f *file) close() error {
-	defer f.markFinished()
-	if err := f.awaitClosers(); err != nil {
-		resource{f}.Abandon() // the descriptors stay open, since requests may still use them
+	err := f.team.Registry().Deadlock()
+	if err == nil {
+		err = f.awaitClosers()
+	}
+	if err != nil {
 		f.team.Registry().SetDeadlock(err)
+		f.abandon()
 		return err
 	}
+	defer f.markFinished()
 	return f.finish("close", closeKind, func() error { return f.agree(f.team, "write", f.uncheckedError()) })
 }
 
-// gaveUp, stored in sharedState.closers, keeps it negative however many members arrive.
-const gaveUp = math.MinInt32
-
-// awaitClosers blocks until all members are in Close, or the job is deadlocked.
-// It uses a counter of its own: a sync step could not be given up, and would end
-// the job as a mismatch if the others were in another call on this file.
-func (f *file) awaitClosers() error {
-	closers, event, size := &f.shared.closers, f.shared.closeEvent.Eventcount(), int64(f.team.Check("pario: Close").Size())
-	arrived := closers.Add(1)
-	if arrived == size {
-		event.Notify()
-		return nil
+// abandon ends a Close that gave up. The descriptors stay open, since requests may still
+// use them. If any is a write, the team holds on to the file, so that a warning names it.
+func (f *file) abandon() {
+	resource{f}.Abandon()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.unchecked) == 0 {
+		f.team.Release()
 	}
-	ctx, stop := f.team.Job().Area.UntilDeadlock(deadlockAfter)
-	defer stop()
-	_ = park.Until(ctx, event, func() bool { // the counter says how it ended
-		n := closers.Load()
-		return n == size || n < 0
-	}, func() string { return fmt.Sprintf("pario.Close(%q)", f.name) })
-	for n := closers.Load(); n != size; n = closers.Load() {
-		swapped := closers.CompareAndSwap(n, gaveUp) // so that a late member fails too
-		if swapped {
-			event.Notify()
-			return f.failure("close", f.team.Job().Rank, fmt.Errorf(
-				"deadlock: all members must make the same calls in the same order\n%s", f.team.Job().Area.Table(nil)))
-		}
-	}
-	return nil
+	close(f.finished)
 }
 
 // uncheckedError returns the error of a started write on which nobody called Wait.
@@ -150,7 +148,7 @@ func (f *file) finish(op string, kind *team.Kind, last func() error) error {
 	f.team.Step()
 	err := last()
 	err = errors.Join(err, f.agree(f.team, op, f.closeDescriptors()))
-	f.freeShared(f.team)
+	f.freeState(f.team)
 	return err
 }
 
@@ -162,12 +160,6 @@ func (f *file) closeDescriptors() error {
 		return f.os.Close()
 	}
 	return nil
-}
-
-// freeShared is a sync step, after which no member uses the shared state.
-func (f *file) freeShared(t *team.Team) {
-	t.Step()
-	t.Job().Arena.Free(f.sharedBlock)
 }
 
 // resource is a file as a team.Resource, which the end of the job closes if it is still open.
@@ -192,8 +184,9 @@ func (f resource) Finish() error {
 }
 
 // Abandon removes an uncommitted replacement.
-func (f resource) Abandon() {
+func (f resource) Abandon() (atRisk bool) {
 	if f.draft != nil {
 		_ = f.draft.Discard() // or else the next Replace removes it
 	}
+	return f.writable
 }

@@ -3,6 +3,7 @@ package pario
 import (
 	"io/fs"
 
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
 )
 
@@ -58,6 +59,9 @@ func (f *file) idle() bool {
 
 // broadcast is a sync step that gives all members rank 0's value.
 func broadcast[T any](t *team.Team, value T) T {
-	team.Exchange(t, value)
+	if t.Rank() == 0 {
+		*mem.At[T](t.NextPayload()) = value
+	}
+	t.Step()
 	return *team.PayloadOf[T](t, 0)
 }

@@ -26,13 +26,24 @@
 //
 // The end of the job closes the files that are still open, with a warning that
 // names each. Started writes finish, and their errors fail the job. A replacement
-// that was not committed is thrown away.
+// that was not committed is thrown away. A job that fails waits for no write, and its
+// report names the files that the failing PE had open for writing.
 //
 // # Order
 //
-// What one member has written, others can read after any barrier or collective
-// call. A file's collective calls, blocking or not, run in the order they are
-// made, which must be the same on all members. Independent accesses are safe
+// What one member has written, others on its host can read after any barrier or
+// collective call. A file's collective calls, blocking or not, run in the order they
+// are made, which must be the same on all members. Independent accesses are safe
 // from any goroutine. Where writes that overlap run at the same time, each byte
 // may come from any of them.
+//
+// # Several hosts
+//
+// The file must be on a file system that the members' hosts share. Writes, and the
+// size that they give the file, reach other hosts after Sync or Close. A reader whose
+// host has cached the old contents may also need to open the file again, as on NFS.
+//
+// Linux's NFS client may write back a whole page of which it changed only a part, and so
+// undo what another host wrote there. Where hosts' writes meet inside a page, mount
+// with noalignwrite, or open the file with os.O_SYNC.
 package pario

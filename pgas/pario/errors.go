@@ -22,34 +22,21 @@ type sharedError struct {
 var errShort = fmt.Errorf("the file is shorter than the read: %w", io.ErrUnexpectedEOF)
 
 // agree is a sync step that returns, on all members, the error of the lowest rank that failed.
-//
-// Reading every member's payload would cost page tables for each. So those that failed
-// take an atomic maximum on a shared word: the call's sequence number, followed by the
-// inverted rank. Calls alternate between two words, since a member can be one call
-// ahead of another but not two.
 func (f *file) agree(t *team.Team, op string, err error) error {
-	const rankBits, rankMask = 16, 1<<16 - 1
-	f.agreeSeq++
-	word := &f.shared.failures[f.agreeSeq%2]
-	if err != nil {
-		mem.At[sharedError](t.NextPayload()).set(err)
-		claim := f.agreeSeq<<rankBits | uint64(rankMask-t.Rank())
-		for old := word.Load(); old < claim; old = word.Load() {
-			word.CompareAndSwap(old, claim)
+	mem.At[sharedError](t.NextPayload()).set(err)
+	t.Step()
+	for member := range t.Size() {
+		if other := team.PayloadOf[sharedError](t, member); other.failed {
+			return f.failure(op, t.WorldRank(member), other.cause())
 		}
 	}
-	t.Step()
-	first := word.Load()
-	if first>>rankBits != f.agreeSeq {
-		return nil
-	}
-	member := rankMask - int(first&rankMask)
-	return f.failure(op, t.WorldRank(member), team.PayloadOf[sharedError](t, member).cause())
+	return nil
 }
 
 func (e *sharedError) set(err error) {
-	if err != nil {
-		*e = sharedError{failed: true, atEnd: errors.Is(err, io.EOF), errno: fileio.Errno(err)}
+	e.failed = err != nil
+	if e.failed {
+		e.atEnd, e.errno = errors.Is(err, io.EOF), fileio.Errno(err)
 		mem.SetText(e.text[:], err.Error())
 	}
 }

@@ -3,11 +3,9 @@ package pario
 import (
 	"os"
 	"sync"
-	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/handle"
-	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas/pario/internal/fileio"
 )
@@ -25,9 +23,9 @@ type file struct {
 	draft *fileio.Draft // if the file replaces another
 
 	allowsTwoPhase bool // it is not a character device, and needs no alignment
-	shared         *sharedState
-	sharedBlock    alloc.Block // on rank 0
-	agreeSeq       uint64      // calls of agree so far
+	writable       bool
+	shared         []*sharedState // by node
+	sharedBlock    alloc.Block    // on a node's leader
 	accesses       sync.WaitGroup
 	finished       chan struct{} // closed when Close or Commit has done its work
 
@@ -41,21 +39,13 @@ type file struct {
 	unchecked      map[*Request]struct{} // started writes that may fail without anyone knowing
 }
 
-// sharedState is the state that all members share, in rank 0's arena.
-type sharedState struct {
-	pointer    atomic.Int64
-	failures   [2]atomic.Uint64       // see agree
-	closers    atomic.Int64           // see awaitClosers
-	closeEvent park.EventcountStorage // for waits on closers
-}
-
 var syncKind = team.NewKind("pario.Sync")
 
 // Sync is a collective call that puts all members' completed writes on disk.
 func (f *File[T]) Sync() error {
 	return f.runCollective("sync", syncKind, team.Args{}, func() (err error) {
 		f.team.Step()
-		if f.team.Rank() == 0 {
+		if leads(f.team) { // a node's members share its page cache
 			err = f.os.Sync()
 		}
 		return f.agree(f.team, "sync", err)

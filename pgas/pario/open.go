@@ -17,7 +17,9 @@ import (
 var openKind = team.NewKind("pario.Open", "flags")
 
 // Open opens a file for reading. It is collective, as are Create, OpenFile and Replace.
-// If the name does not lead all members to the same file, it fails on all.
+// All members must pass the same name: different ones end the job, as mismatched calls do.
+// If that name does not lead them all to one file, as on hosts that do not share its
+// directory, the call fails on all, and leaves no new file behind.
 func Open[T any](t *pgas.Team, name string) (*File[T], error) {
 	return OpenFile[T](t, name, os.O_RDONLY, 0)
 }
@@ -47,6 +49,10 @@ const replacing = -1
 // keeps the old one's mode, and as far as the user may set them, its owner, group
 // and, on Linux, its ACL and extended attributes. Other hard links to the old file
 // keep the old contents.
+//
+// Replace needs what a rename needs, and no permission on the old file: like mv, it
+// replaces a read-only file, or another user's. The caller must be able to read, write and
+// search the directory. If that is sticky, as /tmp is, Commit fails on another user's file.
 func Replace[T any](t *pgas.Team, name string) (*File[T], error) {
 	return open[T](t, name, replacing, 0)
 }
@@ -71,9 +77,10 @@ func open[T any](t *pgas.Team, name string, flag int, perm fs.FileMode) (*File[T
 	if flag == replacing {
 		o.flag, o.replaces = os.O_RDWR|os.O_CREATE, true
 	}
+	f.writable = o.flag&(os.O_WRONLY|os.O_RDWR) != 0
 	if err := o.open(); err != nil {
-		err = errors.Join(err, f.closeDescriptors())
-		f.freeShared(parent)
+		err = errors.Join(err, o.removeIfCreated(), f.closeDescriptors())
+		f.freeState(parent)
 		return nil, err
 	}
 	f.team.Hold(resource{&f.file})
@@ -94,14 +101,14 @@ type opener struct {
 	replaces bool
 
 	identity fileio.Identity
+	created  bool         // on rank 0: this call made the file
 	restore  func() error // on rank 0: undoes fileio.LendAccess
 }
 
 // openResult is what rank 0 broadcasts after it has opened the file.
 type openResult struct {
 	sharedError
-	shared int // the global offset of the sharedState
-	token  [16]byte
+	token [16]byte
 }
 
 var errOtherFile = errors.New("the name leads to another file than on the team's first PE: use a path in a directory that all members share")
@@ -116,7 +123,6 @@ func (o *opener) open() (err error) {
 	if root.failed {
 		return o.failure("open", t.WorldRank(0), root.cause())
 	}
-	o.shared = mem.At[sharedState](t.Job().Bytes(root.shared, mem.Size[sharedState]()))
 	before := broadcast(t, o.identity)
 	if t.Rank() != 0 {
 		err = o.openOnOthers(mem.Text(root.token[:]))
@@ -134,6 +140,9 @@ func (o *opener) open() (err error) {
 	} else if err != nil {
 		return err
 	}
+	if err := o.shareState(t); err != nil {
+		return err
+	}
 	o.team, err = t.Split(0, 0)
 	if err != nil {
 		return err
@@ -146,18 +155,13 @@ func (o *opener) open() (err error) {
 }
 
 func (o *opener) openOnRoot(root *openResult) (err error) {
-	o.sharedBlock, err = o.parent.Job().Arena.Alloc(mem.Size[sharedState]())
-	if err != nil {
-		return err
-	}
-	root.shared = o.sharedBlock.Offset
 	switch {
 	case o.replaces:
 		o.draft, err = fileio.NewDraft(o.name)
 	case o.truncatesLate():
-		o.os, err = os.OpenFile(o.name, o.flag&^os.O_TRUNC, o.perm)
+		o.os, o.created, err = fileio.Open(o.name, o.flag&^os.O_TRUNC, o.perm)
 	default:
-		o.os, err = os.OpenFile(o.name, o.flag, o.perm)
+		o.os, o.created, err = fileio.Open(o.name, o.flag, o.perm)
 	}
 	if err != nil {
 		return err
@@ -188,19 +192,26 @@ func (o *opener) openOnOthers(token string) (err error) {
 	return o.identify()
 }
 
+func (o *opener) removeIfCreated() error {
+	if !o.created {
+		return nil
+	}
+	return fileio.RemoveIfEmpty(o.os)
+}
+
 func (o *opener) identify() error {
 	info, err := o.os.Stat()
 	if err != nil {
 		return err
 	}
-	o.identity = fileio.Identify(info)
+	o.identity = fileio.Identify(o.os, info)
 	o.allowsTwoPhase = info.Mode()&fs.ModeCharDevice == 0 && o.flag&fileio.Direct == 0
 	return nil
 }
 
 // truncatesLate is false for a read-only descriptor, which cannot truncate.
 func (o *opener) truncatesLate() bool {
-	return o.flag&os.O_TRUNC != 0 && o.flag&(os.O_WRONLY|os.O_RDWR) != 0
+	return o.flag&os.O_TRUNC != 0 && o.writable
 }
 
 // truncate leaves an empty file alone: ext4 flushes a truncated file when it is closed.

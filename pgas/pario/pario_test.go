@@ -89,7 +89,10 @@ func TestSharedPointerNeverOverlaps(t *testing.T) {
 		end, _ := file.SeekShared(0, io.SeekCurrent)
 		testkit.Equal(t, "each read once", []int{len(ids), len(slices.Compact(ids)), int(end) / 3}, []int{4 * records, 4 * records, 4 * records})
 
-		const moves = 500000
+		moves := int64(500000)
+		if pe.Shared().Size() < pe.Size() { // each is then a round trip
+			moves = 500
+		}
 		for range moves {
 			file.ReserveShared(1)
 		}
@@ -189,6 +192,10 @@ func TestLongRunsTogether(t *testing.T) {
 func TestExtraMemoryIsTheCycleBuffer(t *testing.T) {
 	withFile(t, 2, func(t *testing.T, pe *pgas.PE, file *pario.File[int64]) {
 		const cycle = 64 << 10
+		privateLimit := uint64(4 * cycle)
+		if pe.Shared().Size() < pe.Size() {
+			privateLimit += 2 << 20 // for packets
+		}
 		file.SetCycleSize(cycle)
 		file.SetView(0, pario.Strided(8*pe.Rank(), 8, 16))
 		before, buf := collective.ReduceValue(pe.World(), collective.Min, testkit.SharedMemory()), make([]int64, 1<<20)
@@ -197,7 +204,7 @@ func TestExtraMemoryIsTheCycleBuffer(t *testing.T) {
 			runtime.ReadMemStats(&start)
 			moved(t, n, nil)(file.At(0).Together().Write(buf[:n]))
 			runtime.ReadMemStats(&end)
-			if shared, private := testkit.SharedMemory()-before, end.TotalAlloc-start.TotalAlloc; shared > 2*3*cycle && testkit.Tuned || private > 4*cycle {
+			if shared, private := testkit.SharedMemory()-before, end.TotalAlloc-start.TotalAlloc; shared > 2*3*cycle && testkit.Tuned || private > privateLimit {
 				t.Fatalf("%d elements took %d bytes of shared memory and %d of private", n, shared, private)
 			}
 		}
@@ -212,6 +219,8 @@ func TestOneMembersFailureIsEveryonesError(t *testing.T) {
 		t.Chdir([]string{dir, dir, t.TempDir()}[pe.Rank()])
 		_, err = pario.Create[byte](world, "relative")
 		testkit.Fails(t, err, fs.ErrNotExist, "PE 2")
+		_, err = os.Stat("relative")
+		testkit.Fails(t, err, fs.ErrNotExist)
 
 		// A limit on one PE's file size stands in for a disk that fills.
 		name := dir + "/kept"
@@ -223,14 +232,14 @@ func TestOneMembersFailureIsEveryonesError(t *testing.T) {
 		var limit syscall.Rlimit
 		testkit.Must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
 		if pe.Rank() == 1 {
-			testkit.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 450, Max: limit.Max}))
+			testkit.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 750, Max: limit.Max})) // in its domain with 2 aggregators or 3
 		}
 		file.SetCycleSize(100)
 		file.SetView(0, pario.Strided(pe.Rank(), 1, 3))
 		n, err := file.At(0).Together().Write(make([]byte, 1000))
 		testkit.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
 		testkit.Fails(t, err, syscall.EFBIG, "PE 1", "write")
-		testkit.Equal(t, "elements written", n, 150)
+		testkit.Equal(t, "elements written", n, 250)
 		testkit.Fails(t, file.Commit(), syscall.EFBIG)
 		onlyFile(t, dir, name, "old")
 	})

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"sync/atomic"
 
+	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas/pario/internal/fileio"
 )
@@ -56,16 +58,18 @@ func (f *File[T]) SeekShared(offset int64, whence int) (position int64, err erro
 	f.mu.Unlock()
 	err = f.runCollective("seek", seekKind, team.Args{A: int(offset), B: whence}, func() (err error) {
 		f.team.Step()
+		var target int
 		if f.team.Rank() == 0 {
-			var target int
-			target, err = f.resolve(view, int(f.shared.pointer.Load()), int(offset), whence)
-			if err == nil {
-				f.shared.pointer.Store(int64(target))
+			pointer := &f.root().pointer
+			current := int(atomic.LoadUint64(pointer))
+			target, err = f.resolve(view, current, int(offset), whence)
+			if err != nil {
+				target = current
 			}
+			atomic.StoreUint64(pointer, uint64(target))
 		}
 		err = f.agree(f.team, "seek", err)
-		position = f.shared.pointer.Load()
-		f.team.Step() // before anyone moves it again
+		position = int64(broadcast(f.team, target))
 		return err
 	})
 	return position, err
@@ -95,12 +99,14 @@ func (f *file) resolve(view *pattern, current, offset, whence int) (target int, 
 // reserveShared moves the shared pointer on by n, but not past a limit, and
 // returns where it was.
 func (f *file) reserveShared(n, limit int) int {
+	pointer := &f.root().pointer
+	at := f.atRoot(pointer, rma.Atomic{Op: rma.Load})
 	for {
-		at := int(f.shared.pointer.Load())
-		swapped := f.shared.pointer.CompareAndSwap(int64(at), int64(at+within(at, n, limit)))
-		if swapped {
+		found := f.atRoot(pointer, rma.Atomic{Op: rma.CompareSwap, Compare: uint64(at), Value: uint64(at + within(at, n, limit))})
+		if found == at {
 			return at
 		}
+		at = found
 	}
 }
 

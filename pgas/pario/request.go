@@ -1,22 +1,16 @@
 package pario
 
-import (
-	"github.com/goshmem/goshmem/internal/diag"
-	"github.com/goshmem/goshmem/internal/host"
-)
-
 // Request is an access that runs while the program goes on.
 type Request struct {
-	file     *file
-	together bool
-	done     chan struct{}
-	n        int
-	err      error
+	file *file
+	done chan struct{}
+	n    int
+	err  error
 }
 
 func start(x *transfer) *Request {
 	f := x.file
-	r := &Request{file: f, together: x.together, done: make(chan struct{})}
+	r := &Request{file: f, done: make(chan struct{})}
 	if x.direction == writing && x.closedErr == nil {
 		f.mu.Lock()
 		f.unchecked[r] = struct{}{}
@@ -41,9 +35,6 @@ func (r *Request) markChecked() {
 
 // Wait blocks until the access is complete, and returns what Read or Write would have.
 func (r *Request) Wait() (int, error) {
-	if r.together {
-		defer diag.Block(host.Now())()
-	}
 	<-r.done
 	r.markChecked()
 	return r.n, r.err

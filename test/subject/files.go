@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/goshmem/goshmem/pgas"
@@ -38,6 +39,38 @@ var fileJobs = map[string]func(*pgas.PE) error{
 	"error-at-commit":  failPastClose(func(_ *pgas.PE, f *file) { must(f.Commit()) }),
 	"error-at-request": failPastClose(func(_ *pgas.PE, f *file) { _, _ = f.Ordered().StartWrite(nil).Wait() }),
 	"error-at-recv":    failPastClose(func(pe *pgas.PE, _ *file) { _, _ = msg.Recv(pe.World(), []int{0}, 1, 0) }),
+	"error-at-done":    failPastClose(func(_ *pgas.PE, f *file) { <-f.Ordered().StartWrite(nil).Done() }),
+	"error-at-helper": failPastClose(func(pe *pgas.PE, _ *file) {
+		var helper sync.WaitGroup
+		helper.Go(pe.Barrier)
+		helper.Wait()
+	}),
+	"error-beside-close": failPastClose(func(pe *pgas.PE, f *file) {
+		if pe.Rank() == 0 {
+			_, _ = msg.Recv(pe.World(), []int{0}, 1, 0)
+		}
+		if err := f.Close(); err != nil {
+			pe.Abort(err)
+		}
+	}),
+	"error-at-lock": func(pe *pgas.PE) error {
+		lock := pgas.NewLock(pe)
+		if pe.Rank() == 1 {
+			lock.Lock()
+		}
+		return failPastClose(func(*pgas.PE, *file) { lock.Lock() })(pe)
+	},
+	"error-past-many": func(pe *pgas.PE) error {
+		for range 100 { // a wait for each would outlast the test's limit
+			f := openFile(pe, pario.Replace, "draft")
+			defer func() { _ = f.Close() }()
+		}
+		return failPastClose(func(pe *pgas.PE, _ *file) { pe.Barrier() })(pe)
+	},
+	"error-left-open": func(pe *pgas.PE) error {
+		openFile(pe, pario.Replace, "draft").Own().StartWrite([]byte("x"))
+		return errors.New("out of luck")
+	},
 	"panic-past-close": func(pe *pgas.PE) error {
 		f := openFile(pe, pario.Replace, "draft")
 		defer func() { _ = f.Close() }()
@@ -59,7 +92,7 @@ var fileJobs = map[string]func(*pgas.PE) error{
 			_, _ = msg.Recv(pe.World(), []int{0}, 1, 0)
 			close(heard)
 		}()
-		time.Sleep(lateness)
+		<-time.After(lateness)
 		msg.Send(pe.World(), []int{0}, 1, 0)
 		<-heard
 	}),
@@ -68,6 +101,27 @@ var fileJobs = map[string]func(*pgas.PE) error{
 		defer cancel()
 		_, _ = wait.UntilContext(ctx, never, wait.EQ, 1)
 	}),
+	"slow-timer": closeLate(func(_ *pgas.PE, rung symheap.Var[int]) {
+		time.AfterFunc(lateness, func() { rung.Put(1) })
+		wait.Until(rung, wait.EQ, 1)
+	}),
+	"slow-own-message": closeLate(func(pe *pgas.PE, _ symheap.Var[int]) {
+		time.AfterFunc(lateness, func() { msg.Send(pe.World(), []int{0}, 1, 0) })
+		_, _ = msg.Recv(pe.World(), []int{0}, 1, 0)
+	}),
+	"slow-sender": func(pe *pgas.PE) error {
+		f := openFile(pe, pario.Replace, "draft")
+		switch pe.Rank() {
+		case 0:
+			go func() {
+				time.Sleep(lateness)
+				msg.Send(pe.World(), []int{0}, 1, 0)
+			}()
+		case 1:
+			_, _ = msg.Recv(pe.World(), []int{0}, 0, 0)
+		}
+		return f.Close()
+	},
 	"finalize-recovered": func(pe *pgas.PE) (err error) {
 		defer func() {
 			_ = recover()
@@ -79,7 +133,7 @@ var fileJobs = map[string]func(*pgas.PE) error{
 	},
 }
 
-const lateness = 2500 * time.Millisecond // longer than Close takes to find a deadlock
+const lateness = 3 * time.Second // longer than Close takes to find a deadlock
 
 func openFile(pe *pgas.PE, open func(*pgas.Team, string) (*file, error), name string) *file {
 	f, err := open(pe.World(), flag.Arg(1)+"/"+name)

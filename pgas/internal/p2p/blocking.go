@@ -54,7 +54,7 @@ func (e *endpoint) fastPath(op *operation) (status Status, done bool) {
 
 // awaitSpare waits for a request from spareRequest, and recycles it.
 func (e *endpoint) awaitSpare(r *Request, kind string) (Status, error) {
-	_ = e.awaitLocked(context.Background(), r.retire, func() string { return r.describe(kind) }, r) // never cancelled
+	_ = e.awaitLocked(r.marked(context.Background()), r.retire, func() string { return r.describe(kind) }, r) // never cancelled
 	r.buf, e.spare = nil, append(e.spare, r)
 	return r.status, r.err
 }

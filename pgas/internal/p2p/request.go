@@ -57,7 +57,7 @@ func (r *Request) check(call string) *Request {
 func (r *Request) Wait(ctx context.Context) (status Status, err error) {
 	const kind = "msg.Wait"
 	start := diag.Start()
-	gaveUp := r.check("msg: Wait").endpoint.await(ctx, func() bool {
+	gaveUp := r.check("msg: Wait").endpoint.await(r.marked(ctx), func() bool {
 		status, err = r.status, r.err
 		return r.retire()
 	}, func() string { return r.describe(kind) }, r)
@@ -66,6 +66,15 @@ func (r *Request) Wait(ctx context.Context) (status Status, err error) {
 	}
 	r.emit(kind, status, start)
 	return status, err
+}
+
+// marked returns the context for a wait on the request. It tells deadlock detection if
+// only another PE can end the wait.
+func (r *Request) marked(ctx context.Context) context.Context {
+	if ctx.Done() == nil && r.pe != AnySource && r.pe != r.team.Job().Rank {
+		return diag.ForPeer
+	}
+	return ctx
 }
 
 // retire makes a complete request inactive, and reports whether it now is.

@@ -9,7 +9,7 @@ import (
 var ErrTooFar error = syscall.EFBIG
 
 // Errno returns the system's error number in err, or 0. It means the same to
-// every process on the machine.
+// every process of a job, whose hosts run one operating system.
 func Errno(err error) int {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	return int(errno)

@@ -12,14 +12,15 @@ import (
 // It holds no pointers.
 type Identity struct {
 	host          [64]byte
+	kernel        [40]byte // see owningKernel
 	device, inode uint64
 	modified      int64
 	isStream      bool   // a character device
 	streamID      uint64 // its device number
 }
 
-// Identify returns the identity of the file that info describes.
-func Identify(info fs.FileInfo) Identity {
+// Identify returns the identity of an open file, which info describes.
+func Identify(f *os.File, info fs.FileInfo) Identity {
 	stat := info.Sys().(*syscall.Stat_t)
 	//nolint:unconvert // the fields' types differ between systems
 	id := Identity{
@@ -28,6 +29,7 @@ func Identify(info fs.FileInfo) Identity {
 	}
 	host, _ := os.Hostname()
 	mem.SetText(id.host[:], host)
+	mem.SetText(id.kernel[:], owningKernel(f))
 	return id
 }
 
@@ -37,12 +39,15 @@ func Identify(info fs.FileInfo) Identity {
 // Each host numbers a shared file system's device in its own way, while inode
 // numbers may coincide on the hosts' own disks. So between hosts the modification
 // time stands in for the device. It is a range, since others may be writing.
+// Even that coincides on cloned disks, so those are compared by their kernel.
 func (id Identity) Matches(before, after Identity) bool {
 	switch {
 	case id.isStream:
 		return before.isStream && id.streamID == before.streamID
 	case id.inode != before.inode:
 		return false
+	case id.kernel[0] != 0 && before.kernel[0] != 0:
+		return id.kernel == before.kernel && id.device == before.device
 	case id.host == before.host:
 		return id.device == before.device
 	}

@@ -7,6 +7,29 @@ import (
 	"syscall"
 )
 
+// Open is os.OpenFile, and also reports whether this call is known to have made the file.
+func Open(name string, flag int, perm fs.FileMode) (f *os.File, created bool, err error) {
+	if flag&os.O_CREATE != 0 {
+		if f, err := os.OpenFile(name, flag|os.O_EXCL, perm); err == nil {
+			return f, true, nil
+		}
+	}
+	f, err = os.OpenFile(name, flag, perm)
+	return f, false, err
+}
+
+// RemoveIfEmpty removes an open file, unless someone has written to it or taken its name.
+func RemoveIfEmpty(f *os.File) error {
+	opened, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if named, _ := os.Lstat(f.Name()); !os.SameFile(opened, named) || opened.Size() > 0 {
+		return nil
+	}
+	return os.Remove(f.Name())
+}
+
 // LendAccess lets the caller's other processes open a file that it has just
 // created. The creator's own descriptor works whatever the permissions are, but
 // theirs need the owner's bits, which it sets until restore is called.

@@ -1,0 +1,22 @@
+package fileio
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// owningKernel returns the kernel's boot ID if a file is on a file system that only one
+// kernel can mount, and otherwise "".
+func owningKernel(f *os.File) string {
+	var stat unix.Statfs_t
+	if unix.Fstatfs(int(f.Fd()), &stat) != nil {
+		return ""
+	}
+	switch uint32(stat.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC:
+		id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+		return string(id)
+	}
+	return ""
+}
