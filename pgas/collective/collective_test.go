@@ -50,32 +50,32 @@ func every[T any](t *testing.T, team *pgas.Team, n int, op collective.Op[T], x, 
 	testkit.Equal(t, "result", buf, slices.Repeat([]T{want}, n))
 }
 
-func TestFloatSumsAreTheSameBitsEverywhere(t *testing.T) {
-	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
-		for _, n := range []int{5, 30011} {
-			var own []float64
-			want := make([]float64, n)
-			for rank := range pe.Size() {
-				random, values := rand.New(rand.NewPCG(1, uint64(rank))), make([]float64, n)
-				for i := range values {
-					values[i] = math.Ldexp(random.NormFloat64(), random.IntN(40))
-					want[i] += values[i]
-				}
-				if rank == pe.Rank() {
-					own = values
-				}
+func TestFloatSumsAreTheSameBitsEverywhere(t *testing.T) { testkit.Sizes(t, sumFloats, 3, 8) }
+
+func sumFloats(t *testing.T, pe *pgas.PE) {
+	for _, n := range []int{5, 30011} {
+		var own []float64
+		want := make([]float64, n)
+		for rank := range pe.Size() {
+			random, values := rand.New(rand.NewPCG(1, uint64(rank))), make([]float64, n)
+			for i := range values {
+				values[i] = math.Ldexp(random.NormFloat64(), random.IntN(40))
+				want[i] += values[i]
 			}
-			symmetric := pgas.Make[float64](pe, n).Local()
-			for _, inHeap := range []bool{true, false, pe.Rank()%2 == 0} {
-				buf := slices.Clone(own)
-				if inHeap {
-					buf = append(symmetric[:0], own...)
-				}
-				collective.Reduce(pe.World(), collective.Sum, buf, buf)
-				testkit.Equal(t, "sums", buf, want)
+			if rank == pe.Rank() {
+				own = values
 			}
 		}
-	}, 3, 8)
+		symmetric := pgas.Make[float64](pe, n).Local()
+		for _, inHeap := range []bool{true, false, pe.Rank()%2 == 0} {
+			buf := slices.Clone(own)
+			if inHeap {
+				buf = append(symmetric[:0], own...)
+			}
+			collective.Reduce(pe.World(), collective.Sum, buf, buf)
+			testkit.Equal(t, "sums", buf, want)
+		}
+	}
 }
 
 func TestTeamsRunAtOnce(t *testing.T) {
