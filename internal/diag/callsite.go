@@ -16,6 +16,9 @@ type Stack [20]uintptr
 
 // Here returns the caller's stack.
 func Here() (s Stack) {
+	if foreign != nil {
+		return Stack{foreign.Site()}
+	}
 	runtime.Callers(2, s[:])
 	return s
 }
@@ -23,6 +26,9 @@ func Here() (s Stack) {
 // String returns the call site: the innermost file and line outside the library,
 // as in "main.go:40", or "-" on a goroutine of the library's own.
 func (s Stack) String() string {
+	if foreign != nil {
+		return foreign.Line(s[0])
+	}
 	for frames, more := runtime.CallersFrames(s[:]), true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()

@@ -1,6 +1,7 @@
 package diag
 
 import (
+	"cmp"
 	"sync/atomic"
 	"time"
 
@@ -40,7 +41,12 @@ func RecordWait(since time.Duration, describe func() string) *WaitRecord {
 }
 
 // Update rewrites the description.
-func (r *WaitRecord) Update(what string) { mem.SetText(r.what[:], what) }
+func (r *WaitRecord) Update(what string) {
+	if foreign != nil {
+		what = cmp.Or(foreign.Describe(), what)
+	}
+	mem.SetText(r.what[:], what)
+}
 
 // Remove frees the record. It does nothing on nil.
 func (r *WaitRecord) Remove() {

@@ -34,7 +34,7 @@ type Heap struct {
 // New returns an empty heap. Objects may add up to limit bytes, or config.NoCap.
 func New(world *team.Team, limit int) *Heap {
 	j := world.Job()
-	return &Heap{job: j, world: world, space: alloc.New(j.Area.HeapSize), budget: budget{limit: limit}}
+	return &Heap{job: j, world: world, space: alloc.New(j.Area.HeapSize - job.Statics), budget: budget{limit: limit}}
 }
 
 // place finds room for an object, or else returns the largest hole.

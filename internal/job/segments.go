@@ -22,11 +22,16 @@ const (
 	addressSpace = 32 << 40 // a quarter of a process's on amd64
 )
 
+// Statics is how many bytes at the top of each heap are kept from the allocator, and from
+// Finalize. The C library sets it before Init, and keeps the program's globals there.
+var Statics int
+
 // reserve chooses the size of the segments, on a host's first PE, and maps them.
 func (j *Job) reserve(heapSize int) error {
 	// Every PE holds every object, so no heap can fill more than its share.
 	share := host.TotalMemory() / j.HostPEs
 	wanted, needed := min(max(2*share, minHeapSize), MaxHeapSize), max(min(heapSize, share, MaxHeapSize), shm.Align)
+	wanted, needed = wanted+alloc.RoundUp(Statics, shm.Align), needed+Statics
 
 	// Half of `ulimit -v` is left to the Go heap, unless the user asks for more.
 	space := host.AddressSpace()
@@ -105,5 +110,9 @@ func (j *Job) mapSegments() (err error) {
 func (j *Job) ResidentInHeaps() int {
 	file, start := j.Area.Memory, j.Area.End()
 	control, arenas := alloc.Block{Size: start}, alloc.Block{Offset: start + j.Size*j.Stride, Size: j.Size * j.Area.ArenaSize}
-	return max(file.Resident()-file.ResidentIn(control)-file.ResidentIn(arenas), 0)
+	resident := file.Resident() - file.ResidentIn(control) - file.ResidentIn(arenas)
+	for pe := 0; pe < j.Size && Statics > 0; pe++ {
+		resident -= file.ResidentIn(alloc.Block{Offset: start + (pe+1)*j.Stride - Statics, Size: Statics})
+	}
+	return max(resident, 0)
 }

@@ -2,7 +2,6 @@ package park
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
@@ -32,7 +31,7 @@ func park(ctx context.Context, start time.Duration, event Eventcount, ready func
 		}
 	}()
 
-	runtime.Gosched() // a thread in a system call keeps its P for a while
+	gosched() // a thread in a system call keeps its P for a while
 	for uselessWakeUps := 0; ; {
 		seen := event.futex.Load()
 		event.hasWaiters.Store(1)

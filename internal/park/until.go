@@ -7,7 +7,6 @@ package park
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/host"
@@ -78,7 +77,7 @@ func spin(start time.Duration, ready func() bool) bool {
 			}
 		}
 		if now > goschedAt {
-			runtime.Gosched()
+			gosched()
 			goschedAt = now + goschedEvery
 		}
 	}
@@ -92,7 +91,7 @@ func yield(start time.Duration, ready func() bool) bool {
 	now := host.Now()
 	for yields := 1; now-start < process.parkAfter && process.Backoff.mayYield(now); yields++ {
 		if yields%4 == 0 {
-			runtime.Gosched()
+			gosched()
 			now = host.Now()
 		}
 		began := now

@@ -1,0 +1,127 @@
+// All that the C and the Go halves of the library know of each other.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// A PE's segment is its heap, at offset 0, and above that its copy of the program's statics.
+// An offset means the same in every segment.
+struct peer {
+    char *segment;         // NULL on another node
+    uint32_t *has_waiters; // not 0 while a thread of that PE may sleep in go_wait
+};
+
+// What Go tells C at start-up, so that C needs no constant of the shared layout.
+struct layout {
+    int me, pes;
+    struct peer *peers;
+    size_t statics_offset; // in a segment
+    int file;              // the shared file, and where the caller's statics lie in it
+    size_t file_offset;
+    bool distributed, oversubscribed;
+    int spin_polls;
+};
+
+// The place in the program that called the library.
+struct call {
+    const char *routine;
+    const void *site; // the return address
+};
+
+struct call current_call(void); // of this thread; zero on Go's own threads
+void describe_current_call(char *text, size_t size);
+
+// The executable or shared library that holds an address.
+struct object {
+    const char *path; // empty for the executable; NULL if there is none
+    uintptr_t base;
+};
+
+struct object object_at(uintptr_t address);
+
+// Starting and ending.
+
+void share_statics(struct layout *layout);
+void go_await_runtime(void);
+void go_start(struct layout *layout, size_t statics_size);
+void go_finish(void);
+void go_exit(int status);
+void go_fail(char *reason);
+
+// The heap. Blocks are named by their offsets.
+
+enum { NO_BLOCK = -1 };
+
+ptrdiff_t go_allocate(size_t size, size_t alignment, bool zeroed);
+ptrdiff_t go_reallocate(ptrdiff_t block, size_t size);
+void go_free(ptrdiff_t block);
+ptrdiff_t go_block_around(ptrdiff_t offset);
+
+// PEs on other nodes.
+
+enum atomic_op { ATOMIC_LOAD, ATOMIC_SWAP, ATOMIC_COMPARE_SWAP, ATOMIC_ADD, ATOMIC_AND, ATOMIC_OR, ATOMIC_XOR };
+
+struct atomic {
+    enum atomic_op op;
+    unsigned size; // 4 or 8
+    uint64_t value, compare;
+};
+
+void go_put(int pe, size_t offset, uintptr_t source, size_t size, bool nbi);
+void go_get(int pe, size_t offset, uintptr_t dest, size_t size, bool nbi);
+void go_put_signal(int pe, size_t offset, uintptr_t source, size_t size, size_t signal_offset, struct atomic signal);
+void go_update(int pe, size_t offset, struct atomic atomic);
+uint64_t go_fetch(int pe, size_t offset, struct atomic atomic);
+void go_fence(void);
+void go_quiet(void);
+void go_quiet_on(int pe);
+void go_poll(void);
+
+// Waiting.
+
+struct condition {
+    bool (*holds)(struct condition *);
+};
+
+bool condition_holds(struct condition *condition);
+int go_wait(struct condition *condition); // returns the new spin_polls
+void go_wake(int pe);
+
+// Teams. Both halves keep a table of them, under the same slots.
+
+enum { ACTIVE_SET, WORLD_SLOT, SHARED_SLOT, FIRST_SPLIT_SLOT, TEAM_SLOTS = 1 << 16 };
+
+// Each returns false if the arguments are invalid or there is no room. A PE that is no member leaves its slot empty.
+bool go_split_strided(int parent, int start, int stride, int size, int slot);
+bool go_split_2d(int parent, int width, int row_slot, int column_slot);
+int go_members(int slot, int *pes); // lists their world ranks, and returns how many there are
+void go_free_team(int slot);
+
+// Collectives.
+
+enum collective_kind { BARRIER, SYNC, BROADCAST, COLLECT, FCOLLECT, ALLTOALL, ALLTOALLS, REDUCE, INSCAN, EXSCAN };
+enum reduction_op { OP_SUM, OP_PROD, OP_MIN, OP_MAX, OP_AND, OP_OR, OP_XOR };
+enum number { SIGNED, UNSIGNED, FLOATING, COMPLEX, LONG_DOUBLE, QUADRUPLE };
+
+struct collective {
+    enum collective_kind kind;
+    int slot;
+    int start, stride, members; // start and stride only if the slot is ACTIVE_SET
+    int root;
+    enum reduction_op op;
+    enum number number;
+    uintptr_t dest, source;
+    size_t dest_size, source_size; // in bytes
+    size_t nelems, size;           // size is that of an element
+    ptrdiff_t dst, sst;
+};
+
+void go_barrier_all(void);
+void go_collective(struct collective *collective);
+
+// Returns where Go should find a buffer of a collective, or ends the job if it is none.
+uintptr_t collective_buffer(uintptr_t address, size_t size);
+
+// The operators on the types that Go lacks.
+void combine_wide(enum number number, enum reduction_op op, void *dest, void *a, void *b, size_t nelems);

@@ -1,0 +1,110 @@
+//go:build libshmem
+
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"os/signal"
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/team"
+	"github.com/goshmem/goshmem/pgas"
+)
+
+// These last from shmem_init to the matching shmem_finalize.
+var (
+	self  *pgas.PE
+	world *team.Team
+)
+
+var initKind = team.NewKind("shmem_init")
+
+// spareProcs is how many more Ps a C program gets than a Go one. Each thread that waits in
+// Go keeps one, and without a spare the next would queue until that wait slept.
+const spareProcs = 4
+
+func init() {
+	diag.UseForeign(program{})
+	park.UseForeignThreads()
+}
+
+// Any call from C waits until the runtime has started, so this one need do nothing.
+//
+//export go_await_runtime
+func go_await_runtime() {}
+
+//export go_start
+func go_start(layout *C.struct_layout, staticsSize C.size_t) {
+	defer reportPanic()
+	first := job.Current == nil
+	job.Statics = directorySize + int(staticsSize)
+	var err error
+	if self, err = pgas.Init(); err != nil {
+		failToStart(err)
+	}
+	world = (*team.Team)(self.World())
+	agree(initKind, job.Statics, 0)
+	if first {
+		signal.Reset(syscall.SIGUSR1) // signals are the program's
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareProcs)
+		describeLayout(layout, job.Current)
+	}
+	C.share_statics(layout)
+	addPredefinedTeams() // its sync steps also keep every put behind its target's share_statics
+}
+
+func describeLayout(layout *C.struct_layout, j *job.Job) {
+	wakeups = park.NewEventcountRow(j.Area.Eventcounts, 0)
+	peers := unsafe.Slice((*C.struct_peer)(C.malloc(C.size_t(j.Size)*C.sizeof_struct_peer)), j.Size)
+	for pe := range peers {
+		peers[pe] = C.struct_peer{has_waiters: (*C.uint32_t)(unsafe.Pointer(wakeups.Eventcount(pe).HasWaiters()))}
+		if isLocal(pe) {
+			peers[pe].segment = (*C.char)(unsafe.Pointer(&segment(pe)[0]))
+		}
+	}
+	statics := j.Stride - job.Statics + directorySize
+	*layout = C.struct_layout{
+		me: C.int(j.Rank), pes: C.int(j.Size), peers: &peers[0],
+		statics_offset: C.size_t(statics),
+		file:           C.int(j.Area.File.Fd()), file_offset: C.size_t(j.Area.End() + j.Rank*j.Stride + statics),
+		distributed: C.bool(isDistributed()), oversubscribed: C.bool(j.Oversubscribed),
+		spin_polls: spinPolls(),
+	}
+}
+
+// segment returns a PE's heap, with the directory of active sets and the statics at its top.
+func segment(pe int) []byte { return job.Current.Bytes(pe*job.Current.Stride, job.Current.Stride) }
+
+// agree is a sync step of the world that ends the job unless all PEs pass the same arguments.
+func agree(kind *team.Kind, a, b int) {
+	world.Begin(kind, nil, team.Args{A: a, B: b}, 0)
+	world.Step()
+	world.End()
+}
+
+//export go_finish
+func go_finish() {
+	defer reportPanic()
+	self.Quiet()
+	if err := self.Finalize(); err != nil {
+		fail(err.Error())
+	}
+	clear(blocks)
+	forgetActiveSets()
+}
+
+//export go_exit
+func go_exit(status C.int) {
+	report := ""
+	if status != 0 {
+		report = describeExit(int(status))
+	}
+	job.Current.End(int(status), report)
+}

@@ -1,0 +1,18 @@
+//go:build libshmem
+
+// Libshmem is OpenSHMEM for C, C++ and Fortran: a shared library that scripts/install
+// builds with -buildmode=c-shared. The build tag keeps it, and cgo, out of `./...`.
+//
+// The C files define the standard's routines. They check arguments, and do all that is a
+// load, a store or an atomic on this node. The Go files export the rest from the runtime
+// that Go programs use. bridge.h declares all that passes between the two.
+//
+// An archive would not do: Go's own data would lie among the executable's statics, whose
+// pages are replaced at start-up while Go's threads run.
+package main
+
+// #cgo CFLAGS: -std=gnu11 -D_GNU_SOURCE -O2 -fvisibility=hidden
+// #cgo LDFLAGS: -ldl
+import "C"
+
+func main() {}
