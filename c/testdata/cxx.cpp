@@ -1,0 +1,37 @@
+// C++: the generic names as overloads, and objects whose destructors outlive main.
+#include <iostream>
+#include <vector>
+
+#include "check.h"
+
+static struct Session {
+    long *word = nullptr;
+    ~Session() {
+        shmem_free(word);
+        shmem_finalize();
+    }
+} session;
+
+template <typename T> static void exchange() {
+    static T inbox[2], sum;
+    std::vector<T> values{T(me), T(1)};
+    shmem_put(inbox, values.data(), values.size(), next);
+    shmem_barrier_all();
+    shmem_sum_reduce(SHMEM_TEAM_WORLD, &sum, &inbox[1], 1);
+    CHECK(inbox[0] == T(previous) && shmem_g(SHMEM_CTX_DEFAULT, inbox, next) == T(me) && sum == T(pes));
+}
+
+int main(int argc, char **) {
+    begin();
+    session.word = static_cast<long *>(shmem_calloc(1, sizeof(long)));
+    if (argc > 1) shmem_p(session.word, 1, pes); // site: overload
+    exchange<char>();
+    exchange<uint16_t>();
+    exchange<size_t>();
+    exchange<long double>();
+    shmem_atomic_inc(session.word, next);
+    shmem_wait_until_all(session.word, 1, NULL, SHMEM_CMP_EQ, 1);
+    shmem_wait_until(session.word, SHMEM_CMP_EQ, 1);
+    shmem_sync(SHMEM_TEAM_WORLD);
+    if (me == 0) std::cout << "ok\n";
+}
