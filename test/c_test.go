@@ -99,6 +99,18 @@ func TestCRoutines(t *testing.T) {
 	})
 }
 
+func TestCRoutinesSimulated(t *testing.T) {
+	forEachFamily(t, func(t *testing.T, program string) {
+		for _, job := range []struct{ pes, nodes int }{{2, 2}, {5, 2}, {4, 3}} {
+			run(t, fmt.Sprint("PGAS_SIMULATE=", job.nodes), "PGAS_SEED=1", installed(t, "bin/oshrun"), "-np", fmt.Sprint(job.pes), program).prints("^ok\n$")
+		}
+	})
+}
+
+func TestCSimulationExposesAMissingFence(t *testing.T) {
+	run(t, "PGAS_SIMULATE=2", "PGAS_SEED=1", installed(t, "bin/oshrun"), "-np", "2", compile(t, "testdata/unfenced.c")).ends(3, "not so: data == round")
+}
+
 func TestCRings(t *testing.T) {
 	for _, source := range []string{"examples/ring.c", "examples/ring.f90"} {
 		t.Run(source, func(t *testing.T) {
@@ -110,9 +122,7 @@ func TestCRings(t *testing.T) {
 // Each of these lays the statics out in its own way.
 func TestCStaticsHoweverLinked(t *testing.T) {
 	for _, options := range []string{"-O2", "-no-pie -fno-pie", "-Wl,-z,norelro", "-Wl,-z,now", "-fsanitize=address", "-mcmodel=large -no-pie -fno-pie"} {
-		t.Run(options, func(t *testing.T) {
-			oshrun(t, 2, compile(t, "testdata/memory.c", strings.Fields(options)...)).prints("^ok\n$")
-		})
+		oshrun(t, 2, compile(t, "testdata/memory.c", strings.Fields(options)...)).prints("^ok\n$")
 	}
 }
 
@@ -123,7 +133,7 @@ func TestCMistakes(t *testing.T) {
 		"late":       {"shmem_quiet", "called after shmem_finalize"},
 		"pe":         {"shmem_long_p", "no PE 3 in a job of 3"},
 		"stack":      {"shmem_long_atomic_inc", "address 0x.* is not symmetric"},
-		"overrun":    {"shmem_long_put", "72 bytes at 0x.* run past the end of the symmetric heap"},
+		"overrun":    {"shmem_long_put", "8000 bytes at 0x.* run past the end of the symmetric heap"},
 		"misaligned": {"shmem_long_atomic_inc", "address 0x.* is not aligned to 8 bytes"},
 		"stride":     {"shmem_long_iput", "the strides are 0 and 1"},
 		"cmp":        {"shmem_long_wait_until", "cmp is 0"},

@@ -45,7 +45,7 @@ var layers = []string{
 	"pgas/collective pgas/msg pgas/pario pgas/pgastest",
 	"pgas/dist",
 	"internal/testkit",
-	"cmd/* examples/* bench bench/* test test/*",
+	"c/* cmd/* examples/* bench bench/* test test/*",
 }
 
 func layerOf(t *testing.T, pkg string) int {
@@ -85,6 +85,7 @@ func TestImports(t *testing.T) {
 			own, isOwn := strings.CutPrefix(imported, diag.Module+"/")
 			isForeign := !isOwn && strings.Contains(imported, ".")
 			switch {
+			case imported == "unsafe" && pkg == "c/libshmem": // cgo throughout
 			case imported == "unsafe":
 				usesUnsafe = append(usesUnsafe, name)
 			case strings.HasSuffix(name, "_test.go"):

@@ -105,7 +105,7 @@ func guarded(name, title, body string) string {
 // externC leaves the #include lines that start a text outside.
 func externC(text string) string {
 	includes := regexp.MustCompile(`^(#include.*\n)*\n?`).FindString(text)
-	text = regexp.MustCompile(`(?m)^.*_Complex`).ReplaceAllString(text[len(includes):], "__extension__ $0") // which is not C89 or C++
+	text = regexp.MustCompile(`(?m)^.*(_Complex|long long)`).ReplaceAllString(text[len(includes):], "__extension__ $0") // C89 has neither
 	return includes + "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n" + text + "\n#ifdef __cplusplus\n}\n#endif\n"
 }
 

@@ -11,16 +11,17 @@ import (
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 )
 
 // An active set becomes a team when it is first used, and stays one until shmem_finalize.
 //
-// Only the members make the call, so they cannot split the world. Instead the PE that holds
-// the team's shared state lists it in a directory in its own segment, and the others poll
-// there. The directory is a hash table to which entries are only added, so it needs no
-// handshake, and threads may form different sets at once.
+// Only the members make the call, so they cannot split the world. Instead the first member
+// on each node lists the team's shared state in a directory in its own segment, and the
+// others poll there. The directory is a hash table to which entries are only added, so it
+// needs no handshake, and threads may form different sets at once.
 
 type activeSet struct{ start, stride, size int }
 
@@ -66,7 +67,8 @@ func (s activeSet) find(pe int) (entry *listing, listed bool) {
 	entries := segment(pe)[job.Current.Stride-job.Statics:][:directorySize]
 	for i := team.Mix(0, s.key()); ; i++ {
 		entry = mem.At[listing](entries[i%listings*listingSize:][:listingSize])
-		if key := loadWord(pe, &entry.key); key == 0 || key == s.key() {
+		key := job.Current.RMA.Exchange(pe, &entry.key, rma.Atomic{Op: rma.Load})
+		if key == 0 || key == s.key() {
 			return entry, key != 0
 		}
 	}
@@ -90,7 +92,7 @@ func (s activeSet) await(pe int) (founding team.Founding) {
 		entry, listed = s.find(pe)
 		return listed
 	}, describedByC)
-	read(pe, mem.Bytes(mem.One(&founding)), mem.Bytes(mem.One(&entry.founding)))
+	job.Current.RMA.Read(pe, mem.Bytes(mem.One(&founding)), mem.Bytes(mem.One(&entry.founding)))
 	return founding
 }
 

@@ -6,11 +6,10 @@ package main
 import "C"
 
 import (
-	"os/signal"
 	"runtime"
-	"syscall"
 	"unsafe"
 
+	"github.com/goshmem/goshmem/internal/bootstrap"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/park"
@@ -31,6 +30,7 @@ var initKind = team.NewKind("shmem_init")
 const spareProcs = 4
 
 func init() {
+	bootstrap.LeaveSignals = true
 	diag.UseForeign(program{})
 	park.UseForeignThreads()
 }
@@ -52,7 +52,6 @@ func go_start(layout *C.struct_layout, staticsSize C.size_t) {
 	world = (*team.Team)(self.World())
 	agree(initKind, job.Statics, 0)
 	if first {
-		signal.Reset(syscall.SIGUSR1) // signals are the program's
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareProcs)
 		describeLayout(layout, job.Current)
 	}
@@ -65,7 +64,7 @@ func describeLayout(layout *C.struct_layout, j *job.Job) {
 	peers := unsafe.Slice((*C.struct_peer)(C.malloc(C.size_t(j.Size)*C.sizeof_struct_peer)), j.Size)
 	for pe := range peers {
 		peers[pe] = C.struct_peer{has_waiters: (*C.uint32_t)(unsafe.Pointer(wakeups.Eventcount(pe).HasWaiters()))}
-		if isLocal(pe) {
+		if j.RMA.Local(pe) {
 			peers[pe].segment = (*C.char)(unsafe.Pointer(&segment(pe)[0]))
 		}
 	}
@@ -73,8 +72,8 @@ func describeLayout(layout *C.struct_layout, j *job.Job) {
 	*layout = C.struct_layout{
 		me: C.int(j.Rank), pes: C.int(j.Size), peers: &peers[0],
 		statics_offset: C.size_t(statics),
-		file:           C.int(j.Area.File.Fd()), file_offset: C.size_t(j.Area.End() + j.Rank*j.Stride + statics),
-		distributed: C.bool(isDistributed()), oversubscribed: C.bool(j.Oversubscribed),
+		file:           C.int(j.Area.Memory.Fd()), file_offset: C.size_t(j.Area.End() + j.Rank*j.Stride + statics),
+		distributed: C.bool(j.RMA.Distributed()), oversubscribed: C.bool(j.Oversubscribed),
 		spin_polls: spinPolls(),
 	}
 }

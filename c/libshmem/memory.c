@@ -71,9 +71,12 @@ static void describe_request(char *text, size_t size, const void *pointer) {
         snprintf(text, size, "(%zu bytes)", request->size);
 }
 
+// admit extends the range of heap addresses to a new block. It rounds up to a page, since programs in use overrun their
+// last block by a little, and other implementations let them.
 static void *admit(ptrdiff_t block, size_t size) {
+    const size_t page = 4096;
     if (block == NO_BLOCK) return NULL;
-    size_t end = (size_t)block + size;
+    size_t end = ((size_t)block + size + page - 1) / page * page;
     if (end > job.heap.size) __atomic_store_n(&job.heap.size, end, __ATOMIC_RELAXED);
     return (void *)(job.heap.start + (size_t)block);
 }

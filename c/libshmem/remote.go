@@ -5,37 +5,90 @@ package main
 // #include "bridge.h"
 import "C"
 
-import "sync/atomic"
+import (
+	"runtime"
 
-func isLocal(int) bool                 { return true }
-func isDistributed() bool              { return false }
-func loadWord(_ int, w *uint64) uint64 { return atomic.LoadUint64(w) }
-func read(_ int, dst, src []byte)      { copy(dst, src) }
+	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/rma"
+)
+
+// This file has the operations on PEs of other nodes. C has checked the PE and the range.
+
+func target(pe C.int, offset, size C.size_t) rma.Target {
+	return rma.Target{PE: int(pe), Memory: segment(int(pe))[offset:][:size], Event: wakeups.Eventcount(int(pe))}
+}
+
+// lateBuffer is buffer for memory that another goroutine may use later, where a fault would print a Go trace.
+func lateBuffer(address C.uintptr_t, size C.size_t) []byte {
+	memory := buffer(address, size)
+	runtime.KeepAlive(memory[0] | memory[size-1])
+	return memory
+}
 
 //export go_put
-func go_put(pe C.int, offset C.size_t, source C.uintptr_t, size C.size_t, nbi C.bool) {}
+func go_put(pe C.int, offset C.size_t, source C.uintptr_t, size C.size_t, nbi C.bool) {
+	defer reportPanic()
+	if nbi {
+		job.Current.RMA.PutNBI(target(pe, offset, size), lateBuffer(source, size))
+	} else {
+		job.Current.RMA.Put(target(pe, offset, size), buffer(source, size))
+	}
+}
 
 //export go_get
-func go_get(pe C.int, offset C.size_t, source C.uintptr_t, size C.size_t, nbi C.bool) {}
+func go_get(pe C.int, offset C.size_t, dest C.uintptr_t, size C.size_t, nbi C.bool) {
+	defer reportPanic()
+	if nbi {
+		job.Current.RMA.GetNBI(lateBuffer(dest, size), target(pe, offset, size))
+	} else {
+		job.Current.RMA.Get(buffer(dest, size), target(pe, offset, size))
+	}
+}
 
 //export go_put_signal
-func go_put_signal(pe C.int, offset C.size_t, source C.uintptr_t, size, s C.size_t, a C.struct_atomic) {
+func go_put_signal(pe C.int, offset C.size_t, source C.uintptr_t, size, signalOffset C.size_t, signal C.struct_atomic) {
+	defer reportPanic()
+	job.Current.RMA.PutSignal(target(pe, offset, size), buffer(source, size), target(pe, signalOffset, C.size_t(signal.size)), operation(signal))
+}
+
+var atomicOps = [...]rma.Op{
+	C.ATOMIC_LOAD: rma.Load, C.ATOMIC_SWAP: rma.Swap, C.ATOMIC_COMPARE_SWAP: rma.CompareSwap,
+	C.ATOMIC_ADD: rma.Add, C.ATOMIC_AND: rma.And, C.ATOMIC_OR: rma.Or, C.ATOMIC_XOR: rma.Xor,
+}
+
+// operation needs only the width of the type, since the standard has no arithmetic on floats.
+func operation(a C.struct_atomic) rma.Atomic {
+	number := rma.Uint64
+	if a.size == 4 {
+		number = rma.Uint32
+	}
+	return rma.Atomic{Op: atomicOps[a.op], Number: number, Value: uint64(a.value), Compare: uint64(a.compare)}
 }
 
 //export go_update
-func go_update(pe C.int, offset C.size_t, a C.struct_atomic) {}
+func go_update(pe C.int, offset C.size_t, a C.struct_atomic) {
+	job.Current.RMA.Update(target(pe, offset, C.size_t(a.size)), operation(a))
+}
 
 //export go_fetch
-func go_fetch(pe C.int, offset C.size_t, a C.struct_atomic) C.uint64_t { return 0 }
+func go_fetch(pe C.int, offset C.size_t, a C.struct_atomic) C.uint64_t {
+	return C.uint64_t(job.Current.RMA.Fetch(target(pe, offset, C.size_t(a.size)), operation(a)))
+}
 
 //export go_fence
-func go_fence() {}
+func go_fence() { self.Fence() }
 
 //export go_quiet
-func go_quiet() {}
+func go_quiet() {
+	defer reportPanic()
+	self.Quiet()
+}
 
 //export go_quiet_on
-func go_quiet_on(pe C.int) {}
+func go_quiet_on(pe C.int) {
+	defer reportPanic()
+	self.QuietOn(int(pe))
+}
 
 //export go_poll
-func go_poll() {}
+func go_poll() { job.Current.RMA.Poll() }

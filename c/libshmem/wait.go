@@ -23,7 +23,7 @@ func describedByC() string { return "" }
 // spinPolls tells C how long to spin by itself. It must come here at once to poll the
 // network, and for the wait to be in a trace.
 func spinPolls() C.int {
-	if isDistributed() || job.Current.Recorder != nil {
+	if j := job.Current; j.RMA.Distributed() || j.Recorder != nil {
 		return 1
 	}
 	return C.int(park.SpinPolls())

@@ -19,7 +19,7 @@ int main(int argc, char **argv) {
     if (me == 1) {
         CASE("pe") shmem_long_p(&word, 1, pes); // site: pe
         CASE("stack") shmem_long_atomic_inc(&on_stack, 0); // site: stack
-        CASE("overrun") shmem_long_put(block, many, 9, 0); // site: overrun
+        CASE("overrun") shmem_long_put(block, many, 1000, 0); // site: overrun
         CASE("misaligned") shmem_long_atomic_inc((long *)((char *)many + 4), 0); // site: misaligned
         CASE("stride") shmem_long_iput(many, many, 0, 1, 2, 0); // site: stride
         CASE("cmp") shmem_long_wait_until(&word, 0, 0); // site: cmp

@@ -24,6 +24,9 @@ type Link struct {
 	Network    rma.Network // filled in if the job has several nodes
 }
 
+// LeaveSignals is set by the C library, since a C program's handlers cannot share a signal with ours.
+var LeaveSignals bool
+
 // Connect attaches the process to its job, or makes it a job of one.
 func Connect(s config.Settings) (*Link, error) {
 	l, err := &Link{Settings: s}, launcherErr
@@ -39,7 +42,9 @@ func Connect(s config.Settings) (*Link, error) {
 	}
 	if !l.Supervised && l.Rank == 0 {
 		asked := make(chan os.Signal, 1)
-		signal.Notify(asked, syscall.SIGUSR1)
+		if !LeaveSignals {
+			signal.Notify(asked, syscall.SIGUSR1)
+		}
 		go l.Area.Monitor(asked, nil, shm.Say)
 	}
 	return l, nil

@@ -56,12 +56,12 @@ func (t *Team) Split(color, key int) (*Team, error) {
 		}
 	}
 	slices.SortStableFunc(parents, func(a, b int) int { return cmp.Compare(request(a).key, request(b).key) })
-	c := &Team{job: j, id: request(parents[0]).id, size: len(parents), ranks: map[int]int{}}
+	members := make([]int, len(parents))
 	for rank, parent := range parents {
-		c.members = append(c.members, t.WorldRank(parent))
-		c.ranks[c.members[rank]] = rank
+		members[rank] = t.WorldRank(parent)
 	}
-	c.rank = c.ranks[j.Rank]
+	c := t.child(members)
+	c.id = request(parents[0]).id
 
 	nodes, nodeOf := groupsync.ByNode(j.RMA, c.size, c.WorldRank)
 	owners := make([]int, len(nodes)) // ranks in t
@@ -79,13 +79,29 @@ func (t *Team) Split(color, key int) (*Team, error) {
 		return nil, err
 	}
 
-	for i, owner := range owners {
-		state := j.Bytes(PayloadOf[placement](t, owner).state.Offset, stateSize(c.size))
+	c.attach(nodes, nodeOf, func(node int) alloc.Block { return PayloadOf[placement](t, owners[node]).state })
+	return t.registry.add(c), nil
+}
+
+// child returns a team of some PEs that has no ID and no shared state yet.
+func (t *Team) child(members []int) *Team {
+	c := &Team{job: t.job, size: len(members), members: members, ranks: map[int]int{}}
+	for rank, pe := range members {
+		c.ranks[pe] = rank
+	}
+	c.rank = c.ranks[t.job.Rank]
+	return c
+}
+
+// attach gives a new team its shared state on each node.
+func (t *Team) attach(nodes []groupsync.Node, nodeOf []int32, stateOn func(node int) alloc.Block) {
+	j := t.job
+	for i := range nodes {
+		state := j.Bytes(stateOn(i).Offset, stateSize(t.size))
 		nodes[i].Shared, nodes[i].Flags = &mem.Slice[header](state)[0].node, mem.Slice[groupsync.Flags](state[mem.Size[header]():])
 	}
-	c.state = PayloadOf[placement](t, owners[here]).state
-	c.group = groupsync.NewView(j.RMA, groupsync.Best(j.Oversubscribed), c.rank, nodes, nodeOf)
-	return t.registry.add(c), nil
+	t.state = stateOn(int(nodeOf[t.rank]))
+	t.group = groupsync.NewView(j.RMA, groupsync.Best(j.Oversubscribed), t.rank, nodes, nodeOf)
 }
 
 // sharePlacement fails on every member if any owner has no room.
