@@ -79,7 +79,7 @@ func markedLine(t *testing.T, file, name string) string {
 
 // families check the routines on any number of PEs up to 8, and print "ok".
 var families = []string{
-	"rma.c", "atomics.c", "waits.c", "collectives.c", "teams.c", "memory.c", "threads.c -fopenmp", "process.c -pthread",
+	"rma.c", "atomics.c", "waits.c", "collectives.c", "teams.c", "memory.c", "threads.c -fopenmp", "process.c",
 	"profiling.c", "cxx.cpp", "fortran.f90",
 }
 
@@ -201,7 +201,7 @@ func underLauncher(t *testing.T, launcher ...string) {
 	}
 	launch(compile(t, "examples/ring.c", "-O2")).prints("the token made 12 hops")
 	launch(compile(t, "testdata/memory.c")).prints("^ok\n$")
-	launch(compile(t, "testdata/process.c", "-pthread")).prints("^ok\n$")
+	launch(compile(t, "testdata/process.c")).prints("^ok\n$")
 	launch(compile(t, "testdata/mistakes.c"), "pe").ends(1, "no PE 4 in a job of 4")
 }
 

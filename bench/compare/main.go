@@ -9,6 +9,7 @@
 //
 // It looks for Open MPI and MPICH under Debian's names (packages openmpi-bin,
 // libopenmpi-dev, mpich and libmpich-dev), and for a second Open MPI under PREFIX.
+// The side ours-c is the OpenSHMEM peer's program on our own C library.
 // The ring is also run on goroutines with channels, and on Unix sockets.
 //
 // Each side is scored by its best round, since a virtual machine's cores move

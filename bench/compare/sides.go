@@ -80,7 +80,7 @@ func (c config) peers() []peer {
 	if c.oversubscribed() { // MPICH only spins, so each step would cost it a time slice: time only its start-up
 		mpich.programs = slices.DeleteFunc(slices.Clone(mpi), func(program string) bool { return program != "mpi_empty" })
 	}
-	peers = append(peers, mpich)
+	peers = append(peers, mpich, peer{oursC, c.dir + "/bin/oshcc", []string{c.dir + "/bin/oshrun", "-n", fmt.Sprint(c.pes)}, shmem})
 	if c.pes == 2 && !c.oversubscribed() && !c.busy && inMemory {
 		peers = append(peers, peer{limit, "gcc", nil, []string{"limit"}})
 	}
@@ -90,6 +90,9 @@ func (c config) peers() []peer {
 func (c config) sides(ctx context.Context) (sides []side, err error) {
 	if err := os.CopyFS(c.dir, sources); err != nil {
 		return nil, err
+	}
+	if output, err := c.command(ctx, "scripts/install", c.dir).CombinedOutput(); err != nil {
+		log.Printf("cannot build our C library: %v: %s", err, output)
 	}
 	for _, p := range c.peers() {
 		if _, err := exec.LookPath(p.compiler); err != nil {

@@ -11,6 +11,7 @@ import (
 // The sides other than the C implementations.
 const (
 	ours     = "ours"
+	oursC    = "ours-c"
 	limit    = "limit" // two bare processes on one mapping
 	channels = "channels"
 	sockets  = "sockets"
@@ -26,7 +27,8 @@ type table struct {
 type row struct {
 	Workload    string             `json:"workload"`
 	Nanoseconds map[string]float64 `json:"nanoseconds"`
-	Speedup     float64            `json:"speedup,omitempty"` // the best C implementation's time over ours
+	Speedup     float64            `json:"speedup,omitempty"`   // the best C implementation's time over ours
+	SpeedupC    float64            `json:"speedup_c,omitempty"` // and over that of our C library
 }
 
 func (t *table) row(workload string) *row {
@@ -84,14 +86,20 @@ func (t *table) finish() {
 				r.Nanoseconds[side] = nanoseconds
 			}
 		}
-		for side, nanoseconds := range r.Nanoseconds {
-			if own, ok := r.Nanoseconds[ours]; ok && !slices.Contains([]string{ours, limit, channels, sockets}, side) &&
-				(r.Speedup == 0 || nanoseconds/own < r.Speedup) {
-				r.Speedup = nanoseconds / own
-			}
-		}
+		r.Speedup, r.SpeedupC = r.speedup(ours), r.speedup(oursC)
 	}
 	t.Rows = slices.DeleteFunc(t.Rows, func(r *row) bool { return r.Nanoseconds[ours] == 0 })
+}
+
+// speedup returns the best other C implementation's time over a side's, or 0 if either is missing.
+func (r *row) speedup(side string) (ratio float64) {
+	own, ok := r.Nanoseconds[side]
+	for other, nanoseconds := range r.Nanoseconds {
+		if ok && !slices.Contains([]string{ours, oursC, limit, channels, sockets}, other) && (ratio == 0 || nanoseconds/own < ratio) {
+			ratio = nanoseconds / own
+		}
+	}
+	return ratio
 }
 
 func (t *table) print(w io.Writer) error {
@@ -102,7 +110,7 @@ func (t *table) print(w io.Writer) error {
 		return fmt.Sprintf(format+"\t", value)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "ns/op, %d PEs\t%s\tbest/ours\tours/limit\t\n", t.PEs, strings.Join(t.Sides, "\t"))
+	fmt.Fprintf(&text, "ns/op, %d PEs\t%s\tbest/ours\tbest/ours-c\tours/limit\t\n", t.PEs, strings.Join(t.Sides, "\t"))
 	for _, r := range t.Rows {
 		text.WriteString(r.Workload + "\t")
 		for _, side := range t.Sides {
@@ -112,7 +120,7 @@ func (t *table) print(w io.Writer) error {
 		if bare, ok := r.Nanoseconds[limit]; ok {
 			overLimit = r.Nanoseconds[ours] / bare
 		}
-		text.WriteString(cell("%.2f", r.Speedup) + cell("%.2f", overLimit) + "\n")
+		text.WriteString(cell("%.2f", r.Speedup) + cell("%.2f", r.SpeedupC) + cell("%.2f", overLimit) + "\n")
 	}
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
 	_, _ = io.WriteString(columns, text.String()) // buffered until Flush
