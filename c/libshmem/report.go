@@ -100,7 +100,7 @@ func buffer(address C.uintptr_t, size C.size_t) []byte {
 	if size == 0 {
 		return nil
 	}
-	if address < firstMappable || int(size) < 0 || address+C.uintptr_t(size) < address {
+	if address < firstMappable || int(size) < 0 || address+size < address {
 		failf("no buffer of %d bytes can lie at address %#x", size, address)
 	}
 	debug.SetPanicOnFault(true)
