@@ -36,6 +36,14 @@ func Recv[T any](t *pgas.Team, buf []T, from, tag int) (Status, error) {
 	return Status(status), err
 }
 
+// RecvSlice is Recv for a message of unknown length, which it returns in a new slice.
+// It matches the message before it allocates, so no other goroutine can take it in
+// between, as one can between a Probe and a Recv. After [ErrType] the slice is nil.
+func RecvSlice[T any](t *pgas.Team, from, tag int) ([]T, Status, error) {
+	data, status, err := p2p.RecvSlice[T]((*team.Team)(t), from, tag)
+	return data, Status(status), err
+}
+
 // Isend starts a Send. The buffer must stay unchanged until the request is complete.
 func Isend[T any](t *pgas.Team, buf []T, to, tag int) *Request {
 	r := (*Request)(p2p.NewRequest("msg: Isend", (*team.Team)(t), buf, p2p.Sending, to, tag))
@@ -61,7 +69,8 @@ func RecvInit[T any](t *pgas.Team, buf []T, from, tag int) *Request {
 }
 
 // Probe waits for a message that a receive would match, and describes it without
-// receiving it. Another goroutine's receive may still take it.
+// receiving it. Another goroutine's receive may still take it: to receive
+// a message of unknown length, use [RecvSlice].
 func Probe(t *pgas.Team, from, tag int) (status Status) {
 	return Status(p2p.Probe((*team.Team)(t), from, tag))
 }

@@ -35,7 +35,7 @@ func (e *endpoint) fastPath(op *operation) (status Status, done bool) {
 	if op.direction == Sending {
 		return Status{Count: op.count}, p.unsent.first == nil && p.canSendEagerly(op.buf) && e.sendEagerly(p, op)
 	}
-	if e.busy() || p.unexpected.first != nil || p.in.channel == nil {
+	if e.busy() || p.unexpected.first != nil || p.in.channel == nil || op.allocate != nil {
 		return status, false
 	}
 	// The spin holds the lock, but only for a microsecond or two. It does not poll the network.
@@ -55,7 +55,7 @@ func (e *endpoint) fastPath(op *operation) (status Status, done bool) {
 // awaitSpare waits for a request from spareRequest, and recycles it.
 func (e *endpoint) awaitSpare(r *Request, kind string) (Status, error) {
 	_ = e.awaitLocked(r.marked(context.Background()), r.retire, func() string { return r.describe(kind) }, r) // never cancelled
-	r.buf, e.spare = nil, append(e.spare, r)
+	r.buf, r.allocate, e.spare = nil, nil, append(e.spare, r)
 	return r.status, r.err
 }
 

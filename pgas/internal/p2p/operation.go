@@ -18,6 +18,9 @@ type operation struct {
 	typ       *handle.Type
 	buf       []byte
 	count     int
+
+	// allocate, if set, makes a receive's buffer once a message has matched.
+	allocate func(count int) []byte
 }
 
 // Direction tells a send from a receive.

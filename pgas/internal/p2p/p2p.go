@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
 )
 
@@ -38,6 +39,18 @@ func Recv[T any](t *team.Team, buf []T, from, tag int) (Status, error) {
 	var op operation
 	checkOperation(&op, "msg: Recv", t, buf, Receiving, from, tag)
 	return op.runBlocking("msg.Recv")
+}
+
+// RecvSlice is a blocking receive into a new slice.
+func RecvSlice[T any](t *team.Team, from, tag int) (data []T, status Status, err error) {
+	var op operation
+	checkOperation[T](&op, "msg: RecvSlice", t, nil, Receiving, from, tag)
+	op.allocate = func(count int) []byte {
+		data = make([]T, count)
+		return mem.Bytes(data)
+	}
+	status, err = op.runBlocking("msg.RecvSlice")
+	return data, status, err
 }
 
 // NewRequest returns an inactive request, or panics in the name of call.

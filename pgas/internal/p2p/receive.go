@@ -94,7 +94,13 @@ func (e *endpoint) match(m *message) {
 
 func (e *endpoint) deliver(r *Request, m *message) {
 	p := m.from
+	if r.allocate != nil {
+		r.count = m.count
+	}
 	r.state, r.status, r.err = inProgress, r.statusOf(m), r.mismatch(m)
+	if r.allocate != nil && r.err == nil {
+		r.buf = r.allocate(m.count)
+	}
 	if m.isEager {
 		if r.err == nil {
 			copy(r.buf, m.payload)
