@@ -10,15 +10,14 @@ import (
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
 	"github.com/goshmem/goshmem/pgas/msg"
-	"github.com/goshmem/goshmem/pgas/pgastest"
 )
 
 func onTwoNodes(t *testing.T, body func(t *testing.T, pe *pgas.PE, world *pgas.Team, other int)) {
 	t.Helper()
-	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
+	testkit.OnNodes(t, 2, 2, func(t *testing.T, pe *pgas.PE) {
 		defer testkit.Watchdog("deadlock")()
 		body(t, pe, pe.World(), 1-pe.Rank())
-	}, pgas.Simulate(2))
+	})
 }
 
 func TestShortMessageIsOnePacket(t *testing.T) {
@@ -42,7 +41,7 @@ func TestShortMessageIsOnePacket(t *testing.T) {
 }
 
 func TestMessageHasComeAfterABarrier(t *testing.T) {
-	pgastest.Run(t, 4, func(t *testing.T, pe *pgas.PE) {
+	testkit.OnNodes(t, 4, 4, func(t *testing.T, pe *pgas.PE) {
 		previous, next := testkit.Neighbours(pe) // a barrier's own packets go the other way
 		for tag := range 100 {
 			msg.Send[int](pe.World(), nil, previous, tag)
@@ -52,7 +51,7 @@ func TestMessageHasComeAfterABarrier(t *testing.T) {
 			_, err := msg.Recv[int](pe.World(), nil, next, tag)
 			testkit.Must(t, err)
 		}
-	}, pgas.Simulate(4))
+	})
 }
 
 func TestCreditComesBackAfterItRanOut(t *testing.T) {

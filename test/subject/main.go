@@ -72,10 +72,12 @@ var programs = map[string]body{
 		team, err := pe.World().Split(0, 0)
 		must(err)
 		collective.Broadcast(team, make([]int, 1000), 0)
+		passRound(pe, 1)
 		must(pe.Finalize())
 		surplus := pe.Finalize()
 
 		pe = join()
+		passRound(pe, 2)
 		fresh := pgas.Make[int](pe, 1<<20).At(0).Get()
 		sum := collective.ReduceValue(pe.World(), collective.Sum, 1)
 		must(pe.Finalize())

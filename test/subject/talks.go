@@ -120,3 +120,13 @@ func meter(text string, lines int) body {
 		}
 	}
 }
+
+// passRound sends a message to the next PE, and fails unless the first to come has the same tag.
+func passRound(pe *pgas.PE, tag int) {
+	msg.Send(pe.World(), []int{tag}, (pe.Rank()+1)%pe.Size(), tag)
+	status, err := msg.Recv(pe.World(), []int{0}, msg.AnySource, msg.AnyTag)
+	must(err)
+	if status.Tag != tag {
+		panic("got a message from before Finalize")
+	}
+}
