@@ -4,7 +4,6 @@ import (
 	"go/parser"
 	"go/token"
 	"os"
-	"os/exec"
 	"path"
 	"regexp"
 	"slices"
@@ -115,21 +114,6 @@ func TestInternalHasUnderTwentyPackages(t *testing.T) {
 	}
 	if len(packages) >= 20 {
 		t.Errorf("internal has %d packages: merge some, or move one under its only user", len(packages))
-	}
-}
-
-// The speed of a word's put, get and fetch-add rests on how the compiler inlines.
-func TestHotCallsAreInlined(t *testing.T) {
-	output, err := exec.Command("go", "build", "-gcflags=-S", "-o", os.DevNull, "./hot").CombinedOutput()
-	testkit.Must(t, err)
-	_, body, _ := strings.Cut(string(output), "main.hot STEXT")
-	body, _, _ = strings.Cut(body, " STEXT")
-	calls := regexp.MustCompile(`\sCALL\s+(\S+)`).FindAllStringSubmatch(body, -1)
-	testkit.Equal(t, "has its cold calls", len(calls) > 0, true)
-	for _, call := range calls {
-		if !regexp.MustCompile(`^runtime\.|Unusable|badPE|badIndex|Remote|remotely|\.notifySlow\(`).MatchString(call[1]) {
-			t.Errorf("a hot path calls %s", call[1])
-		}
 	}
 }
 

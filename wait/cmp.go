@@ -1,10 +1,6 @@
 package wait
 
-import (
-	"fmt"
-
-	"github.com/goshmem/goshmem/internal/inline"
-)
+import "fmt"
 
 // Ordered is the types that conditions compare. [UntilFunc] takes all others.
 type Ordered interface {
@@ -48,22 +44,18 @@ func (c Cmp) invalid(call string) string {
 	return fmt.Sprintf("%s: %v is none of EQ, NE, LT, LE, GT and GE", call, c)
 }
 
-func holds[T Ordered](value T, c Cmp, x T) (ok bool) {
-	inline.Inner(func() {
-		switch c {
-		case EQ:
-			ok = value == x
-		case NE:
-			ok = value != x
-		case LT:
-			ok = value < x
-		case LE:
-			ok = value <= x
-		case GT:
-			ok = value > x
-		default:
-			ok = value >= x
-		}
-	})
-	return ok
+func holds[T Ordered](value T, c Cmp, x T) bool {
+	switch c {
+	case EQ:
+		return value == x
+	case NE:
+		return value != x
+	case LT:
+		return value < x
+	case LE:
+		return value <= x
+	case GT:
+		return value > x
+	}
+	return value >= x
 }

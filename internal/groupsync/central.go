@@ -3,7 +3,6 @@ package groupsync
 import (
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/park"
 )
 
@@ -22,16 +21,14 @@ const (
 
 // count adds the caller to the counter. It reports whether that completed the step, with equal tags.
 func (g *Group) count(parity, tag uint32) (passed bool) {
-	inline.Inner(func() {
-		root, share := g.members[0], uint64(tag)<<countBits|1
-		expected := g.expected[parity] + share*uint64(len(g.members))
-		sum := atomic.AddUint64(&root.counters[parity], share)
-		g.expected[parity], passed = expected, sum == expected
-		if (sum^expected)&countMask == 0 {
-			root.event.Eventcount().Notify()
-		}
-	})
-	return passed
+	root, share := g.members[0], uint64(tag)<<countBits|1
+	expected := g.expected[parity] + share*uint64(len(g.members))
+	sum := atomic.AddUint64(&root.counters[parity], share)
+	g.expected[parity] = expected
+	if (sum^expected)&countMask == 0 {
+		root.event.Eventcount().Notify()
+	}
+	return sum == expected
 }
 
 func (g *Group) awaitCount(describe func() string) (agreed bool) {

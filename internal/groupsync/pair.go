@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/mem"
-	"github.com/goshmem/goshmem/internal/park"
 )
 
 // Barrier is Arrive and Wait, for a step whose payloads are seldom read. Two members
@@ -16,15 +15,9 @@ func (g *Group) Barrier(tag uint32, describe func() string) (agreed bool) {
 		return g.Wait(describe)
 	}
 	mem.RaceRelease()
-	parity := (g.step + 1) % 2
-	agreed = g.count(parity, tag)
 	g.step++
-	if !agreed { // spinning here spares a call
-		root := g.members[0]
-		counter, expected := &root.counters[parity], g.expected[parity]
-		agreed = park.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) ||
-			g.await(root, counter, countMask, expected, describe)
-	}
+	passed := g.count(g.step%2, tag)
+	agreed = passed || g.awaitCount(describe)
 	mem.RaceAcquire()
 	return agreed
 }

@@ -42,11 +42,9 @@ const WorldID = 0
 
 // Check returns t, or panics in the name of call if it cannot be used.
 func (t *Team) Check(call string) *Team {
-	inline.Inner(func() {
-		if t == nil || !t.usable {
-			panic(t.unusable(call))
-		}
-	})
+	if t == nil || !t.usable {
+		panic(t.unusable(call))
+	}
 	return t
 }
 

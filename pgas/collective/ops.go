@@ -3,7 +3,6 @@ package collective
 import (
 	"reflect"
 
-	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/pgas/collective/internal/simd"
 )
@@ -86,15 +85,8 @@ func Xor[T Integer](dst, a, b []T) {
 
 // vectorised computes as many leading elements as SIMD can, and returns how many.
 func vectorised[T Number](op simd.Op, dst, a, b []T) (done int) {
-	inline.Outer(func() {
-		if len(dst)*mem.Size[T]() >= simd.Stride {
-			done = applySIMD(op, dst, a[:len(dst)], b[:len(dst)])
-		}
-	})
-	return done
-}
-
-//go:noinline
-func applySIMD[T Number](op simd.Op, dst, a, b []T) (done int) {
-	return simd.Apply(op, reflect.TypeFor[T]().Kind(), mem.Bytes(dst), mem.Bytes(a), mem.Bytes(b)) / mem.Size[T]()
+	if len(dst)*mem.Size[T]() < simd.Stride {
+		return 0
+	}
+	return simd.Apply(op, reflect.TypeFor[T]().Kind(), mem.Bytes(dst), mem.Bytes(a[:len(dst)]), mem.Bytes(b[:len(dst)])) / mem.Size[T]()
 }

@@ -1,7 +1,6 @@
 package collective
 
 import (
-	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
@@ -92,14 +91,11 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 
 // inlineOperand returns a member's operand. The caller's own payload may have moved
 // to a reader's cache, so it uses src instead while that is intact.
-func inlineOperand[T any](t *team.Team, member int, src []T, intact bool) (operand []T) {
-	inline.Outer(func() {
-		operand = src[:len(src):len(src)]
-		if member != t.Rank() || !intact {
-			operand = mem.Prefix[T](t.Payload(member), len(src))
-		}
-	})
-	return operand
+func inlineOperand[T any](t *team.Team, member int, src []T, intact bool) []T {
+	if member == t.Rank() && intact {
+		return src[:len(src):len(src)]
+	}
+	return mem.Prefix[T](t.Payload(member), len(src))
 }
 
 // panicBadArgs panics with what is wrong with a reduction's arguments.

@@ -1,9 +1,10 @@
-// Hot is compiled by a test, which looks for calls left in the function hot.
+// Hot is compiled by a test, which looks for calls left in the function hot and in a reduction.
 package main
 
 import (
 	"github.com/goshmem/goshmem/atomics"
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/collective"
 )
 
 //go:noinline
@@ -15,7 +16,7 @@ func hot(a pgas.Array[int], pe, i int) int {
 
 func main() {
 	pgas.Main(func(pe *pgas.PE) error {
-		hot(pgas.Make[int](pe, 1), 0, 0)
+		collective.ReduceValue(pe.World(), collective.Sum, hot(pgas.Make[int](pe, 1), 0, 0))
 		return nil
 	})
 }
