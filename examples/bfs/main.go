@@ -13,6 +13,7 @@ import (
 	"github.com/goshmem/goshmem/atomics"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
+	"github.com/goshmem/goshmem/pgas/dist"
 )
 
 // graph computes its edges from a hash, so no PE need store them.
@@ -40,21 +41,23 @@ func main() {
 const unreached = math.MaxInt32
 
 func (g graph) run(pe *pgas.PE) error {
-	// Vertex v lives on PE v mod n.
-	distances := pgas.Make[int32](pe, (g.vertices-1)/pe.Size()+1)
-	distance := func(v int) pgas.Var[int32] { return distances.On(v % pe.Size()).At(v / pe.Size()) }
-	distances.Put(slices.Repeat([]int32{unreached}, distances.Len()))
+	distances := dist.NewArray[int32](pe, g.vertices, dist.Cyclic(1))
+	for _, distance := range distances.Owned() {
+		*distance = unreached
+	}
 	pe.Barrier()
 
 	start := time.Now()
-	reached, levels := g.search(pe, distance)
+	reached, levels := g.search(pe, distances)
 	elapsed := time.Since(start)
 	if pe.Rank() != 0 {
 		return nil
 	}
+	got := make([]int32, g.vertices)
+	distances.Get(got, 0)
 	for v, want := range g.searchAlone() {
-		if got := distance(v).Get(); got != want {
-			return fmt.Errorf("vertex %d is at distance %d and should be at %d", v, got, want)
+		if got[v] != want {
+			return fmt.Errorf("vertex %d is at distance %d and should be at %d", v, got[v], want)
 		}
 	}
 	fmt.Printf("reached %d of %d vertices in %d levels: %.1f million edges/s\nverified\n",
@@ -62,10 +65,10 @@ func (g graph) run(pe *pgas.PE) error {
 	return nil
 }
 
-func (g graph) search(pe *pgas.PE, distance func(int) pgas.Var[int32]) (reached int, levels int32) {
+func (g graph) search(pe *pgas.PE, distances *dist.Array[int32]) (reached int, levels int32) {
 	var frontier, found []int
 	if pe.Rank() == 0 {
-		atomics.Store(distance(0), 0)
+		atomics.Store(distances.At(0), 0)
 		frontier = append(frontier, 0)
 	}
 	for ; ; levels++ {
@@ -78,7 +81,7 @@ func (g graph) search(pe *pgas.PE, distance func(int) pgas.Var[int32]) (reached 
 		for _, v := range frontier {
 			for edge := range g.degree {
 				// Exactly one PE sees the old value, and goes on from there.
-				if w := g.neighbour(v, edge); atomics.FetchMin(distance(w), levels+1) == unreached {
+				if w := g.neighbour(v, edge); atomics.FetchMin(distances.At(w), levels+1) == unreached {
 					found = append(found, w)
 				}
 			}

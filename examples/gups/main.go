@@ -10,6 +10,7 @@ import (
 
 	"github.com/goshmem/goshmem/atomics"
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/dist"
 )
 
 type config struct {
@@ -32,11 +33,9 @@ func main() {
 
 func (c config) run(pe *pgas.PE) error {
 	size, me := 1<<c.logSize, pe.Rank()
-	updates, each := 4*size, (size-1)/pe.Size()+1
-	table := pgas.Make[uint64](pe, each)
-	own := table.Local()
-	for i := range own {
-		own[i] = uint64(me*each + i)
+	updates, table := 4*size, dist.NewArray[uint64](pe, size)
+	for i, word := range table.Owned() {
+		*word = uint64(i)
 	}
 	first, end := me*updates/pe.Size(), (me+1)*updates/pe.Size()
 	value := nth(first)
@@ -47,8 +46,7 @@ func (c config) run(pe *pgas.PE) error {
 	start := time.Now()
 	for i := first; i < end; i++ {
 		value = next(value)
-		at := int(value) & (size - 1)
-		word := table.On(at / each).At(at % each)
+		word := table.At(int(value) & (size - 1))
 		if !c.batched {
 			atomics.Xor(word, value)
 			continue
@@ -67,13 +65,13 @@ func (c config) run(pe *pgas.PE) error {
 	value = 1
 	for range updates {
 		value = next(value)
-		if at := int(value)&(size-1) - me*each; at >= 0 && at < each {
-			own[at] ^= value
+		if at := int(value) & (size - 1); table.Owner(at) == me {
+			*table.At(at).Local() ^= value
 		}
 	}
-	for i, word := range own {
-		if word != uint64(me*each+i) {
-			return fmt.Errorf("word %d missed an update", me*each+i)
+	for i, word := range table.Owned() {
+		if *word != uint64(i) {
+			return fmt.Errorf("word %d missed an update", i)
 		}
 	}
 	pe.Barrier()

@@ -12,6 +12,7 @@ import (
 	"github.com/goshmem/goshmem/atomics"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
+	"github.com/goshmem/goshmem/pgas/dist"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -35,24 +36,17 @@ type slot struct {
 func keyOf(s *slot) *uint64  { return &s.key }
 func countOf(s *slot) *int64 { return &s.count }
 
-type table struct {
-	slots pgas.Array[slot]
-	size  int // on all PEs together
-}
+type table struct{ slots *dist.Array[slot] }
 
-func newTable(pe *pgas.PE, capacity int) table {
-	slots := pgas.Make[slot](pe, capacity/pe.Size()+1)
-	return table{slots, slots.Len() * pe.Size()}
-}
+func newTable(pe *pgas.PE, capacity int) table { return table{dist.NewArray[slot](pe, capacity+1)} }
 
 // probes yields the slots where a key may be, from its hash on.
 func (t table) probes(key uint64) func(yield func(pgas.Var[slot]) bool) {
 	hash := key * 0x9e3779b97f4a7c15
-	first := int((hash ^ hash>>32) % uint64(t.size))
+	first := int((hash ^ hash>>32) % uint64(t.slots.Len()))
 	return func(yield func(pgas.Var[slot]) bool) {
-		for i := range t.size {
-			at := (first + i) % t.size
-			if !yield(t.slots.On(at / t.slots.Len()).At(at % t.slots.Len())) {
+		for i := range t.slots.Len() {
+			if !yield(t.slots.At((first + i) % t.slots.Len())) {
 				return
 			}
 		}
