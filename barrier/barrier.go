@@ -11,6 +11,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/groupsync"
+	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/symheap"
@@ -60,6 +61,9 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) symheap.Arr
 		arrays[member] = flags(member)
 		_, direct := arrays[member].Direct() // a zero handle panics before a job is assumed
 		oneNode = oneNode && direct
+		if handle.Array[uint64](arrays[member]).First().Object().PerNode {
+			panic("barrier: New: each member needs flags of its own, so they cannot be allocated with PerNode")
+		}
 		if words := arrays[member].Len(); words < Words() {
 			panic(fmt.Sprintf("barrier: New: member %d has %d words of flags and needs %d", member, words, Words()))
 		}

@@ -33,7 +33,10 @@ var (
 // An AllocOption configures [Alloc].
 type AllocOption func(*allocOptions)
 
-type allocOptions struct{ align int }
+type allocOptions struct {
+	align   int
+	perNode bool
+}
 
 // Align makes the address of every PE's copy a multiple of bytes, which is a
 // power of two up to 8 MiB.
@@ -43,6 +46,11 @@ func Align(bytes int) AllocOption {
 	}
 	return func(o *allocOptions) { o.align = bytes }
 }
+
+// PerNode makes one copy on each node, in place of one on each PE. Local is then the
+// same memory for all PEs of a node, and On(p) names the copy on p's node. The size is
+// limited by the node's memory, and not by one PE's share of it.
+func PerNode() AllocOption { return func(o *allocOptions) { o.perNode = true } }
 
 // New is [Make] for a single T.
 func New[T any](pe *PE) Var[T] {
@@ -65,14 +73,15 @@ func Alloc[T any](pe *PE, n int, opts ...AllocOption) (Array[T], error) {
 	for _, opt := range opts {
 		opt(&options)
 	}
-	o, err := pe.heap.Allocate(call, heap.Request{Shape: handle.Shape{Type: handle.TypeOf[T](call), Len: n, Align: options.align}})
+	shape := handle.Shape{Type: handle.TypeOf[T](call), Len: n, Align: options.align, PerNode: options.perNode}
+	o, err := pe.heap.Allocate(call, heap.Request{Shape: shape})
 	if err != nil {
 		return Array[T]{}, err
 	}
 	return array[T](o), nil
 }
 
-// Realloc is Alloc for an array that takes the place of a. It keeps the alignment
+// Realloc is Alloc for an array that takes the place of a. It keeps the options
 // and the common prefix, zeroes the rest, and ends the old handles. On failure it
 // returns a, whole.
 func Realloc[T any](pe *PE, a Array[T], n int) (Array[T], error) {

@@ -32,17 +32,18 @@ type Shape struct {
 	Align int
 	IsVar bool
 
+	PerNode  bool // a node has one copy, which is every one of its PEs'
 	Internal bool // the library's own, which the heap's cap leaves out
 }
 
 // Place is where it lies.
 type Place struct {
 	RMA         *rma.Endpoint
-	PEs, Stride int
+	PEs, Stride int // the stride is 0 for a per-node object
 	Eventcounts park.EventcountRow
 	OwnPE       int
 	Own         []byte      // this PE's copy; its capacity is never 0
-	Block       alloc.Block // within each PE's heap
+	Block       alloc.Block // within each PE's heap, or past its end for one in the node heap
 	Serial      int         // counts the job's allocations, from 1
 }
 

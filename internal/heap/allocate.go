@@ -30,6 +30,9 @@ type Request struct {
 
 func (r Request) String() string {
 	text := r.Shape.String()
+	if r.PerNode {
+		text += " per node"
+	}
 	if r.Align != 0 {
 		text += fmt.Sprint(" aligned to ", r.Align)
 	}
@@ -82,8 +85,12 @@ func (h *Heap) Allocate(call string, wanted Request) (*handle.Object, error) {
 		world.Step() // no put may land before its target has zeroed and copied
 	}
 	if o == nil {
-		return nil, fmt.Errorf("%w: the %v needs %s on each of %d PEs, and each has %s free %s", ErrNoMemory,
-			wanted, config.FormatSize(sizeOf(wanted.Shape)), h.job.Size, config.FormatSize(free), remedy)
+		holders := fmt.Sprint(h.job.Size, " PEs")
+		if wanted.PerNode {
+			holders = fmt.Sprint(len(world.Nodes()), " node(s)")
+		}
+		return nil, fmt.Errorf("%w: the %v needs %s on each of %s, and each has %s free %s", ErrNoMemory,
+			wanted, config.FormatSize(sizeOf(wanted.Shape)), holders, config.FormatSize(free), remedy)
 	}
 	h.job.Debugf("object %d is the %v, at offset %d", o.Serial, wanted, o.Block.Offset)
 	return o, nil

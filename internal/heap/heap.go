@@ -1,6 +1,10 @@
 // Package heap allocates symmetric objects. Each PE has its own allocator metadata.
 // All PEs place and reclaim the same objects at the same points, so the copies agree.
 //
+// A per-node object lies in the node heap, at the same global offset in every node's
+// file. Its offsets carry on where those of a PE's heap end, so that one index and one
+// kind of Ref serve both. Only the node's leader clears and copies it.
+//
 // Free memory is always zero, so placing an object touches nothing.
 package heap
 
@@ -19,9 +23,9 @@ import (
 // Heap is one PE's allocator metadata. Free and Find are safe from any goroutine;
 // the rest belongs to the one that runs the world's collectives.
 type Heap struct {
-	job   *job.Job
-	world *team.Team
-	space *alloc.Allocator
+	job              *job.Job
+	world            *team.Team
+	space, nodeSpace *alloc.Allocator
 	budget
 	spares []int // offsets of free pages that were not released, oldest first
 
@@ -34,27 +38,36 @@ type Heap struct {
 // New returns an empty heap. Objects may add up to limit bytes, or config.NoCap.
 func New(world *team.Team, limit int) *Heap {
 	j := world.Job()
-	return &Heap{job: j, world: world, space: alloc.New(j.Area.HeapSize - job.Statics), budget: budget{limit: limit}}
+	h := &Heap{job: j, world: world, space: alloc.New(j.Area.HeapSize - job.Statics), nodeSpace: alloc.New(0), budget: newBudget(world, limit)}
+	if j.Area.NodeHeapSize > 0 {
+		h.nodeSpace.Free(alloc.Block{Offset: j.Stride, Size: j.Area.NodeHeapSize})
+	}
+	return h
 }
 
 // place finds room for an object, or else returns the largest hole.
 func (h *Heap) place(shape handle.Shape) (o *handle.Object, largest int) {
-	size := sizeOf(shape)
-	if size > h.job.Area.HeapSize {
-		return nil, h.space.Largest()
+	size, space := sizeOf(shape), h.spaceFor(shape)
+	if size > job.MaxHeapSize {
+		return nil, space.Largest()
 	}
-	block, ok := h.space.Alloc(size, shape.Align)
+	block, ok := space.Alloc(size, shape.Align)
 	if !ok {
-		return nil, h.space.Largest()
+		return nil, space.Largest()
 	}
 	h.takeSpares(block)
 	h.job.LastSerial++
 	serial := h.job.LastSerial
-	o = handle.NewObject(shape, handle.Place{
+	place := handle.Place{
 		RMA: h.job.RMA, PEs: h.job.Size, Stride: h.job.Stride, Eventcounts: park.NewEventcountRow(h.job.Area.Eventcounts, serial),
 		OwnPE: h.job.Rank, Own: h.job.Bytes(h.globalOffset(block.Offset), block.Size)[:size],
 		Block: block, Serial: serial,
-	})
+	}
+	if shape.PerNode {
+		place.Stride = 0
+		place.Eventcounts.Share()
+	}
+	o = handle.NewObject(shape, place)
 	h.charge(o, +1)
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -62,7 +75,22 @@ func (h *Heap) place(shape handle.Shape) (o *handle.Object, largest int) {
 	return o, 0
 }
 
-func (h *Heap) globalOffset(offset int) int { return h.job.Rank*h.job.Stride + offset }
+func (h *Heap) spaceFor(shape handle.Shape) *alloc.Allocator {
+	if shape.PerNode {
+		return h.nodeSpace
+	}
+	return h.space
+}
+
+func (h *Heap) globalOffset(offset int) int {
+	if offset >= h.job.Stride {
+		return h.job.NodeHeap() + offset - h.job.Stride
+	}
+	return h.job.Rank*h.job.Stride + offset
+}
+
+// maintains reports whether this PE is the one to clear and copy its copy of an object.
+func (h *Heap) maintains(o *handle.Object) bool { return !o.PerNode || h.job.Rank == h.node().Leader }
 
 func key(o *handle.Object) alloc.Key { return alloc.Key{Major: o.Block.End() - 1} }
 
@@ -108,7 +136,10 @@ func (h *Heap) reclaim(freed []*handle.Object) {
 // remove zeroes and forgets an object that no PE uses any more.
 func (h *Heap) remove(o *handle.Object) {
 	o.End()
-	h.zero(o.Block, h.space.Free(o.Block))
+	hole := h.spaceFor(o.Shape).Free(o.Block)
+	if h.maintains(o) {
+		h.zero(o.Block, hole)
+	}
 	h.charge(o, -1)
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -118,7 +149,9 @@ func (h *Heap) remove(o *handle.Object) {
 // move copies as much of old as fits to a new object, and removes old. Untouched
 // pages stay untouched in both.
 func (h *Heap) move(o, old *handle.Object) {
-	h.job.Segments.CopyTo(o.Own, alloc.Block{Offset: h.globalOffset(old.Block.Offset), Size: min(len(o.Own), len(old.Own))})
+	if h.maintains(o) {
+		h.job.Segments.CopyTo(o.Own, alloc.Block{Offset: h.globalOffset(old.Block.Offset), Size: min(len(o.Own), len(old.Own))})
+	}
 	h.remove(old)
 }
 

@@ -21,7 +21,7 @@ type Job struct {
 	Oversubscribed bool // they outnumber its cores; the same on all of them
 	RMA            *rma.Endpoint
 	World          groupsync.View
-	Segments       *shm.Region // the heaps by rank, and then the arenas
+	Segments       *shm.Region // the heaps by rank, the arenas, and the node heap
 	Stride         int         // from one heap to the next
 	Arena          *Arena
 

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// MaxHeapSize is what the offset in a Ref can reach.
+	// MaxHeapSize is what the offset in a Ref can reach: a PE's heap and the node heap together.
 	MaxHeapSize = 1 << 40
 
 	minHeapSize  = 2 << 30  // reserved even where memory could not fill it
@@ -29,16 +29,19 @@ var Statics int
 // reserve chooses the size of the segments, on a host's first PE, and maps them.
 func (j *Job) reserve(heapSize int) error {
 	// Every PE holds every object, so no heap can fill more than its share.
-	share := host.TotalMemory() / j.HostPEs
-	wanted, needed := min(max(2*share, minHeapSize), MaxHeapSize), max(min(heapSize, share, MaxHeapSize), shm.Align)
+	total := host.TotalMemory()
+	share := total / j.HostPEs
+	largest := min(max(share, MaxHeapSize/2), MaxHeapSize)
+	wanted, needed := min(max(2*share, minHeapSize), largest), max(min(heapSize, share, MaxHeapSize), shm.Align)
 	wanted, needed = wanted+alloc.RoundUp(Statics, shm.Align), needed+Statics
 
 	// Half of `ulimit -v` is left to the Go heap, unless the user asks for more.
 	space := host.AddressSpace()
 	space = max(space/2, min(space-space/8, (needed+needed/4+2*shm.Align)*j.Size))
 	budget := min(space, host.FileSize()-j.Area.End(), addressSpace)
-	return shrinkToFit(j.Size, budget, wanted, needed, func(heap, arena int) error {
+	return shrinkToFit(j.Size, budget, wanted, needed, func(heap, arena, rest int) error {
 		j.Area.HeapSize, j.Area.ArenaSize = heap, arena
+		j.Area.NodeHeapSize = roundDown(max(min(rest, 2*total, MaxHeapSize-heap), 0))
 		if err := j.Area.File.Grow(j.Area.End() + j.segmentsSize()); err != nil {
 			return err
 		}
@@ -47,23 +50,24 @@ func (j *Job) reserve(heapSize int) error {
 }
 
 // shrinkToFit divides a budget into segments and halves it until try accepts them.
+// The rest is for the node heap, and is at least 1/16 of what the heaps can spare.
 // The kernel's address space may be smaller (ENOMEM), as may the file system's
 // largest file (EFBIG), and tmpfs on NetBSD and DragonFly charges a sparse file in
 // full (ENOSPC).
-func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena int) error) error {
+func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena, rest int) error) error {
 	unmappable := func() error {
 		return fmt.Errorf("%d PEs with heaps of %s do not fit in the %s that can be mapped: raise `ulimit -v` and `ulimit -f`, or use fewer PEs or a smaller %s",
 			pes, config.FormatSize(needed), config.FormatSize(max(budget, 0)), config.HeapSizeVar)
 	}
 	least := (needed + needed/7 + 2*shm.Align) * pes
 	for ; ; budget = max(budget/2, least) {
-		segment := budget / pes
+		segment := (budget - max(budget-least, 0)/16) / pes
 		arena := max(roundDown(min(segment/8, arenaSize)), shm.Align)
 		heap := roundDown(min(segment-arena, wanted))
 		if heap < needed {
 			return unmappable()
 		}
-		err := try(heap, arena)
+		err := try(heap, arena, budget-pes*(heap+arena))
 		fileTooLarge := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EFBIG)
 		switch {
 		case !fileTooLarge && !errors.Is(err, syscall.ENOMEM):
@@ -82,22 +86,25 @@ func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena int) erro
 func roundDown(size int) int { return size &^ (shm.Align - 1) }
 
 // sizes is a PE's payload as the nodes agree on the segments.
-type sizes struct{ heap, arena int }
+type sizes struct{ heap, arena, nodeHeap int }
 
 // agreeOnSegments takes the least of the hosts' sizes, so that a global offset means the
 // same on all. A host's PEs have all read its own by then, and all write the same.
 func (j *Job) agreeOnSegments() {
-	least := sizes{j.Area.HeapSize, j.Area.ArenaSize}
+	least := sizes{j.Area.HeapSize, j.Area.ArenaSize, j.Area.NodeHeapSize}
 	*mem.At[sizes](j.World.Local.NextPayload()[:]) = least
 	j.World.Internode.Step(0, nil)
 	for _, node := range j.World.Nodes {
 		other := mem.At[sizes](j.World.Payload(node.Leader)[:])
-		least = sizes{min(least.heap, other.heap), min(least.arena, other.arena)}
+		least = sizes{min(least.heap, other.heap), min(least.arena, other.arena), min(least.nodeHeap, other.nodeHeap)}
 	}
-	j.Area.HeapSize, j.Area.ArenaSize = least.heap, least.arena
+	j.Area.HeapSize, j.Area.ArenaSize, j.Area.NodeHeapSize = least.heap, least.arena, least.nodeHeap
 }
 
-func (j *Job) segmentsSize() int { return j.Size * (j.Area.HeapSize + j.Area.ArenaSize) }
+// NodeHeap returns the global offset of the node heap, which follows the arenas.
+func (j *Job) NodeHeap() int { return j.Size * (j.Area.HeapSize + j.Area.ArenaSize) }
+
+func (j *Job) segmentsSize() int { return j.NodeHeap() + j.Area.NodeHeapSize }
 
 func (j *Job) mapSegments() (err error) {
 	j.Stride = j.Area.HeapSize

@@ -12,8 +12,8 @@ func TestReservationShrinksToFit(t *testing.T) {
 	const pes, room = 4, 1 << 30
 	for refusal, remedy := range map[syscall.Errno]string{syscall.ENOSPC: "TMPDIR", syscall.EFBIG: "TMPDIR", syscall.ENOMEM: "ulimit -v"} {
 		var reserved int
-		try := func(heap, arena int) error {
-			if pes*(heap+arena) >= room {
+		try := func(heap, arena, rest int) error {
+			if pes*(heap+arena)+rest >= room {
 				return &os.PathError{Op: "truncate", Path: "file", Err: refusal}
 			}
 			reserved = heap
@@ -28,7 +28,7 @@ func TestReservationShrinksToFit(t *testing.T) {
 			t.Errorf("%v: heaps that cannot fit give %v", refusal, err)
 		}
 	}
-	if err := shrinkToFit(pes, addressSpace, 32<<30, 8<<20, func(int, int) error { return syscall.EIO }); !errors.Is(err, syscall.EIO) {
+	if err := shrinkToFit(pes, addressSpace, 32<<30, 8<<20, func(int, int, int) error { return syscall.EIO }); !errors.Is(err, syscall.EIO) {
 		t.Errorf("another error gives %v", err)
 	}
 }

@@ -14,22 +14,29 @@ type EventcountTable struct {
 }
 
 // EventcountRow is one object's eventcount on every PE.
-type EventcountRow struct{ hasWaiters, futex *atomic.Uint32 } // PE 0's
+type EventcountRow struct {
+	hasWaiters, futex *atomic.Uint32 // PE 0's
+	stride            int            // from one PE's to the next
+}
 
 // NewEventcountRow returns the row of the n-th object. Objects take rows round-robin.
 func NewEventcountRow(tables []EventcountTable, n int) EventcountRow {
 	first := &tables[0]
-	return EventcountRow{&first.hasWaiters[n%len(first.hasWaiters)], &first.futex}
+	return EventcountRow{&first.hasWaiters[n%len(first.hasWaiters)], &first.futex, int(unsafe.Sizeof(*first))}
 }
+
+// Share gives all PEs the eventcount of PE 0. Each node has its own copy of the
+// tables, so that makes one eventcount for a node.
+func (r *EventcountRow) Share() { r.stride = 0 }
 
 // Eventcount returns the eventcount on a PE, whose number the caller has checked.
 func (r *EventcountRow) Eventcount(pe int) Eventcount {
-	return Eventcount{hasWaiters: onPE(r.hasWaiters, pe), futex: onPE(r.futex, pe), lossy: true}
+	return Eventcount{hasWaiters: further(r.hasWaiters, pe*r.stride), futex: further(r.futex, pe*r.stride), lossy: true}
 }
 
 // Notify is r.Eventcount(pe).Notify(), pared down for the path of every put.
 func (r *EventcountRow) Notify(pe int) {
-	if onPE(r.hasWaiters, pe).Load() != 0 {
+	if further(r.hasWaiters, pe*r.stride).Load() != 0 {
 		r.notifySlow(pe)
 	}
 }
@@ -37,6 +44,6 @@ func (r *EventcountRow) Notify(pe int) {
 //go:noinline
 func (r *EventcountRow) notifySlow(pe int) { r.Eventcount(pe).Notify() }
 
-func onPE(word *atomic.Uint32, pe int) *atomic.Uint32 {
-	return (*atomic.Uint32)(unsafe.Add(unsafe.Pointer(word), pe*int(unsafe.Sizeof(EventcountTable{}))))
+func further(word *atomic.Uint32, bytes int) *atomic.Uint32 {
+	return (*atomic.Uint32)(unsafe.Add(unsafe.Pointer(word), bytes))
 }

@@ -29,7 +29,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory, which TestLayout
 	// enforces. Only magic and version keep their place for ever.
-	layoutVersion = 6
+	layoutVersion = 7
 )
 
 // Identity is the start of the file, which is checked before anything is mapped.
@@ -45,6 +45,7 @@ type Identity struct {
 type Header struct {
 	Identity
 	HeapSize, ArenaSize int               // each PE's reservation, set before Start by the host's first PE
+	NodeHeapSize        int               // likewise, for the objects of which a node has one copy
 	Cores               [16]atomic.Uint64 // the union of the PEs' affinity masks
 	Stall, Grace        atomic.Int64      // durations; see SetTimes
 	placement
