@@ -42,7 +42,7 @@ func TestTransfersKeepTheirOrder(t *testing.T) {
 				offset, src := choose(buffer)
 				copy(model[offset:], fill(src, byte(random.Uint32())))
 				dst := p.target(next, remote[offset:][:len(src)])
-				switch random.IntN(4) {
+				switch random.IntN(5) {
 				case 0:
 					p.Put(dst, src)
 					clear(src)
@@ -52,6 +52,10 @@ func TestTransfersKeepTheirOrder(t *testing.T) {
 					p.PutSignal(dst, src, p.target(next, mem.Bytes(mem.One(p.word(0)))), rma.Atomic{Op: rma.Add, Value: 1})
 				case 3:
 					p.Write(next, dst.Memory, src)
+					clear(src)
+				case 4:
+					p.StartWrite(next, dst.Memory, src)
+					p.FinishWrites(next)
 					clear(src)
 				}
 				p.Fence()
