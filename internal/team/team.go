@@ -34,7 +34,7 @@ type Team struct {
 	waitLabel func() string // or nil
 
 	staging alloc.Block
-	scratch [5][]uint64
+	scratch [6][]uint64
 }
 
 // WorldID is the ID of the team of all PEs.
@@ -129,7 +129,7 @@ func (t *Team) StagingBuffer(size int) (memory []byte, offset int) {
 	return t.job.Bytes(t.staging.Offset, size), t.staging.Offset
 }
 
-// Scratch returns one of five private buffers, of at least size bytes, with old contents.
+// Scratch returns one of six private buffers, of at least size bytes, with old contents.
 func (t *Team) Scratch(which, size int) []byte {
 	words := size/8 + 1
 	t.scratch[which] = slices.Grow(t.scratch[which][:0], words)[:words]

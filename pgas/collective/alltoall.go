@@ -86,11 +86,12 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 
 	bounds := scratch[[2]int](core, forInbox, core.Size()) // of the caller's block in each source
 	for member := range bounds {
-		startRead(core, member, mem.Bytes(bounds[member][:]), *extraOffset(core.Payload(member))+core.Rank()*mem.Size[int]())
+		starts := mem.Slice[int](core.Job().Bytes(*extraOffset(core.Payload(member)), tableSize))
+		core.Job().RMA.StartRead(core.WorldRank(member), mem.Bytes(bounds[member][:]), mem.Bytes(starts[core.Rank():][:2]))
 	}
 	total, received := 0, make([]int, core.Size())
 	for member := range x.fetches {
-		finishReads(core, member)
+		core.Job().RMA.FinishReads(core.WorldRank(member))
 		f := &x.fetches[member]
 		f.from, f.to, f.bytes = bounds[member][0], total, bounds[member][1]-bounds[member][0]
 		total, received[member] = total+f.bytes, f.bytes/size

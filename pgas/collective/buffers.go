@@ -26,12 +26,11 @@ func slotSizeOf(t *team.Team) int {
 // that all of them need then crosses the network to one, which passes it to the others.
 func sharesNodes(t *team.Team) bool { return t.SpansNodes() && t.Size() > len(t.Nodes()) }
 
-// startRead starts to fill dst from a global offset on a member, near or far.
-func startRead(t *team.Team, member int, dst []byte, offset int) {
-	t.Job().RMA.StartRead(t.WorldRank(member), dst, t.Job().Bytes(offset, len(dst)))
-}
+// isFar reports whether a member is on another node than the caller.
+func isFar(t *team.Team, member int) bool { return t.NodeOf(member) != t.NodeOf(t.Rank()) }
 
-func finishReads(t *team.Team, member int) { t.Job().RMA.FinishReads(t.WorldRank(member)) }
+// inboxSlots bounds the private buffer in which far members' data lands, in slots.
+const inboxSlots = 4
 
 const private = job.Private
 
@@ -58,6 +57,7 @@ const (
 	forMoreWork
 	forValue
 	forInbox
+	forFarReads
 )
 
 func scratch[T any](t *team.Team, use, n int) []T {

@@ -130,6 +130,17 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 	})
 }
 
+func TestBuffersMayStayOnTheStack(t *testing.T) {
+	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
+		testkit.NoAllocs(t, "a round of collectives", func() {
+			var dst, src [200]int
+			collective.Broadcast(pe.World(), src[:], 1)
+			collective.Collect(pe.World(), dst[:], src[:100])
+			collective.AllToAll(pe.World(), dst[:], src[:])
+		})
+	})
+}
+
 func TestMisusePanicsBeforeWriting(t *testing.T) {
 	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
 		world, buf := pe.World(), []int{1, 2, 3, 4, 5, 6}

@@ -148,36 +148,45 @@ func (x *exchange) getChunks(dst []byte, k int) {
 	if x.staging != nil && !x.relays {
 		x.stageChunk(k + 1)
 	}
+	far := farReads{t: x.t}
 	for i := range x.fetches {
-		x.startChunk(dst, (x.t.Rank()+i)%len(x.fetches), k) // staggered, to spread the load
-	}
-	if x.t.SpansNodes() {
-		for member, f := range x.fetches {
-			if f.protocol != inlined && f.bytes > 0 {
-				finishReads(x.t, member)
-			}
+		member := (x.t.Rank() + i) % len(x.fetches) // staggered, to spread the load
+		switch c := x.chunk(member, k); {
+		case c.bytes <= 0:
+		case member == x.t.Rank():
+			f := &x.fetches[member]
+			mem.Copy(dst[c.to:][:c.bytes], x.src[f.from+c.to-f.to:][:c.bytes])
+		case isFar(x.t, member):
+			far.start(dst, c)
+		default:
+			mem.Copy(dst[c.to:][:c.bytes], x.t.Job().Bytes(c.offset, c.bytes))
 		}
 	}
+	far.finish(dst)
 	if x.staging != nil && x.relays {
 		x.stageChunk(k)
 	}
 }
 
-func (x *exchange) startChunk(dst []byte, member, k int) {
+// chunk is the part of a fetch that is read between two sync steps.
+type chunk struct {
+	member    int
+	offset    int // global
+	to, bytes int // in the destination; there is nothing to read unless bytes is positive
+}
+
+func (x *exchange) chunk(member, k int) chunk {
 	f := &x.fetches[member]
-	dst = dst[f.to:][:f.bytes]
-	done := k * x.chunkSize()
-	switch n := min(x.chunkSize(), f.bytes-done); {
-	case f.protocol == inlined || n <= 0:
+	switch {
+	case f.protocol == inlined || x.atOnce(f) && k > 0:
+		return chunk{}
 	case x.atOnce(f):
-		if k == 0 {
-			startRead(x.t, member, dst, f.offset+f.from)
-		}
-	case f.protocol == direct:
-		startRead(x.t, member, dst[done:][:n], f.offset+f.from+done)
-	case member == x.t.Rank():
-		mem.Copy(dst[done:][:n], x.src[f.from+done:][:n])
-	default:
-		startRead(x.t, member, dst[done:][:n], f.offset+x.slot(k, x.t.Rank()%x.blocks))
+		return chunk{member, f.offset + f.from, f.to, f.bytes}
 	}
+	done := k * x.chunkSize()
+	offset := f.offset + f.from + done
+	if f.protocol == staged {
+		offset = f.offset + x.slot(k, x.t.Rank()%x.blocks)
+	}
+	return chunk{member, offset, f.to + done, min(x.chunkSize(), f.bytes-done)}
 }

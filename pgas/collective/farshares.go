@@ -11,12 +11,7 @@ import (
 // puts the results. Combining each node's operands first would send less, but the bits
 // would then depend on where the members run.
 
-// inboxSlots bounds a chunk of symmetric buffers, and so the inbox, in slots.
-const inboxSlots = 4
-
-func (r *reduceScatter[T]) isFar(member int) bool {
-	return r.inbox != nil && r.t.NodeOf(member) != r.t.NodeOf(r.t.Rank())
-}
+func (r *reduceScatter[T]) isFar(member int) bool { return r.inbox != nil && isFar(r.t, member) }
 
 // inboxOf returns the copy of a far member's operands. A scan's results overwrite them.
 func (r *reduceScatter[T]) inboxOf(member, from, to int) []T {
@@ -42,7 +37,7 @@ func (r *reduceScatter[T]) combineAcrossNodes(k int) {
 func (r *reduceScatter[T]) farMembers(yield func(member int) bool) {
 	for i := range r.all {
 		member := (r.t.Rank() + i) % len(r.all)
-		if r.t.NodeOf(member) != r.t.NodeOf(r.t.Rank()) && !yield(member) {
+		if isFar(r.t, member) && !yield(member) {
 			return
 		}
 	}
