@@ -138,7 +138,7 @@ func (p *pe) await(ready func() bool) { _ = park.Until(context.Background(), p.e
 func (p *pe) barrier() {
 	p.barriers++
 	for other := range p.Size {
-		p.Apply(other, p.word(100+p.Rank), rma.Swap, p.barriers)
+		p.Apply(other, p.word(100+p.Rank), rma.Atomic{Op: rma.Swap, Value: p.barriers})
 	}
 	p.Flush()
 	for other := range p.Size {

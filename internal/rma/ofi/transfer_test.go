@@ -97,7 +97,7 @@ func TestQuietCompletesLongWritesWithoutPackets(t *testing.T) {
 				p.Await(func() bool { return atomic.LoadUint64(p.word(0)) == round }, nil)
 			}
 			if p.Rank < 2 {
-				p.Apply(p.Rank+1, p.word(0), rma.Swap, round)
+				p.Apply(p.Rank+1, p.word(0), rma.Atomic{Op: rma.Swap, Value: round})
 			} else if data[size-1] != byte(round) || !filledWith(data, byte(round)) {
 				t.Fatalf("round %d: the write is not complete", round)
 			}
