@@ -39,19 +39,18 @@ func BroadcastValue[T any](t *pgas.Team, x T, root int) T {
 }
 
 func broadcast(t *team.Team, buf []byte, root int) {
-	x := exchange{t: t, blocks: 1}
-	parent := root
+	parent, p := root, pipeline{}
 	if t.SpansNodes() && !fitsInline(buf) {
-		parent = x.joinTree(root)
+		parent, p = placeInTree(t, root)
 	}
-	x.copyFrom(parent, buf)
+	copyFrom(t, parent, buf, p)
 }
 
-// joinTree makes x a pipeline, and returns the member that the caller gets from. The nodes
+// placeInTree returns the member that the caller gets from, and when. The nodes
 // form a binary tree, so each receives the data once and sends it at most twice. One member
 // of each node does that, and its neighbours are further children of it.
-func (x *exchange) joinTree(root int) (parent int) {
-	nodes, first := x.t.Nodes(), x.t.NodeOf(root)
+func placeInTree(t *team.Team, root int) (parent int, p pipeline) {
+	nodes, first := t.Nodes(), t.NodeOf(root)
 	carrier := func(place int) int {
 		if place == 0 {
 			return root
@@ -60,22 +59,22 @@ func (x *exchange) joinTree(root int) (parent int) {
 	}
 	depth := func(place int) int { return bits.Len(uint(place+1)) - 1 }
 
-	x.maxLag = depth(len(nodes)-1) - 1
-	if sharesNodes(x.t) {
-		x.maxLag++
+	p.maxLag = depth(len(nodes)-1) - 1
+	if sharesNodes(t) {
+		p.maxLag++
 	}
-	place := (x.t.NodeOf(x.t.Rank()) - first + len(nodes)) % len(nodes)
-	if place == 0 || x.t.Rank() != carrier(place) {
-		x.lag = depth(place)
-		return carrier(place)
+	place := (t.NodeOf(t.Rank()) - first + len(nodes)) % len(nodes)
+	if place == 0 || t.Rank() != carrier(place) {
+		p.lag = depth(place)
+		return carrier(place), p
 	}
-	x.lag, x.relays = depth(place)-1, 2*place+1 < len(nodes) || len(x.t.Neighbours()) > 1
-	return carrier((place - 1) / 2)
+	p.lag, p.relays = depth(place)-1, 2*place+1 < len(nodes) || len(t.Neighbours()) > 1
+	return carrier((place - 1) / 2), p
 }
 
 // copyFrom fills buf from that of a parent. A member that is its own parent is an origin.
-func (x *exchange) copyFrom(parent int, buf []byte) {
-	t := x.t
+func copyFrom(t *team.Team, parent int, buf []byte, p pipeline) {
+	x := exchange{t: t, blocks: 1, pipeline: p}
 	if t.Rank() == parent || x.relays {
 		x.src = buf
 		x.prepare()

@@ -49,8 +49,7 @@ func (x *exchange) getOncePerNode(dst []byte) {
 		}
 	}
 	x.get(dst)
-	onward := exchange{t: x.t, blocks: 1}
-	onward.copyFrom(leader, dst)
+	copyFrom(x.t, leader, dst, pipeline{})
 }
 
 // CollectValue returns a new slice of every member's x, by rank. T may be any

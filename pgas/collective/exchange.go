@@ -15,9 +15,6 @@ import (
 // staging buffer: between two sync steps readers copy chunk k of every block from slot
 // k%2, while the owner writes chunk k+1 to the other slot. Unless all sources are
 // inline, a last sync step tells each owner that its readers are done.
-//
-// In a pipeline, some members relay: their source is the buffer that they are filling.
-// A member that is lag relays away from the origin gets chunk k after sync step k+lag.
 type exchange struct {
 	t       *team.Team
 	src     []byte
@@ -25,8 +22,14 @@ type exchange struct {
 	starts  []int // where each block starts, and the last ends; nil if all are equal
 	staging []byte
 	fetches []fetch
+	pipeline
+}
 
-	lag, maxLag int // the caller's, and at least every member's; 0 if there is no pipeline
+// pipeline is the caller's place among members that relay: their source is the buffer that
+// they are filling. It is zero if none do. A member that is lag relays away from the origin
+// gets chunk k after sync step k+lag.
+type pipeline struct {
+	lag, maxLag int // the caller's, and at least every member's
 	relays      bool
 }
 
