@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"slices"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/mem"
@@ -19,6 +20,7 @@ type Network struct {
 	Allgather func(own []byte) ([][]byte, error)
 	Library   string        // the path of libfabric, if not the default
 	Timeout   time.Duration // for a peer that does not answer, if not the default
+	Ending    func() bool   // if set, reports that PEs may be gone because a signal is ending the job
 }
 
 // SimulationSize returns the length of Network.Simulation for a number of PEs.
@@ -29,7 +31,9 @@ func Connect(rank int, nodes []int32, n Network, fail func(error)) (*Endpoint, e
 	if n.Simulation != nil {
 		return New(rank, nodes, sim.New(rank, mem.Slice[sim.Port](n.Simulation), n.Seed), fail), nil
 	}
-	fabric, err := ofi.Open(ofi.Config{Rank: rank, Size: len(nodes), Secret: n.Secret, Library: n.Library, Timeout: n.Timeout, Fail: fail})
+	fabric, err := ofi.Open(ofi.Config{
+		Rank: rank, Size: len(nodes), Secret: n.Secret, Library: n.Library, Timeout: n.Timeout, Fail: fail, Ending: n.Ending,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -37,5 +41,12 @@ func Connect(rank int, nodes []int32, n Network, fail func(error)) (*Endpoint, e
 	if err != nil {
 		return nil, err
 	}
-	return New(rank, nodes, fabric, fail), fabric.Connect(addresses)
+	if err := fabric.Connect(addresses); err != nil {
+		return nil, err
+	}
+	// The nodes' first PEs probe each other in a ring, which a cut link to any node breaks.
+	if own := nodes[rank]; slices.Index(nodes, own) == rank {
+		fabric.Probe(slices.Index(nodes, (own+1)%(slices.Max(nodes)+1)))
+	}
+	return New(rank, nodes, fabric, fail), nil
 }

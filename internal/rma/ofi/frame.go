@@ -33,6 +33,8 @@ const (
 	packetFrame kind = iota
 	windowFrame      // the body is a window
 	finalFrame       // the sender is leaving, or answers the final frame of one that is
+	probeFrame       // asks for a frame in return
+	echoFrame        // is that frame
 )
 
 // token proves that a frame's sender knows the job's secret. It is a digest, so that the
@@ -152,6 +154,7 @@ func (n *Network) receive(frame []byte, deliver func(from int, packet []byte)) {
 	}
 	for frame != nil {
 		p.received++
+		p.awaited = false
 		n.handle(p, mem.At[header](frame).kind, frame[headerSize:], deliver)
 		frame = p.early[p.received]
 		if frame != nil {
@@ -167,6 +170,9 @@ func (n *Network) handle(p *peer, k kind, body []byte, deliver func(from int, pa
 		deliver(p.pe, body)
 	case windowFrame:
 		p.windows = append(p.windows, mem.Slice[window](body)...)
+	case probeFrame:
+		p.owedEcho = true
+		n.attend(p)
 	case finalFrame:
 		p.finished = true
 		n.attend(p)

@@ -26,6 +26,7 @@ type Network struct {
 	idleSends, idleTransfers []*operation
 	unposted                 []*operation // receives
 	watch
+	prober
 	waker
 	draining, failed bool
 }
@@ -111,6 +112,9 @@ func (n *Network) Poll(deliver func(from int, packet []byte)) {
 	})
 	if err := cmp.Or(reposting, err); err != nil {
 		n.fail(fmt.Errorf("libfabric cannot receive (%w): set FI_LOG_LEVEL=warn to see why", err))
+	}
+	if n.probeDue.Load() {
+		n.probe()
 	}
 	n.tend()
 }

@@ -25,6 +25,10 @@ type Config struct {
 	// taken none of it for Timeout: by default, 10 seconds. It should end the job.
 	Timeout time.Duration
 	Fail    func(error)
+
+	// Ending, if set, reports that the job is being ended, so that PEs may be gone. The timeout
+	// then does not apply: it would cut short a PE that is still saving its state.
+	Ending func() bool
 }
 
 // ErrNotBuilt is what Open returns in a program without the build tag.

@@ -26,6 +26,8 @@ type peer struct {
 
 	reached  bool // an operation has completed
 	refused  bool // the provider did not take the last one
+	awaited  bool // it has been probed, and has sent nothing since
+	owedEcho bool // it has probed us
 	closed   bool // our final frame is sent
 	finished bool // its final frame has come
 
@@ -82,7 +84,7 @@ func (n *Network) tend() {
 		switch {
 		case !n.outstanding(p):
 			p.isBusy = false
-		case p.stalled > n.config.Timeout:
+		case p.stalled > n.config.Timeout && (n.config.Ending == nil || !n.config.Ending()):
 			n.fail(n.unreachable(p))
 			p.isBusy = false
 		}
@@ -99,6 +101,9 @@ func (n *Network) advance(p *peer) {
 		p.announced++
 	}
 	n.startParts(p)
+	if p.owedEcho {
+		p.owedEcho = !p.closed && !n.send(p, echoFrame, nil)
+	}
 	if !p.closed && (p.finished || n.draining) {
 		p.closed = n.send(p, finalFrame, nil)
 	}
@@ -111,7 +116,7 @@ func (n *Network) outstanding(p *peer) bool {
 	case p.finished:
 		return !p.closed || p.sends > 0
 	}
-	return n.draining || p.refused || p.sends+p.parts+len(p.transfers)+len(p.early) > 0
+	return n.draining || p.refused || p.awaited || p.owedEcho || p.sends+p.parts+len(p.transfers)+len(p.early) > 0
 }
 
 func (n *Network) unreachable(p *peer) error {

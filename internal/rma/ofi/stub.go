@@ -11,6 +11,7 @@ const Built = false
 type Network interface {
 	Address() []byte
 	Connect(addresses [][]byte) error
+	Probe(pe int)
 	Send(pe int, packet []byte) bool
 	Poll(deliver func(from int, packet []byte))
 	Wait(timeout time.Duration)
