@@ -143,7 +143,13 @@ func (pe *PE) enterFinalize() bool {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	for rank := range pe.Size() {
-		if park.Poll(ctx, func() bool { return finalizes(rank).Load() >= count }, nil) != nil {
+		entered := func() bool {
+			if finalizes(rank).Load() < count {
+				pe.job.Area.Refresh()
+			}
+			return finalizes(rank).Load() >= count
+		}
+		if park.Poll(ctx, entered, nil) != nil {
 			finalizes(pe.Rank()).Add(-1)
 			return false
 		}

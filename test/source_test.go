@@ -44,6 +44,8 @@ var layers = []string{
 	"pgas/collective pgas/msg pgas/pario pgas/pgastest",
 	"pgas/dist",
 	"internal/testkit",
+	"cmd/pgasrun/internal/hostlist",
+	"cmd/pgasrun/internal/cluster",
 	"c/* cmd/* examples/* bench bench/* test test/*",
 }
 

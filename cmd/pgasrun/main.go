@@ -1,6 +1,7 @@
 // Pgasrun starts a program as a job of several PEs, and supervises it.
 //
 //	pgasrun -n 4 ./program arguments…
+//	pgasrun -host a,b -n 8 ./program arguments…
 //
 // Run `pgasrun -help` for its options and the environment settings.
 package main
@@ -10,25 +11,37 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"os/exec"
 	"strings"
 	"time"
 
+	"github.com/goshmem/goshmem/cmd/pgasrun/internal/cluster"
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == cluster.SuperviseFlag {
+		os.Exit(cluster.Supervise(os.Args[2:]))
+	}
 	job, refused := parse(os.Args[1:])
 	if refused != nil {
 		fmt.Fprintln(os.Stderr, "pgasrun:", refused.reason)
 		os.Exit(refused.status)
 	}
-	if job != nil {
+	switch {
+	case job == nil:
+	case job.Hosts != nil:
+		os.Exit(cluster.Run(job.Job, job.Options))
+	default:
 		os.Exit(job.RunInForeground())
 	}
+}
+
+// request is what the command line asks for.
+type request struct {
+	launch.Job
+	cluster.Options
 }
 
 // refusal is the reason why the job cannot start, and the status to exit with.
@@ -42,11 +55,11 @@ func badUsage(format string, args ...any) *refusal {
 }
 
 // parse returns neither a job nor a refusal if it has printed all that was asked for.
-func parse(args []string) (*launch.Job, *refusal) {
-	var job launch.Job
+func parse(args []string) (*request, *refusal) {
+	var job request
 	flags := flag.NewFlagSet("pgasrun", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.IntVar(&job.PEs, "n", 1, "number of PEs, from 1 to 4096")
+	flags.IntVar(&job.PEs, "n", 1, "number of PEs, from 1 to 4096; with -host or -hostfile, by default as many as they list")
 	flags.IntVar(&job.PEs, "np", 1, "the same as -n")
 	flags.BoolVar(&job.Tag, "tag", false, "start each line of output with its PE, as in [3]")
 	flags.BoolVar(&job.Bind, "bind", false, "bind each PE to its share of the cores that pgasrun may use")
@@ -65,6 +78,7 @@ func parse(args []string) (*launch.Job, *refusal) {
 		_, err := config.ParseNodes(text)
 		return errors.Join(err, os.Setenv(config.SimulateVar, text))
 	})
+	hosts := defineHostFlags(flags, &job)
 	debugger := flags.String("debug", "", "run one PE under this `command`, as in 'gdb --args'; it gets the terminal")
 	flags.IntVar(&job.Debugged, "debug-pe", 0, "the `PE` that -debug applies to")
 	profile := flags.Bool("profile", false, "end with a table of where the time went")
@@ -83,14 +97,19 @@ func parse(args []string) (*launch.Job, *refusal) {
 		return nil, badUsage("name a program to run")
 	case job.Timeout < 0:
 		return nil, badUsage("-timeout %v is negative", job.Timeout)
+	case *debugger != "" && hosts.entries != nil:
+		return nil, badUsage("-debug needs the terminal, and so works only without -host and -hostfile: try -simulate")
 	case job.Debugged < 0 || job.Debugged >= max(job.PEs, 1):
 		return nil, badUsage("-debug-pe %d is no PE in a job of %d", job.Debugged, job.PEs)
 	case *profile:
 		_ = os.Setenv(config.ProfileVar, "1") // fails only for a malformed name
 	}
 
-	var refused *refusal
+	refused := hosts.place(&job)
 	job.Args = flags.Args()
+	if refused != nil || job.Hosts != nil && !job.Copy { // each host finds its own program
+		return &job, refused
+	}
 	job.Path, refused = find(job.Args[0])
 	if refused != nil {
 		return nil, refused
@@ -109,16 +128,10 @@ func printHelp(flags *flag.FlagSet) {
 	fmt.Print("\nEnvironment:\n", config.Help, "\nSIGUSR1 makes pgasrun print where each PE is. It and SIGUSR2 are passed on to the PEs.\n")
 }
 
-// find looks a program up as the shell does.
 func find(program string) (string, *refusal) {
-	path, err := exec.LookPath(program)
-	switch {
-	case err == nil:
-		return path, nil
-	case errors.Is(err, fs.ErrNotExist):
-		return "", &refusal{launch.StatusNotFound, program + " was not found: check the path"}
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, exec.ErrDot):
-		return "", &refusal{launch.StatusNotFound, fmt.Sprintf("%s was not found on PATH: for a program in this folder, write ./%[1]s", program)}
+	path, refused := launch.Find(program)
+	if refused != nil {
+		return "", &refusal{refused.Status, refused.Report}
 	}
-	return "", &refusal{launch.StatusCannot, fmt.Sprintf("%s is not executable (%v): name a file with execute permission", program, errors.Unwrap(err))}
+	return path, nil
 }

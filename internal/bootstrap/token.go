@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -100,7 +101,21 @@ func (t Token) connect(l *Link) (err error) {
 	if os.Getppid() != t.Supervisor {
 		l.Area.Mark(t.Rank)
 	}
+	l.useUplink()
 	return nil
+}
+
+// useUplink takes the clock and the way to the other hosts from `pgasrun -host`, if that runs the job.
+func (l *Link) useUplink() {
+	secret, clockOffset, ok := l.Area.Uplink()
+	if !ok {
+		return
+	}
+	host.SetClockOffset(clockOffset)
+	l.Network.Secret, l.Network.Ending = secret, l.Area.InGrace.Load
+	l.Network.Allgather = func(own []byte) ([][]byte, error) { return l.Area.Allgather(l.Rank, own) }
+	// A little longer than the coordinator's, which can tell which host is at fault.
+	l.Network.Timeout = l.Settings.HostTimeout * 5 / 4
 }
 
 // awaitClose blocks until the other end of a pipe or socket that carries no data is closed.

@@ -31,6 +31,15 @@ const (
 	SimulateVar = "PGAS_SIMULATE"
 )
 
+// The variables that say how to reach other hosts.
+const (
+	SSHVar         = "PGAS_SSH"
+	HostTimeoutVar = "PGAS_HOST_TIMEOUT"
+)
+
+// MinHostTimeout keeps heartbeats from becoming a load.
+const MinHostTimeout = 100 * time.Millisecond
+
 // SeedVar holds the seed of a simulation.
 const SeedVar = "PGAS_SEED"
 
@@ -44,6 +53,8 @@ const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m or 1.5g 
   PGAS_SIMULATE         behave as this many nodes, on a network that delays and reorders all it may
   PGAS_SEED             the simulation's seed (default: random, and printed if the job fails)
   PGAS_LIBFABRIC        the path of libfabric, for a job on several hosts (default libfabric.so.1)
+  PGAS_SSH              the command that logs in to a host (default ssh -T -o BatchMode=yes)
+  PGAS_HOST_TIMEOUT     how long a host may be silent before the job ends (default 10s)
   PGAS_TRACE            write a Chrome trace of the job's blocking calls to this file
   PGAS_PROFILE          any value: end with a table of where the time went
   PGAS_PPROF            write each PE's CPU and heap profiles into this directory
@@ -58,15 +69,15 @@ const NoCap = -1
 type Settings struct {
 	HeapSize                      int64
 	Version, Info, Debug, Profile bool
-	Stall, Grace                  time.Duration
-	Trace, Pprof, Libfabric       string
+	Stall, Grace, HostTimeout     time.Duration
+	Trace, Pprof, Libfabric, SSH  string
 	Simulate                      int // nodes, or 0
 	Seed                          uint64
 }
 
 // Defaults returns the settings of an empty environment.
 func Defaults() Settings {
-	return Settings{HeapSize: NoCap, Stall: 10 * time.Second, Grace: time.Second, Seed: uint64(rand.Uint32())}
+	return Settings{HeapSize: NoCap, Stall: 10 * time.Second, Grace: time.Second, HostTimeout: 10 * time.Second, Seed: uint64(rand.Uint32())}
 }
 
 // Read parses the environment. An empty variable counts as unset.
@@ -87,9 +98,16 @@ func ReadOver(s Settings) (Settings, error) {
 		}
 		s.HeapSize = size
 	}
-	s.Libfabric = os.Getenv("PGAS_LIBFABRIC")
-	err := cmp.Or(readDuration(&s.Stall, "PGAS_STALL", "no reports"), readDuration(&s.Grace, GraceVar, "no wait"), s.readSimulation())
+	s.Libfabric, s.SSH = os.Getenv("PGAS_LIBFABRIC"), strings.TrimSpace(os.Getenv(SSHVar))
+	err := cmp.Or(readDuration(&s.Stall, "PGAS_STALL", "no reports"), readDuration(&s.Grace, GraceVar, "no wait"), s.readHostTimeout(), s.readSimulation())
 	return s, err
+}
+
+func (s *Settings) readHostTimeout() error {
+	if readDuration(&s.HostTimeout, HostTimeoutVar, "") != nil || s.HostTimeout < MinHostTimeout {
+		return fmt.Errorf("%s=%q is not a duration of %v or more: write one as in 30s", HostTimeoutVar, os.Getenv(HostTimeoutVar), MinHostTimeout)
+	}
+	return nil
 }
 
 func (s *Settings) readSimulation() (err error) {

@@ -63,6 +63,11 @@ func ViewJournal(memory []byte, pes int) Journal {
 	}
 }
 
+// Unused returns how many bytes at the end of the journal's memory hold nothing.
+func (j Journal) Unused() int {
+	return max(len(j.records)-int(j.recorded.Load()), 0) * mem.Size[record]()
+}
+
 // Recorder writes a PE's own journal.
 type Recorder struct {
 	journal Journal

@@ -26,6 +26,7 @@ func (s *supervisor) checkExit(e exit) *outcome {
 		return failure(StatusFailed, "PE %d exited with status 0 before the job was over: return from the body, or call Finalize or Exit", e.rank)
 	case s.cleanExit < 0 || s.area.Leaves(e.rank) < s.area.Leaves(s.cleanExit):
 		s.cleanExit = e.rank
+		s.onCleanExit(e.rank)
 	}
 	return nil
 }
@@ -69,7 +70,11 @@ func (s *supervisor) checkCleanExit() *outcome {
 	if s.cleanExit < 0 || !s.area.LeftEarly(s.cleanExit) {
 		return nil
 	}
-	return failure(StatusFailed, "PE %d exited with status 0 without joining its peers in Init", s.cleanExit)
+	return neverJoined(s.cleanExit)
+}
+
+func neverJoined(rank int) *outcome {
+	return failure(StatusFailed, "PE %d exited with status 0 without joining its peers in Init", rank)
 }
 
 func startFailure(rank int, err error) *outcome {

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"slices"
 	"syscall"
 	"time"
@@ -16,17 +17,21 @@ const (
 )
 
 // finish relays the remaining output, prints the supervisor's messages and returns the status.
-func (s *supervisor) finish(result *outcome, env config.Settings, awaitMonitor func()) int {
+func (s *supervisor) finish(result *outcome, env config.Settings, drain func() error, awaitMonitor func()) int {
 	var messages []string // collected, so that a stuck reader cannot cost the trace
 	collect := func(text string) { messages = append(messages, text) }
 
-	drained := s.flush(s.output.drain, s.output.stdout, s.output.stderr)
+	var lost error
+	drained := s.flush(func() { lost = drain() }, s.output.stdout, s.output.stderr)
 	switch {
 	case !drained:
 		collect("the rest of the job's output is lost: its reader did not take it in time")
 		if result.status == 0 {
 			result = s.cutoff
 		}
+	case lost != nil:
+		collect("the rest of the job's output is lost: " + lost.Error())
+		result = &outcome{cmp.Or(result.status, StatusFailed), result.report}
 	case len(s.output.broken) > 0 && result.status == 0:
 		result = brokenOutput(<-s.output.broken)
 	}

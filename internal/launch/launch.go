@@ -31,6 +31,7 @@ type Job struct {
 	Debugged int
 
 	signalChannels
+	first int // the lowest rank, which is 0 unless the job has other hosts
 }
 
 // The exit statuses that do not come from a PE, as the shell and timeout(1) use them.
@@ -51,13 +52,15 @@ var (
 
 // RunInForeground runs the job on this process's standard streams and signals,
 // and returns the status to exit with.
-func (j Job) RunInForeground() int {
+func (j Job) RunInForeground() int { return j.inForeground().Run() }
+
+func (j Job) inForeground() Job {
 	j.Stdin, j.Stdout, j.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if sameFile(os.Stdout, os.Stderr) {
 		j.Stdout = j.Stderr
 	}
 	j.signalChannels = catchSignals()
-	return j.Run()
+	return j
 }
 
 func sameFile(a, b *os.File) bool {
@@ -71,6 +74,9 @@ type outcome struct {
 	status int
 	report string
 }
+
+// completed is the outcome of PEs that have all ended well. Exit(0) has the same status.
+var completed = &outcome{}
 
 func failure(status int, format string, args ...any) *outcome {
 	return &outcome{status, fmt.Sprintf(format, args...)}

@@ -3,6 +3,7 @@ package launch
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 	"syscall"
@@ -11,9 +12,22 @@ import (
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
+// A Stream is one PE's standard output or error.
+type Stream struct {
+	Rank   int
+	Stderr bool // or both, where they go to one place
+}
+
+// Streams is where the PEs' text goes.
+type Streams struct {
+	Open   func(Stream) io.WriteCloser
+	Merged bool // both go to one place, so a PE gets one pipe, which keeps its order
+}
+
 // output relays the PEs' standard streams, each through a pipe of its own.
 type output struct {
-	stdout, stderr *sink
+	Streams
+	stdout, stderr *sink // nil on a host whose text goes to a coordinator
 	tag            bool
 	broken         chan error // the first failed write
 	pipes          []*os.File
@@ -27,12 +41,40 @@ func newOutput(j Job) *output {
 	if j.Stdout != j.Stderr {
 		o.stdout = newSink(j.Stdout, o.broken)
 	}
+	o.Streams = Streams{Open: o.openSource, Merged: o.stdout == o.stderr}
 	return o
 }
 
-// streams is 1 where both go to one place. One pipe then keeps a PE's order.
+func (o *output) openSource(stream Stream) io.WriteCloser {
+	w := sourceWriter{&source{}, o.stdout}
+	if stream.Stderr {
+		w.to = o.stderr
+	}
+	if o.tag {
+		w.from.tag = fmt.Sprintf("[%d] ", stream.Rank)
+	}
+	return w
+}
+
+// sourceWriter never fails: a sink reports a failed write on its own channel.
+type sourceWriter struct {
+	from *source
+	to   *sink
+}
+
+func (w sourceWriter) Write(text []byte) (int, error) {
+	w.to.write(w.from, text)
+	return len(text), nil
+}
+
+func (w sourceWriter) Close() error {
+	w.to.end(w.from)
+	return nil
+}
+
+// streams returns how many pipes a PE has.
 func (o *output) streams() int {
-	if o.stdout == o.stderr {
+	if o.Merged {
 		return 1
 	}
 	return 2
@@ -45,37 +87,34 @@ func (o *output) say(text string) {
 
 // connect returns the files that a PE is to write to.
 func (o *output) connect(rank int) (stdout, stderr *os.File, err error) {
-	if stderr, err = o.pipeTo(o.stderr, rank); err != nil || o.streams() == 1 {
+	if stderr, err = o.pipe(Stream{rank, true}); err != nil || o.Merged {
 		return stderr, stderr, err
 	}
-	if stdout, err = o.pipeTo(o.stdout, rank); err != nil {
+	if stdout, err = o.pipe(Stream{rank, false}); err != nil {
 		closeAll(stderr)
 	}
 	return stdout, stderr, err
 }
 
-func (o *output) pipeTo(to *sink, rank int) (*os.File, error) {
+func (o *output) pipe(stream Stream) (*os.File, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	from := &source{}
-	if o.tag {
-		from.tag = fmt.Sprintf("[%d] ", rank)
-	}
 	o.pipes = append(o.pipes, r)
-	o.relays.Go(func() { o.relay(r, from, to) })
+	o.relays.Go(func() { relay(r, o.Open(stream)) })
 	return w, nil
 }
 
 // maxPipeSize bounds what a pipe can hold when the job ends.
 const maxPipeSize = 1 << 20
 
-func (o *output) relay(pipe *os.File, from *source, to *sink) {
-	defer to.end(from)
+// relay ignores errors in writing, so that the PE is not blocked while the job ends.
+func relay(pipe *os.File, to io.WriteCloser) {
+	defer func() { _ = to.Close() }()
 	buffer := make([]byte, 4<<10)
 	pass := func(n int) {
-		to.write(from, buffer[:n])
+		_, _ = to.Write(buffer[:n])
 		if n == len(buffer) && n < 64<<10 {
 			buffer = make([]byte, 2*n) // most PEs never need more
 		}

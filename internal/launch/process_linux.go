@@ -15,6 +15,6 @@ func self() (program, error) {
 	return program{path: "/proc/self/exe", name: strings.TrimSuffix(string(name), "\n")}, err
 }
 
-// dieWithParent reaches even a child that is stopped or does not use goshmem,
-// which the parent-death pipe cannot.
-func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
+// DieWithParent has a child signalled when the thread that starts it ends. That reaches even
+// one that is stopped or does not use goshmem, which the parent-death pipe cannot.
+func DieWithParent(attr *syscall.SysProcAttr, sig syscall.Signal) { attr.Pdeathsig = sig }

@@ -16,5 +16,5 @@ var ownProgram, ownProgramErr = func() (program, error) {
 
 func self() (program, error) { return ownProgram, ownProgramErr }
 
-// dieWithParent does nothing here: the parent-death pipe ends the PEs.
-func dieWithParent(*syscall.SysProcAttr) {}
+// DieWithParent does nothing here: the parent-death pipe ends the PEs.
+func DieWithParent(*syscall.SysProcAttr, syscall.Signal) {}

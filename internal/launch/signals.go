@@ -53,8 +53,8 @@ type pendingSignal struct {
 }
 
 func (s *supervisor) forward(sig syscall.Signal) {
-	for rank := range s.PEs {
-		s.pending[pendingSignal{rank, sig}] = true
+	for i := range s.PEs {
+		s.pending[pendingSignal{s.first + i, sig}] = true
 	}
 	s.forwardPending()
 }
@@ -77,6 +77,7 @@ func (s *supervisor) interrupt(sig syscall.Signal) *outcome {
 		s.sentinel = startSentinel()
 		return nil // meant for the debugger
 	}
+	s.area.InGrace.Store(true)
 	for rank := range s.processes {
 		if !toGroup || !inOurGroup(s.pid(rank)) {
 			s.signal(rank, sig)
@@ -111,6 +112,8 @@ func (s *supervisor) awaitGrace() {
 		case sig := <-s.userSignals:
 			s.forward(sig.(syscall.Signal))
 		case <-s.timeout:
+			return
+		case <-s.cancel:
 			return
 		case <-s.signals:
 			if time.Since(start) > signalRepeat {

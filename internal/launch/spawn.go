@@ -131,7 +131,7 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 		Env: append(slices.Clip(s.env), bootstrap.TokenVar+"="+s.token.String(), fmt.Sprint(bootstrap.RankVar, "=", rank)),
 		Sys: &syscall.SysProcAttr{},
 	}
-	dieWithParent(attr.Sys)
+	DieWithParent(attr.Sys, syscall.SIGKILL)
 
 	if s.Debugger != nil && rank == s.Debugged {
 		path, args = s.Debugger[0], slices.Concat(s.Debugger, []string{s.Path}, s.Args[1:])
@@ -153,7 +153,7 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 
 	if s.Bind {
 		// The child inherits this thread's cores, so its runtime never sees others.
-		if err := host.Bind(host.CoreShare(s.cores, rank, s.PEs)); err != nil {
+		if err := host.Bind(host.CoreShare(s.cores, rank-s.first, s.PEs)); err != nil {
 			return nil, err
 		}
 		defer func() { _ = host.Bind(s.cores) }() // they were ours before

@@ -27,7 +27,7 @@ type supervisor struct {
 	spawner  *spawner
 	oomKills int // the machine's count when the job began
 
-	processes []*os.Process // by rank; nil once it has exited
+	processes []*os.Process // by rank; nil once it has exited, or on another host
 	running   int
 	exits     chan exit
 
@@ -39,6 +39,10 @@ type supervisor struct {
 	timeout     <-chan time.Time
 	cutoff      *outcome // the signal or timeout after which output is no longer waited for
 	diagnostics []string // to print before the outcome's report
+
+	// For one host of several: see Host.
+	cancel      <-chan struct{}
+	onCleanExit func(rank int)
 }
 
 type exit struct {
@@ -52,40 +56,64 @@ func (j Job) Run() int {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	s := &supervisor{Job: j, output: newOutput(j), cleanExit: -1, vanished: map[int]bool{}, pending: map[pendingSignal]bool{}}
-	if j.Timeout > 0 {
-		s.timeout = time.After(j.Timeout)
-	}
-	if err := shm.CheckPEs(j.PEs); err != nil {
-		return s.refuse(StatusUsage, err)
-	}
-	env, err := config.Read()
-	if err == nil {
-		err = s.prepare(env)
-	}
+	s := newSupervisor(j, newOutput(j))
+	env, status, err := s.createArea()
 	if err != nil {
+		return s.refuse(status, err)
+	}
+	if err := s.prepare(); err != nil {
+		s.area.Close()
 		return s.refuse(StatusFailed, err)
 	}
 	if j.signals != nil {
 		s.sentinel = startSentinel()
 	}
 
-	var monitor sync.WaitGroup
-	stop := make(chan struct{})
-	monitor.Go(func() { s.area.Monitor(j.reportRequests, stop, s.output.say) })
+	stopMonitor, awaitMonitor := s.startMonitor()
 	result := s.supervise()
 	s.killAll()
 	s.sentinel.stop()
-	close(stop)
-	return s.finish(result, env, monitor.Wait)
+	stopMonitor()
+	drain := func() error {
+		s.output.drain()
+		return nil
+	}
+	return s.finish(result, env, drain, awaitMonitor)
 }
 
-func (s *supervisor) prepare(env config.Settings) (err error) {
-	if s.area, err = shm.Create(s.PEs, env, s.signals != nil && host.IsTerminal(syscall.Stderr)); err != nil {
-		return err
+func newSupervisor(j Job, out *output) *supervisor {
+	s := &supervisor{
+		Job: j, output: out, processes: make([]*os.Process, j.first),
+		cleanExit: -1, onCleanExit: func(int) {}, vanished: map[int]bool{}, pending: map[pendingSignal]bool{},
 	}
-	if s.spawner, err = newSpawner(s.Job, s.area.File.File, s.output); err != nil {
-		s.area.Close()
+	if j.Timeout > 0 {
+		s.timeout = time.After(j.Timeout)
+	}
+	return s
+}
+
+// createArea returns the settings, or else the status and the reason for refusing the job.
+func (s *supervisor) createArea() (env config.Settings, status int, err error) {
+	if err := shm.CheckPEs(s.PEs); err != nil {
+		return env, StatusUsage, err
+	}
+	env, err = config.Read()
+	if err == nil {
+		s.area, err = shm.Create(s.PEs, env, s.signals != nil && host.IsTerminal(syscall.Stderr))
+	}
+	return env, StatusFailed, err
+}
+
+func (s *supervisor) startMonitor() (stop, await func()) {
+	var monitor sync.WaitGroup
+	stopped := make(chan struct{})
+	monitor.Go(func() { s.area.Monitor(s.reportRequests, stopped, s.output.say) })
+	return func() { close(stopped) }, monitor.Wait
+}
+
+func (s *supervisor) prepare() (err error) {
+	s.spawner, err = newSpawner(s.Job, s.area.File.File, s.output)
+	if err != nil {
 		return err
 	}
 	s.oomKills = host.System.OOMKills()
@@ -104,7 +132,7 @@ func (s *supervisor) supervise() *outcome {
 		select {
 		case <-starting:
 			result = s.startNext()
-			if len(s.processes) == s.PEs {
+			if len(s.processes) == s.first+s.PEs {
 				starting = nil
 			}
 		case e := <-s.exits:
@@ -119,8 +147,9 @@ func (s *supervisor) supervise() *outcome {
 			s.forwardPending()
 			result = s.poll()
 		case <-s.timeout:
-			result = failure(StatusTimedOut, "the job timed out after %v, here:\n%s", s.Timeout, s.area.Table(nil))
-			s.cutoff = result
+			result = s.timedOut()
+		case <-s.cancel:
+			result = &outcome{status: StatusFailed}
 		case err := <-s.output.broken:
 			result = brokenOutput(err)
 		case sig := <-s.userSignals:
@@ -132,7 +161,12 @@ func (s *supervisor) supervise() *outcome {
 			return result
 		}
 	}
-	return cmp.Or(s.checkCleanExit(), &outcome{})
+	return cmp.Or(s.checkCleanExit(), completed)
+}
+
+func (s *supervisor) timedOut() *outcome {
+	s.cutoff = failure(StatusTimedOut, "the job timed out after %v, here:\n%s", s.Timeout, s.area.Table(nil))
+	return s.cutoff
 }
 
 func (s *supervisor) startNext() *outcome {

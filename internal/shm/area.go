@@ -29,8 +29,11 @@ const (
 
 	// layoutVersion changes with any structure in shared memory, which TestLayout
 	// enforces. Only magic and version keep their place for ever.
-	layoutVersion = 7
+	layoutVersion = 8
 )
+
+// Layout returns the version of the shared structures, which all hosts of a job must have.
+func Layout() int { return layoutVersion }
 
 // Identity is the start of the file, which is checked before anything is mapped.
 type Identity struct {
@@ -48,7 +51,9 @@ type Header struct {
 	NodeHeapSize        int               // likewise, for the objects of which a node has one copy
 	Cores               [16]atomic.Uint64 // the union of the PEs' affinity masks
 	Stall, Grace        atomic.Int64      // durations; see SetTimes
+	InGrace             atomic.Bool       // a signal is ending the job
 	placement
+	uplink       uplink
 	Abort        AbortRecord
 	YieldBackoff park.YieldBackoff
 }
@@ -69,11 +74,12 @@ type Area struct {
 	queues      []queues
 	tablesAt    int // the offset of the first
 
-	members  []member
-	hostOf   []int32
-	journals []byte
-	region   *Region
-	size     int
+	members     []member
+	hostOf      []int32
+	gatherSlots []gatherSlot
+	journals    []byte
+	region      *Region
+	size        int
 }
 
 // CheckPEs refuses a job size that is out of range.
@@ -141,6 +147,7 @@ func (a *Area) layOut(id Identity, memory []byte) (size int) {
 	a.members = carve[member](memory, &size, id.PEs)
 	a.hostOf = carve[int32](memory, &size, id.PEs)
 	a.Waits = carve[diag.WaitTable](memory, &size, id.PEs)
+	a.gatherSlots = carve[gatherSlot](memory, &size, id.PEs)
 	if id.Journalled {
 		a.journals = carve[byte](memory, &size, id.PEs*diag.JournalSize(id.PEs))
 	}

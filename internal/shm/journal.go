@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +11,21 @@ import (
 )
 
 // Journal returns a PE's journal, in a job that keeps them.
-func (a *Area) Journal(pe int) diag.Journal {
+func (a *Area) Journal(pe int) diag.Journal { return diag.ViewJournal(a.journalMemory(pe), a.PEs) }
+
+func (a *Area) journalMemory(pe int) []byte {
 	size := diag.JournalSize(a.PEs)
-	return diag.ViewJournal(a.journals[pe*size:][:size], a.PEs)
+	return a.journals[pe*size:][:size]
 }
+
+// SaveJournal returns a copy of a PE's journal, for RestoreJournal on another host.
+func (a *Area) SaveJournal(pe int) []byte {
+	memory := a.journalMemory(pe)
+	return bytes.Clone(memory[:len(memory)-a.Journal(pe).Unused()])
+}
+
+// RestoreJournal fills the empty journal of a PE on another host.
+func (a *Area) RestoreJournal(pe int, saved []byte) { copy(a.journalMemory(pe), saved) }
 
 // Publish writes the trace and prints the profile, as far as the settings ask.
 func (a *Area) Publish(s config.Settings, say func(string)) error {

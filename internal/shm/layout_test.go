@@ -56,7 +56,8 @@ func sectionOffsets(t *testing.T) string {
 	defer a.Close()
 	var offsets []int
 	for _, section := range [][]byte{
-		mem.Bytes(mem.One(a.Start)), mem.Bytes(a.members), mem.Bytes(a.hostOf), mem.Bytes(a.queues), mem.Bytes(a.Eventcounts), mem.Bytes(a.World), mem.Bytes(a.Waits), a.journals,
+		mem.Bytes(mem.One(a.Start)), mem.Bytes(a.members), mem.Bytes(a.hostOf), mem.Bytes(a.queues), mem.Bytes(a.Eventcounts), mem.Bytes(a.World), mem.Bytes(a.Waits),
+		mem.Bytes(a.gatherSlots), a.journals,
 	} {
 		offset, _ := mem.Within(a.region.Bytes, section)
 		offsets = append(offsets, offset)

@@ -12,6 +12,7 @@ import (
 
 // Table returns a report of what some PEs, nil for all, are waiting for.
 func (a *Area) Table(pes []int) string {
+	a.Refresh()
 	return diag.WaitReport(a.Waits, a.orAll(pes), func(pe int) string {
 		switch {
 		case !a.Joined(pe):
@@ -58,6 +59,7 @@ func (a *Area) Monitor(signals <-chan os.Signal, stop <-chan struct{}, say func(
 
 // AllBlocked reports whether some PEs, nil for all, have each been blocked so long.
 func (a *Area) AllBlocked(pes []int, atLeast time.Duration) bool {
+	a.Refresh()
 	return !slices.ContainsFunc(a.orAll(pes), func(pe int) bool { return a.Waits[pe].Blocked() < atLeast })
 }
 

@@ -59,6 +59,15 @@ var listeners = map[string]body{
 			}
 		}
 	},
+	"slow-checkpoint": func(pe *pgas.PE) {
+		ready(pe)
+		<-signals
+		if pe.Rank() == 0 {
+			time.Sleep(3 * time.Second)
+			fmt.Println("saved")
+		}
+		os.Exit(0)
+	},
 	"failed-checkpoint": func(pe *pgas.PE) {
 		ready(pe)
 		<-signals
