@@ -183,12 +183,14 @@ func (e *Endpoint) settle(peers []*peer) {
 	e.confirm(peers)
 }
 
-// Drain blocks until what was sent no longer needs this process to live.
+// Drain blocks until what was sent no longer needs this process to live. Every PE calls it
+// as it leaves the job, and may use the endpoint again once it has joined again.
 func (e *Endpoint) Drain() {
 	if e.transport != nil {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		e.awaitLocked(func() bool { return len(e.unsent) == 0 && e.inFlight.Load() == 0 })
-		e.transport.Drain()
+		e.transport.Drain(e.onPacket)
+		e.step()
 	}
 }

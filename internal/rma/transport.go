@@ -25,9 +25,9 @@ type Transport interface {
 	Wait(timeout time.Duration)
 	Wake()
 
-	// Drain returns when what Send has taken no longer needs this process to live. It is
-	// for a PE that leaves the job: packets for that PE may be dropped from then on.
-	Drain()
+	// Drain returns when what Send has taken no longer needs this process to live. All
+	// PEs call it as they leave the job. It delivers the packets of those that have joined again.
+	Drain(deliver func(from int, packet []byte))
 }
 
 // A DirectTransport is a Transport that can also move bytes to and from a PE's exposed

@@ -84,6 +84,16 @@ var programs = map[string]body{
 		defer func() { fmt.Println("fresh", fresh, "sum", sum, surplus, recover()) }()
 		old.Local()
 	},
+	"rounds": func(pe *pgas.PE) {
+		for round := range 20 {
+			if round > 0 {
+				pe = join()
+			}
+			exercise(pe, round)
+			must(pe.Finalize())
+		}
+		fmt.Println("all rounds verified")
+	},
 	"again-alone": func(pe *pgas.PE) {
 		if must(pe.Finalize()); pe.Rank() != 1 {
 			join()

@@ -32,7 +32,7 @@ type kind uint32
 const (
 	packetFrame kind = iota
 	windowFrame      // the body is a window
-	finalFrame       // the sender is leaving, or answers the final frame of one that is
+	finalFrame       // the sender is leaving, or answers one that is; the body numbers the Drain
 	probeFrame       // asks for a frame in return
 	echoFrame        // is that frame
 )
@@ -167,14 +167,17 @@ func (n *Network) receive(frame []byte, deliver func(from int, packet []byte)) {
 func (n *Network) handle(p *peer, k kind, body []byte, deliver func(from int, packet []byte)) {
 	switch k {
 	case packetFrame:
+		p.hasLeft = false
 		deliver(p.pe, body)
 	case windowFrame:
 		p.windows = append(p.windows, mem.Slice[window](body)...)
 	case probeFrame:
-		p.owedEcho = true
+		p.owedEcho, p.hasLeft = true, false
 		n.attend(p)
 	case finalFrame:
-		p.finished = true
-		n.attend(p)
+		if len(body) == mem.Size[uint64]() {
+			p.finalHeard, p.hasLeft = *mem.At[uint64](body), true
+			n.attend(p)
+		}
 	}
 }

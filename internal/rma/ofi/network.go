@@ -28,6 +28,7 @@ type Network struct {
 	watch
 	prober
 	waker
+	drains           uint64 // how many have begun
 	draining, failed bool
 }
 
@@ -90,7 +91,10 @@ func (n *Network) Connect(addresses [][]byte) error {
 // Send implements rma.Transport.
 func (n *Network) Send(pe int, packet []byte) bool {
 	p := n.peer(pe)
-	return n.send(p, packetFrame, packet) || p.finished && (p.refused || p.broken != nil) // a PE that has left needs nothing
+	if p.hasLeft && p.finalHeard <= n.drains {
+		p.hasLeft = false // we have left too, so this packet is of the next Init
+	}
+	return n.send(p, packetFrame, packet) || p.hasLeft && (p.refused || p.broken != nil) // a PE that has left needs nothing
 }
 
 // Poll implements rma.Transport.
@@ -135,18 +139,24 @@ func (n *Network) postReceives() error {
 
 // Drain implements rma.Transport. A send can complete while its bytes are still in a
 // socket's buffer, which an exit may discard. So each pair ends with an exchange of final
-// frames: a peer's shows that it has all of ours, or is leaving too. Drain gives up on
-// peers that take longer than the timeout, and reports nothing.
-func (n *Network) Drain() {
+// frames: a peer's shows that it has all of ours, or is leaving too. They carry the number
+// of the Drain, since the PEs may join again. Drain gives up on peers that take longer than
+// the timeout, and reports nothing.
+func (n *Network) Drain(deliver func(from int, packet []byte)) {
+	n.drains++
 	n.draining = true
 	for _, p := range n.peers {
 		n.attend(p)
 	}
 	for len(n.busy) > 0 {
-		n.Poll(func(int, []byte) {})
+		n.Poll(deliver)
 		if len(n.busy) > 0 {
 			n.block(-1, retryEvery)
 		}
+	}
+	n.draining = false
+	for _, p := range n.peers {
+		p.hasLeft = p.hasLeft || p.finalHeard < n.drains // we gave up on it
 	}
 }
 

@@ -28,8 +28,9 @@ type peer struct {
 	refused  bool // the provider did not take the last one
 	awaited  bool // it has been probed, and has sent nothing since
 	owedEcho bool // it has probed us
-	closed   bool // our final frame is sent
-	finished bool // its final frame has come
+	hasLeft  bool // its final frame has come, and neither of us has joined again
+
+	finalSent, finalHeard uint64 // the numbers in the latest final frames
 
 	// broken is the error of an operation. It too is reported only after the timeout: if the
 	// peer has died, the launcher knows why, and its report should come first.
@@ -97,26 +98,36 @@ func (n *Network) tend() {
 
 // advance starts what is owed to a peer, as far as the provider has room.
 func (n *Network) advance(p *peer) {
-	for !p.closed && p.announced < len(n.windows) && n.send(p, windowFrame, mem.Bytes(n.windows[p.announced:][:1])) {
+	for !p.hasLeft && !n.draining && p.announced < len(n.windows) && n.send(p, windowFrame, mem.Bytes(n.windows[p.announced:][:1])) {
 		p.announced++
 	}
 	n.startParts(p)
 	if p.owedEcho {
-		p.owedEcho = !p.closed && !n.send(p, echoFrame, nil)
+		p.owedEcho = !p.hasLeft && !n.send(p, echoFrame, nil)
 	}
-	if !p.closed && (p.finished || n.draining) {
-		p.closed = n.send(p, finalFrame, nil)
+	if due := n.finalDue(p); p.finalSent < due && n.send(p, finalFrame, mem.Bytes(mem.One(&due))) {
+		p.finalSent = due
 	}
+}
+
+// finalDue returns the number of the final frame that a peer should have from us.
+func (n *Network) finalDue(p *peer) uint64 {
+	if n.draining {
+		return max(p.finalHeard, n.drains)
+	}
+	return p.finalHeard
 }
 
 func (n *Network) outstanding(p *peer) bool {
 	switch {
 	case p.broken != nil:
-		return !p.finished && !n.draining
-	case p.finished:
-		return !p.closed || p.sends > 0
+		return !p.hasLeft && !n.draining
+	case p.finalSent < n.finalDue(p), n.draining && p.finalHeard < n.drains:
+		return true
+	case p.hasLeft || n.draining:
+		return p.sends > 0
 	}
-	return n.draining || p.refused || p.awaited || p.owedEcho || p.sends+p.parts+len(p.transfers)+len(p.early) > 0
+	return p.refused || p.awaited || p.owedEcho || p.sends+p.parts+len(p.transfers)+len(p.early) > 0
 }
 
 func (n *Network) unreachable(p *peer) error {

@@ -32,7 +32,7 @@ func (n *Network) Probe(pe int) {
 
 func (n *Network) probe() {
 	n.probeDue.Store(false)
-	if p := n.probed; !p.awaited && !p.closed {
+	if p := n.probed; !p.awaited && !p.hasLeft && !n.draining {
 		p.awaited = n.send(p, probeFrame, nil)
 		n.attend(p)
 	}

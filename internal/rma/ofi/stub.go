@@ -16,7 +16,7 @@ type Network interface {
 	Poll(deliver func(from int, packet []byte))
 	Wait(timeout time.Duration)
 	Wake()
-	Drain()
+	Drain(deliver func(from int, packet []byte))
 }
 
 // Open returns ErrNotBuilt.

@@ -197,7 +197,7 @@ func TestDrainOutlastsASlowReader(t *testing.T) {
 			}
 		}
 		start := time.Now()
-		p.network.Drain()
+		p.network.Drain(func(int, []byte) {})
 		if time.Since(start) >= p.Timeout {
 			t.Error("Drain waited for a PE that had left")
 		}

@@ -117,4 +117,4 @@ func (n *Network) Wake() {
 }
 
 // Drain implements rma.Transport. A packet that was sent lies in its receiver's port.
-func (n *Network) Drain() {}
+func (n *Network) Drain(func(int, []byte)) {}
