@@ -7,6 +7,9 @@
 // It refuses to run where there is a network interface other than loopback, which
 // the peers would probe and listen on, and which would add to their start-up.
 //
+// With -hosts it needs root instead, and runs one PE on each of two test hosts, which
+// it makes with scripts/hosts. PGAS_LIBFABRIC chooses our side's library.
+//
 // It looks for Open MPI and MPICH under Debian's names (packages openmpi-bin,
 // libopenmpi-dev, mpich and libmpich-dev), and for a second Open MPI under PREFIX.
 // The side ours-c is the OpenSHMEM peer's program on our own C library.
@@ -33,6 +36,7 @@ type config struct {
 	pes, rounds int
 	only        string
 	busy        bool
+	hosts       bool
 	ompi5       string
 	dir         string // for what is built
 }
@@ -45,6 +49,7 @@ func main() {
 	flag.IntVar(&c.rounds, "rounds", 9, "how often to run each side")
 	flag.StringVar(&c.only, "only", "", "run only these workloads: `names` with commas between")
 	flag.BoolVar(&c.busy, "busy", false, "keep every core busy meanwhile, as a parallel build would")
+	flag.BoolVar(&c.hosts, "hosts", false, "run between two test hosts, with a core each")
 	flag.StringVar(&c.ompi5, "ompi5", "", "the `prefix` under which Open MPI 5 is installed")
 	jsonFile := flag.String("json", "", "also write the table to this `file`")
 	flag.Parse()
@@ -56,7 +61,10 @@ func main() {
 		log.Fatal("-n and -rounds must be at least 1")
 	}
 
-	if err := requireLoopbackOnly(); err != nil {
+	if c.hosts && (c.pes != 2 || c.busy || runtime.NumCPU() < 2) {
+		log.Fatal("-hosts needs two cores, and takes neither -n nor -busy")
+	}
+	if err := requireLoopbackOnly(); err != nil && !c.hosts {
 		log.Fatal(err)
 	}
 
@@ -90,7 +98,19 @@ func (c config) run() (t *table, err error) {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(c.dir) }() // a leftover directory is harmless
-	sides, err := c.sides(ctx)
+	if err := os.CopyFS(c.dir, sources); err != nil {
+		return nil, err
+	}
+	makeSides := c.sides
+	if c.hosts {
+		h, err := c.makeHosts(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer h.remove()
+		makeSides = h.sides
+	}
+	sides, err := makeSides(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -87,14 +87,9 @@ func (c config) peers() []peer {
 	return peers
 }
 
-func (c config) sides(ctx context.Context) (sides []side, err error) {
-	if err := os.CopyFS(c.dir, sources); err != nil {
-		return nil, err
-	}
-	if output, err := c.command(ctx, "scripts/install", c.dir).CombinedOutput(); err != nil {
-		log.Printf("cannot build our C library: %v: %s", err, output)
-	}
-	for _, p := range c.peers() {
+// buildPeers returns a side for each program of the peers that are installed.
+func (c config) buildPeers(ctx context.Context, peers []peer) (sides []side, err error) {
+	for _, p := range peers {
 		if _, err := exec.LookPath(p.compiler); err != nil {
 			log.Printf("leaving out %s: %s is not installed", p.name, p.compiler)
 			continue
@@ -107,20 +102,43 @@ func (c config) sides(ctx context.Context) (sides []side, err error) {
 			sides = append(sides, s)
 		}
 	}
+	return sides, nil
+}
+
+func (c config) sides(ctx context.Context) ([]side, error) {
+	if output, err := c.command(ctx, "scripts/install", c.dir).CombinedOutput(); err != nil {
+		log.Printf("cannot build our C library: %v: %s", err, output)
+	}
+	sides, err := c.buildPeers(ctx, c.peers())
+	if err != nil {
+		return nil, err
+	}
 	if c.wants("ring_hop") {
 		sides = append(sides, side{channels, func() ([]timing, error) { return channelRing(c.pes), nil }},
 			side{sockets, func() ([]timing, error) { return socketRing(c.pes) }})
 	}
-	bench := filepath.Join(c.dir, "bench")
-	if output, err := c.command(ctx, "go", "build", "-o", bench, "github.com/goshmem/goshmem/bench").CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("build the benchmark, which needs the repository as working directory: %w: %s", err, output)
+	return append(sides, c.ourSide(ctx)), c.buildOurs(ctx, "", "bench")
+}
+
+// buildOurs builds some of the module's commands into c.dir.
+func (c config) buildOurs(ctx context.Context, tags string, commands ...string) error {
+	words := []string{"go", "build", "-tags=" + tags, "-o", c.dir + "/"}
+	for _, command := range commands {
+		words = append(words, "github.com/goshmem/goshmem/"+command)
 	}
-	return append(sides, side{ours, func() ([]timing, error) {
-		command := c.command(ctx, bench, "-n", fmt.Sprint(c.pes), "-only", c.only)
+	if output, err := c.command(ctx, words...).CombinedOutput(); err != nil {
+		return fmt.Errorf("build the benchmark, which needs the repository as working directory: %w: %s", err, output)
+	}
+	return nil
+}
+
+func (c config) ourSide(ctx context.Context, launcher ...string) side {
+	return side{ours, func() ([]timing, error) {
+		command := c.command(ctx, append(launcher, filepath.Join(c.dir, "bench"), "-n", fmt.Sprint(c.pes), "-only", c.only)...)
 		command.Stderr = os.Stderr
 		output, err := command.Output()
 		return parse(output), err
-	}}), nil
+	}}
 }
 
 func (c config) build(ctx context.Context, p peer, program string) (side, error) {
@@ -129,7 +147,7 @@ func (c config) build(ctx context.Context, p peer, program string) (side, error)
 		return side{}, fmt.Errorf("build %s for %s: %w: %s", program, p.name, err, output)
 	}
 	words := append(slices.Clone(p.launcher), binary)
-	if c.oversubscribed() || c.busy {
+	if c.oversubscribed() || c.busy || c.hosts {
 		words = append(words, "100") // shrinks the batches
 	}
 	return side{p.name, func() ([]timing, error) {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include "timing.h"
 
-enum { BIG = 64 << 20, TABLE = 1 << 20 };
+enum { BIG = 64 << 20, TABLE = 1 << 20, STREAM = 1000 };
 
 static long sync_bcast[2][SHMEM_BCAST_SYNC_SIZE], sync_reduce[2][SHMEM_REDUCE_SYNC_SIZE], sync_all2all[2][SHMEM_ALLTOALL_SYNC_SIZE];
 
@@ -36,8 +36,13 @@ int main(int argc, char **argv) {
     MEASURE("put_8B", 200000, 1, if (me == 0) shmem_long_p(word, i, next));
     MEASURE("get_8B", 50000, 1, if (me == 0) sink += shmem_long_g(word, next));
     MEASURE("fetch_add", 200000, 1, if (me == 0) sink += shmem_long_atomic_fetch_add(word, 1, next));
+    MEASURE("put_quiet", 50000, 1, if (me == 0) { shmem_long_p(word, i, next); shmem_quiet(); });
+    MEASURE("put_rate", 200, STREAM, if (me == 0) { for (int k = 0; k < STREAM; k++) shmem_long_p(&table[k], k, next); shmem_quiet(); });
+    MEASURE("add_rate", 200, STREAM, if (me == 0) { for (int k = 0; k < STREAM; k++) shmem_long_atomic_add(&table[k], 1, next); shmem_quiet(); });
     MEASURE("put_4KiB", 30000, 1, if (me == 0) { shmem_putmem(remote, local, 4096, next); shmem_quiet(); });
     MEASURE("put_1MiB", 300, 1, if (me == 0) { shmem_putmem(remote, local, 1 << 20, next); shmem_quiet(); });
+    MEASURE("put_1MiB/nbi", 300, 2, if (me == 0) { for (int k = 0; k < 2; k++) shmem_putmem_nbi(remote, local, 1 << 20, next); shmem_quiet(); });
+    MEASURE("get_1MiB", 300, 1, if (me == 0) shmem_getmem(local, remote, 1 << 20, next));
     MEASURE("put_64MiB", 4, 1, if (me == 0) { shmem_putmem(remote, local, BIG, next); shmem_quiet(); });
     MEASURE("random_xor", 200000, 1, {
         seed ^= seed << 13; seed ^= seed >> 7; seed ^= seed << 17;
