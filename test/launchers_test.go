@@ -1,13 +1,11 @@
 package test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/goshmem/goshmem/internal/testkit"
@@ -139,25 +137,13 @@ func TestMissingTaskIsNamed(t *testing.T) {
 
 func TestNeverNJobsOfOne(t *testing.T) {
 	for want, env := range map[string][]string{
-		"spans machines.*2 nodes": {"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0", "SLURM_STEP_NUM_NODES=2"},
-		"spans machines.*2 of":    {"OMPI_COMM_WORLD_SIZE=4", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_LOCAL_SIZE=2"},
-		"PMI on a port":           {"PMI_PORT=localhost:1"},
-		"does not know":           {"PMIX_RANK=0"},
-		`PMI_RANK is ""`:          {"PMI_FD=9", "PMI_SIZE=2"},
-		"PGAS_TICKET":             {"PGAS_TICKET=x"},
+		"spans machines.*2 nodes.*--mpi=pmi2": {"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0", "SLURM_STEP_NUM_NODES=2"},
+		"spans machines.*2 of.*pgasrun -host": {"OMPI_COMM_WORLD_SIZE=4", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_LOCAL_SIZE=2"},
+		"PMI on a port":                       {"PMI_PORT=localhost:1"},
+		"does not know":                       {"PMIX_RANK=0"},
+		`PMI_RANK is ""`:                      {"PMI_FD=9", "PMI_SIZE=2"},
+		"PGAS_TICKET":                         {"PGAS_TICKET=x"},
 	} {
 		run(t, append(env, subject, "hello")...).ends(1, `^pgas: .*`+want+`.*\n$`)
 	}
-}
-
-func TestPMIJobOnTwoMachinesIsRefused(t *testing.T) {
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	testkit.Must(t, err)
-	ours, theirs := os.NewFile(uintptr(fds[0]), "launcher"), os.NewFile(uintptr(fds[1]), "PE")
-	_, err = fmt.Fprintf(ours, "cmd=response_to_init\ncmd=maxes\ncmd=my_kvsname kvsname=k\ncmd=barrier_out\ncmd=get_result value=%x\n", "key elsewhere")
-	testkit.Must(t, err)
-	j := command(t, "PMI_FD=3", "PMI_RANK=1", "PMI_SIZE=2", subject, "hello")
-	j.ExtraFiles = []*os.File{theirs}
-	j.start().finish().ends(1, "spans machines.*PE 0 is on elsewhere")
-	testkit.Must(t, errors.Join(ours.Close(), theirs.Close()))
 }

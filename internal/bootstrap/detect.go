@@ -99,7 +99,8 @@ func isInheritedSocket(number string) bool {
 }
 
 func spansMachines(how string) error {
-	return fmt.Errorf("the job spans machines (%s), and goshmem runs on one: place all PEs on the same node", how)
+	return fmt.Errorf("the job spans machines (%s), which this launcher cannot connect: "+
+		"use pgasrun -host, MPICH's mpiexec or srun --mpi=pmi2, or place all PEs on the same node", how)
 }
 
 // identity is the rank and job size that an external launcher gave this process.

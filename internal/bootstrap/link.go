@@ -22,7 +22,12 @@ type Link struct {
 	Settings   config.Settings
 	Supervised bool        // if not, the PEs watch each other and print their own reports
 	Network    rma.Network // filled in if the job has several nodes
+
+	role role // nil unless the PEs watch each other on several hosts
 }
+
+// SpansHosts reports whether the job runs on several machines.
+func (l *Link) SpansHosts() bool { return len(l.Area.OnHost()) < l.Area.PEs }
 
 // LeaveSignals is set by the C library, since a C program's handlers cannot share a signal with ours.
 var LeaveSignals bool
@@ -57,6 +62,9 @@ func (l *Link) create(pes int) (err error) {
 
 // Finish follows the last Finalize. Without a supervisor, PE 0 writes the trace and profile.
 func (l *Link) Finish() error {
+	if l.role != nil {
+		l.role.leave()
+	}
 	if l.Supervised || l.Rank != 0 {
 		return nil
 	}
@@ -69,10 +77,22 @@ const firstCauseGrace = 150 * time.Millisecond
 
 // End ends the whole job with a status and a report, unless another PE already has.
 func (l *Link) End(status int, report string) {
-	if !l.Area.Abort.Claim(status, report) {
+	first := l.Area.Abort.Claim(status, report)
+	if l.role != nil {
+		l.role.end()
+	}
+	if !first {
 		time.Sleep(firstCauseGrace)
 	}
 	os.Exit(l.reportAbort()) // the supervisor or the peers see the process go
+}
+
+// Foretell records the status and report of a process that is about to crash.
+func (l *Link) Foretell(status int, report string) {
+	l.Area.Abort.Claim(status, report)
+	if l.role != nil {
+		l.role.foretell()
+	}
 }
 
 // reportAbort returns the abort record's status. Without a supervisor, the first
@@ -97,17 +117,28 @@ func (l *Link) reportAbort() int {
 // launcherGrace lets the launcher see the failed PE exit first, and so report its status.
 const launcherGrace = 30 * time.Millisecond
 
-// watch ends this process when the peer at the other end of conn ends early.
-// All PEs watch PE 0 and it watches them all, so one death reaches everyone.
+// watch ends this process when the peer at the other end of conn ends early. On a host,
+// all PEs watch the first and it watches them all, so one death reaches everyone.
 func (l *Link) watch(conn *os.File, peer int) {
 	awaitClose(conn)
+	l.awaitNeedOf(peer)
+	if l.role != nil {
+		l.role.lose(peer)
+	}
+	l.Area.Abort.Claim(1, diedEarly(peer))
+	status := l.reportAbort()
+	time.Sleep(launcherGrace)
+	os.Exit(status)
+}
+
+// awaitNeedOf blocks while a PE that has finalized is not missed. We might Init again.
+func (l *Link) awaitNeedOf(pe int) {
 	for {
-		if _, _, ended := l.Area.Abort.Read(); ended || l.Area.LeftEarly(peer) {
-			l.Area.Abort.Claim(1, fmt.Sprintf("PE %d died or exited before the job was over", peer))
-			status := l.reportAbort()
-			time.Sleep(launcherGrace)
-			os.Exit(status)
+		if _, _, ended := l.Area.Abort.Read(); ended || l.Area.LeftEarly(pe) {
+			return
 		}
-		time.Sleep(100 * time.Millisecond) // it finalized, but we might Init again
+		time.Sleep(100 * time.Millisecond)
 	}
 }
+
+func diedEarly(pe int) string { return fmt.Sprintf("PE %d died or exited before the job was over", pe) }

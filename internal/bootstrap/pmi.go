@@ -64,6 +64,9 @@ func (c *pmiClient) Finalize() error {
 	return err
 }
 
+// abortRequest has the launcher kill all processes. It gets no answer.
+const abortRequest = "cmd=abort exitcode=1\n"
+
 func (c *pmiClient) call(want, request string) (map[string]string, error) {
 	if len(request)+1 >= maxPMILine {
 		return nil, fmt.Errorf("PMI: request of %d bytes is too long", len(request))

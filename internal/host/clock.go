@@ -1,6 +1,7 @@
 package host
 
 import (
+	"math"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -25,3 +26,17 @@ func CPUTime() time.Duration {
 
 // SetClockOffset makes Now read as on another machine, whose clock is so far ahead.
 func SetClockOffset(ahead time.Duration) { offset.Store(int64(ahead)) }
+
+// ClockOffset estimates how far their clock is ahead of ours, by Cristian's algorithm.
+// The error is at most half of the shortest round trip.
+func ClockOffset(ours, theirs func() time.Duration) (offset time.Duration) {
+	const samples = 8
+	shortest := time.Duration(math.MaxInt64)
+	for range samples {
+		sent, reading := ours(), theirs()
+		if trip := ours() - sent; trip < shortest {
+			shortest, offset = trip, reading-(sent+trip/2)
+		}
+	}
+	return offset
+}

@@ -70,8 +70,8 @@ func (j *Job) connect() (err error) {
 	}
 	j.Network.Library = j.Settings.Libfabric
 	endpoint, err := rma.Connect(j.Rank, nodes, j.Network, func(err error) { j.Fail(err.Error()) })
-	if err != nil && j.Supervised {
-		j.Fail(err.Error()) // most PEs have the same error, and the supervisor prints only the first
+	if err != nil && j.SpansHosts() {
+		j.Fail(err.Error()) // most PEs have the same error, and only the first is printed
 	}
 	if err != nil {
 		return err

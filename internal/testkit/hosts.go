@@ -48,6 +48,9 @@ func (h *Hosts) Command(host, program string, args ...string) *exec.Cmd {
 	return exec.Command(h.script, append([]string{"on", h.dir, host, program}, args...)...)
 }
 
+// Dir is what names these hosts to the scripts.
+func (h *Hosts) Dir() string { return h.dir }
+
 // Cut silently drops all that a host sends or is sent.
 func (h *Hosts) Cut(host string) { h.run("cut", h.dir, host) }
 

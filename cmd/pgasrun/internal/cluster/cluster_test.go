@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/cmd/pgasrun/internal/hostlist"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
@@ -12,7 +13,7 @@ import (
 func TestClockOffsetTrustsTheShortestTrip(t *testing.T) {
 	const ahead = -37 * time.Hour
 	now, delays := time.Duration(1e18), []time.Duration{9e6, 4e6, 7e6, 200, 5e6, 6e6, 8e6, 3e6}
-	offset := clockOffset(func() time.Duration { return now }, func() time.Duration {
+	offset := host.ClockOffset(func() time.Duration { return now }, func() time.Duration {
 		now, delays = now+delays[0], delays[1:]
 		reading := now + ahead
 		now += 100

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -91,7 +90,7 @@ func (s *supervisor) createArea(p plan) error {
 		return err
 	}
 	s.Area.Place(p.HostOf, p.Host)
-	s.Area.OpenUplink(p.Secret, clockOffset(host.Now, s.readCoordinatorsClock))
+	s.Area.OpenUplink(p.Secret, host.ClockOffset(host.Now, s.readCoordinatorsClock))
 	return nil
 }
 
@@ -99,20 +98,6 @@ func (s *supervisor) readCoordinatorsClock() time.Duration {
 	s.send(clockQuery{})
 	reading, _ := s.receive().(clockReading) // if the connection has ended, no PE will start
 	return time.Duration(reading)
-}
-
-// clockOffset estimates how far their clock is ahead of ours, by Cristian's algorithm.
-// The error is at most half of the shortest round trip.
-func clockOffset(ours, theirs func() time.Duration) (offset time.Duration) {
-	const samples = 8
-	shortest := time.Duration(math.MaxInt64)
-	for range samples {
-		sent, reading := ours(), theirs()
-		if trip := ours() - sent; trip < shortest {
-			shortest, offset = trip, reading-(sent+trip/2)
-		}
-	}
-	return offset
 }
 
 // copyOfProgram returns a path beside the copy of pgasrun, in the directory that copyScript made.

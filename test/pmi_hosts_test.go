@@ -1,0 +1,217 @@
+package test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/testkit"
+)
+
+// pmiCluster is test hosts with a PMI launcher on the first.
+type pmiCluster struct {
+	*cluster
+	launcher []string
+	subject  string
+}
+
+// newHydra deals the ranks cyclically.
+func newHydra(t *testing.T, hosts int) *pmiCluster {
+	c := newCluster(t, hosts)
+	return &pmiCluster{c, []string{needs(t, "mpiexec.hydra"), "-launcher", "ssh", "-launcher-exec", c.SSH, "-hosts", strings.Join(c.Names, ",")}, fabricSubject(t)}
+}
+
+// newSlurm starts a Slurm on two hosts, and deals the ranks cyclically.
+func newSlurm(t *testing.T) *pmiCluster {
+	c, subject := newCluster(t, 2), fabricSubject(t)
+	needs(t, "srun")
+	// The test's own directory has too long a name for Slurm's sockets.
+	daemons := command(t, "TMPDIR="+c.Dir(), "../scripts/with-slurm", "-on", c.Dir(), "sh", "-c", `echo "$SLURM_CONF"; exec cat`)
+	stop := daemons.input()
+	daemons.start().awaitText(&daemons.stdout, "\n")
+	t.Cleanup(func() {
+		testkit.Must(t, stop.Close())
+		daemons.wait()
+	})
+	conf := "SLURM_CONF=" + strings.TrimSpace(daemons.stdout.String())
+	return &pmiCluster{c, []string{"env", conf, "srun", "-N2", "--distribution=cyclic", "--mpi=pmi2"}, subject}
+}
+
+func eachPMILauncher(t *testing.T, test func(*testing.T, *pmiCluster)) {
+	slow(t)
+	t.Run("hydra", func(t *testing.T) { test(t, newHydra(t, 2)) })
+	t.Run("slurm", func(t *testing.T) { test(t, newSlurm(t)) })
+}
+
+// launch prepares a job. Leading NAME=value words go into its environment.
+func (c *pmiCluster) launch(words ...string) *job {
+	c.t.Helper()
+	settings := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") })
+	return command(c.t, slices.Concat(words[:settings], c.Command("host1", "env").Args, c.launcher, words[settings:])...)
+}
+
+func (c *pmiCluster) subjects(pes int, args ...string) *job {
+	c.t.Helper()
+	return c.launch(append([]string{"-n", fmt.Sprint(pes), c.subject}, args...)...).start().waitForAll()
+}
+
+// ranks returns the processes that the launcher has started on a host, by rank.
+func (c *pmiCluster) ranks(host string) map[string]int {
+	pids := map[string]int{}
+	for _, pid := range c.Processes(host) {
+		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+		if match := regexp.MustCompile("\x00PMI_RANK=(\\d+)").FindSubmatch(env); match != nil {
+			pids[string(match[1])] = pid
+		}
+	}
+	return pids
+}
+
+func (c *pmiCluster) startBusy(pes int, settings ...string) *job {
+	c.t.Helper()
+	j := c.launch(append(settings, "-n", fmt.Sprint(pes), c.subject, "busy")...).start()
+	j.awaitText(&j.stdout, "running")
+	return j
+}
+
+// failsOnce requires a failure, since launchers differ on the status, and one report.
+func (j *job) failsOnce(report string) {
+	j.t.Helper()
+	if said := j.stderr.String(); j.status == 0 || strings.Count(said, "pgas: ") != 1 {
+		j.t.Fatalf("%v: status %d, want a failure and one report; it said:\n%s", j.Args, j.status, said)
+	}
+	matches(j.t, j.stderr.String(), "pgas: "+report)
+}
+
+func TestPMIHostsNeedTheBuildTag(t *testing.T) {
+	c := newHydra(t, 2)
+	c.launch("-n", "4", subject, "hello").start().waitForAll().failsOnce("the job spans machines.*PE 1 on host2.*-tags libfabric")
+}
+
+func TestPMIHostsRunEveryKindOfOperationAndInitAgain(t *testing.T) {
+	eachPMILauncher(t, func(_ *testing.T, c *pmiCluster) {
+		c.subjects(5, "rounds").prints(`^(all rounds verified\n){5}$`).ends(0, "^$")
+		c.subjects(2, "child").prints(`^((a job of 1|PGAS_LIBFABRIC=.*)\n){2,4}$`)
+	})
+	c := newHydra(t, 3)
+	c.launch("-ppn", "2", "-n", "5", c.subject, "rounds").start().waitForAll().prints(`^(all rounds verified\n){5}$`)
+	c.run("-n", "5", c.subject, "rounds").prints(`^(all rounds verified\n){5}$`)
+}
+
+func TestPMIHostsFailWithOneReport(t *testing.T) {
+	check := func(c *pmiCluster, pes int) {
+		c.subjects(pes, "error").ends(1).failsOnce("PE 1 failed: out of luck")
+		c.subjects(pes, "global-exit7").ends(7).failsOnce("PE 1 called Exit")
+		c.subjects(pes, "global-exit0").ends(0)
+		c.subjects(pes, "panic").ends(2, "panic: burst").failsOnce("PE 1 panicked")
+		c.subjects(pes, "exit0").ends(1).failsOnce("PE 1 died or exited")
+		c.subjects(pes, "again-alone").ends(1, "PE 1 died or exited")
+		c.subjects(pes, "barrier-reduce").ends(1, `PE 1 +collective.Reduce\[int\]`, `PEs? 0.* Barrier`).failsOnce("PE . found mismatched")
+	}
+	eachPMILauncher(t, func(t *testing.T, c *pmiCluster) {
+		check(c, 4) // PE 1 leads its host
+		c.launch("PGAS_LIBFABRIC=/absent", "-n", "4", c.subject, "hello").start().waitForAll().ends(1).failsOnce("PE . failed: cannot load libfabric")
+	})
+	c := newHydra(t, 2)
+	c.launcher = append(c.launcher, "-ppn", "2") // it follows PE 0
+	check(c, 3)
+}
+
+func TestPMIHostsEndWhenAnyPEIsKilled(t *testing.T) {
+	check := func(t *testing.T, c *pmiCluster, pes int) {
+		for rank := range pes {
+			j, host := c.startBusy(pes), c.Names[rank%len(c.Names)]
+			start := time.Now()
+			c.kill(syscall.SIGKILL, c.ranks(host)[fmt.Sprint(rank)])()
+			j.waitForAll().failsOnce(fmt.Sprintf("PE %d died or exited before the job was over, on %s", rank, host))
+			t.Logf("without PE %d it ended after %v", rank, time.Since(start))
+		}
+	}
+	eachPMILauncher(t, func(t *testing.T, c *pmiCluster) { check(t, c, 3) })
+	check(t, newHydra(t, 3), 4)
+}
+
+func TestPMIHostsEndWhenOneIsSilent(t *testing.T) {
+	eachPMILauncher(t, func(_ *testing.T, c *pmiCluster) {
+		for rank, host := range c.Names {
+			j := c.startBusy(2, "PGAS_HOST_TIMEOUT=2s")
+			c.kill(syscall.SIGSTOP, c.ranks(host)[fmt.Sprint(rank)])()
+			j.waitForAll().failsOnce(host + ", the host of PE ., has been silent for 2s")
+		}
+
+		j := c.startBusy(2, "PGAS_HOST_TIMEOUT=2s")
+		c.Cut("host2")
+		j.wait().failsOnce("host2, the host of PE 1, has been silent for 2s")
+		j.eventually("no PE remains", func() bool { return len(c.ranks("host1"))+len(c.ranks("host2")) == 0 })
+	})
+}
+
+func TestPMIHostsReportOnTheWholeJob(t *testing.T) {
+	slow(t)
+	c := newHydra(t, 3)
+	j := c.launch("-n", "6", c.subject, "-stall", "1s", "stall")
+	release := j.input()
+	j.start().awaitText(&j.stderr, "stall: every PE")
+	_, _ = fmt.Fprintln(release)
+	j.waitForAll().ends(0, stallTable(t)...)
+
+	for subject, want := range map[string]int{"one-computes": 0, "abort": 1} {
+		name := t.TempDir() + "/trace.json"
+		c.launch("PGAS_TRACE="+name, "PGAS_PROFILE=1", "-n", "4", c.subject, subject).start().waitForAll().ends(want, "pgas: profile")
+		traced := map[int]bool{}
+		for _, e := range readTrace(t, name).TraceEvents {
+			if e.Ph == "X" {
+				traced[e.Pid] = true
+			}
+		}
+		testkit.Equal(t, "PEs in the trace of "+subject, len(traced), 4)
+	}
+}
+
+func TestPMIHostsRefuseOtherLaunchers(t *testing.T) {
+	slow(t)
+	c := newSlurm(t)
+	for _, plugin := range []string{"none", "pmix"} {
+		c.launch("--mpi", plugin, "-n", "2", c.subject, "hello").start().waitForAll().ends(1, "spans machines.*srun --mpi=pmi2")
+	}
+	c.launcher = []string{needs(t, "mpirun.openmpi"), "--allow-run-as-root", "--mca", "plm_rsh_agent", c.SSH, "-H", "host1,host2"}
+	c.subjects(2, "hello").ends(1, "spans machines.*pgasrun -host")
+}
+
+// The transport's own tests send well-formed frames with another secret.
+func TestPMIHostsIgnoreStrangers(t *testing.T) {
+	slow(t)
+	c := newHydra(t, 3)
+	c.launcher[len(c.launcher)-1] = "host1,host2"
+	j := c.launch("-n", "6", c.subject, "-stall", "1s", "stall")
+	release := j.input()
+	j.start().awaitText(&j.stderr, "stall: every PE")
+
+	sockets, err := c.Command("host2", needs(t, "ss"), "-Hltn").Output()
+	testkit.Must(t, err)
+	ports := regexp.MustCompile(`10\.99\.0\.2:(\d+)`).FindAllSubmatch(sockets, -1)
+	if len(ports) < 3 {
+		t.Fatalf("three PEs should listen:\n%s", sockets)
+	}
+	for _, port := range ports {
+		for _, noise := range []string{"true", "echo GET / HTTP/1.0", "head -c 100000 /dev/zero", "yes | head -c 100000"} {
+			_ = c.Command("host3", "bash", "-c", fmt.Sprintf("%s >/dev/tcp/host2/%s", noise, port[1])).Run() // a reset is as good as any outcome
+		}
+	}
+
+	// The key from which the secret comes has 26 letters of base 32, or twice as many in hexadecimal.
+	for _, pid := range c.Processes() {
+		args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		if key := regexp.MustCompile(`[A-Z2-7]{26}|[0-9a-f]{52}`).Find(bytes.ReplaceAll(args, []byte(j.mark), nil)); key != nil {
+			t.Errorf("the arguments %q may hold the secret", args)
+		}
+	}
+	_, _ = fmt.Fprintln(release)
+	j.waitForAll().ends(0)
+}
