@@ -159,7 +159,8 @@ func (l *login) close(patience time.Duration) {
 
 // explain closes a login whose connection has ended too soon, and says why it did.
 func (l *login) explain(copying bool) launch.Result {
-	status, report := launch.StatusFailed, ""
+	var report string
+	status := launch.StatusFailed
 	if errors.Is(l.err, errSilent) {
 		l.close(0)
 		report = fmt.Sprintf("lost %s, which has been silent for %v: check that host and the network to it, or raise %s", l.host, l.timeout, config.HostTimeoutVar)
