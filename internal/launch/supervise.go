@@ -123,12 +123,16 @@ func (s *supervisor) prepare() (err error) {
 
 // supervise starts the PEs and returns when all have exited or one event ends the job.
 func (s *supervisor) supervise() *outcome {
-	checks := time.Tick(checkEvery)
+	ticks := time.Tick(checkEvery)
 	starting := make(chan struct{})
 	close(starting)
 
 	for starting != nil || s.running > 0 {
 		var result *outcome
+		var checks <-chan time.Time
+		if starting != nil || s.needsChecks() {
+			checks = ticks
+		}
 		select {
 		case <-starting:
 			result = s.startNext()
@@ -162,6 +166,17 @@ func (s *supervisor) supervise() *outcome {
 		}
 	}
 	return cmp.Or(s.checkCleanExit(), completed)
+}
+
+// needsChecks is false once only an exit or a signal can matter, so that an idle job costs
+// nothing. A PE that is wrapped says so before it joins, so Joined is read first.
+func (s *supervisor) needsChecks() bool {
+	for rank := s.first; rank < len(s.processes); rank++ {
+		if !s.area.Joined(rank) || s.area.Wrapped(rank) {
+			return true
+		}
+	}
+	return len(s.pending) > 0 || s.cleanExit >= 0
 }
 
 func (s *supervisor) timedOut() *outcome {
