@@ -58,7 +58,7 @@ func (c *cluster) run(words ...string) *job {
 func (c *cluster) finish(j *job) *job {
 	c.t.Helper()
 	j.finish().eventually("the hosts are empty", func() bool {
-		copies, _ := filepath.Glob(c.LocalOn("*") + "/tmp.*")
+		copies, _ := filepath.Glob(c.LocalOn("*") + "/pgasrun.*")
 		return len(c.Processes()) == 0 && len(copies) == 0
 	})
 	return j
@@ -227,7 +227,7 @@ func TestHostsGetACopy(t *testing.T) {
 	testkit.Must(t, os.Rename(script(t, `echo "$PGAS_RANK $PWD $0 $1"`), c.Local+"/work/pgasrun"))
 	j := c.pgasrun(c.privateTemp(), "-copy", "./pgasrun", "word")
 	j.Path, j.Dir = c.Local+"/pgasrun", c.Local+"/work"
-	c.finish(j.start()).ends(0, "^$").prints(`(?m)^1 / ` + regexp.QuoteMeta(c.Local) + `/tmp\.\w+/program/pgasrun word$`)
+	c.finish(j.start()).ends(0, "^$").prints(`(?m)^1 / ` + regexp.QuoteMeta(c.Local) + `/pgasrun\.\w+/program/pgasrun word$`)
 }
 
 func TestHostsGetSignals(t *testing.T) {

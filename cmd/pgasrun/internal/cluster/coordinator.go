@@ -122,7 +122,6 @@ func (c *coordinator) logIn(p plan, env config.Settings) error {
 	if err != nil {
 		return err
 	}
-	script := runScript(self, env.HostTimeout)
 	var executable, program []byte
 	if c.Copy {
 		var errSelf, errProgram error
@@ -131,9 +130,13 @@ func (c *coordinator) logIn(p plan, env config.Settings) error {
 		if err := cmp.Or(errSelf, errProgram); err != nil {
 			return fmt.Errorf("-copy needs to read pgasrun and the program: %w", err)
 		}
-		script, p.ProgramSize = copyScript(len(executable), env.HostTimeout), len(program)
+		p.ProgramSize = len(program)
 	}
 	for i, h := range c.Hosts {
+		script := runScript(self, env.HostTimeout)
+		if c.Copy {
+			script = copyScript(len(executable), env.HostTimeout)
+		}
 		l, err := startLogin(h.Name, loginCommand(env.SSH, h.Name, script), env.HostTimeout)
 		if err != nil {
 			return err

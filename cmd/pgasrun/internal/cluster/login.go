@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -52,11 +53,15 @@ func runScript(path string, timeout time.Duration) string {
 }
 
 // copyScript starts the pgasrun that comes first on its input. Nothing follows that until the
-// greeting, so it does not matter if head(1) reads ahead. The shell and the supervisor both remove
-// the directory, since either may be killed.
+// greeting, so it does not matter if head(1) reads ahead.
+//
+// A shell and its subshell both remove the directory, since either may be killed. We choose
+// its name, so that both traps are set before it exists.
 func copyScript(size int, timeout time.Duration) string {
-	return fmt.Sprintf(`d=$(mktemp -d) || exit 126; trap 'rm -rf "$d"' EXIT; trap exit HUP INT PIPE TERM; p=$d/pgasrun; `+
-		`head -c %d >"$p" && [ $(wc -c <"$p") -eq %[1]d ] && chmod 700 "$p" || exit 126; "$p" %s %d`, size, SuperviseFlag, timeout)
+	const traps = `trap 'rm -rf "$d"' EXIT; trap exit HUP INT PIPE TERM`
+	receive := fmt.Sprintf(`mkdir -m 700 "$d" && head -c %d >"$p" && [ $(wc -c <"$p") -eq %[1]d ] && chmod 700 "$p"`, size)
+	return fmt.Sprintf(`d=${TMPDIR:-/tmp}/pgasrun.%s; p=$d/pgasrun; %s; (%[2]s; %s || exit %d; "$p" %s %d)`,
+		rand.Text(), traps, receive, launch.StatusCannot, SuperviseFlag, timeout)
 }
 
 func startLogin(host string, words []string, timeout time.Duration) (*login, error) {

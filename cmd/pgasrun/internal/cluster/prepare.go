@@ -125,7 +125,7 @@ func (s *supervisor) receiveProgram(path string, size int) error {
 	return errors.Join(err, file.Close())
 }
 
-// removeCopies removes only what it knows of. What it cannot, the shell that made it does.
+// removeCopies backs up the shells of copyScript, one of which may have cleaned up too early.
 func removeCopies(p plan) {
 	program := copyOfProgram(p)
 	for _, path := range []string{program, filepath.Dir(program), os.Args[0], filepath.Dir(os.Args[0])} {
