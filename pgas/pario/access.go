@@ -33,17 +33,17 @@ func (f *File[T]) At(offset int64) Access[T] {
 	return f.at(offset)
 }
 
-func (f *File[T]) at(offset int64) Access[T] { return Access[T]{file: &f.file, offset: int(offset)} }
+func (f *File[T]) at(offset int64) Access[T] { return Access[T]{file: f.file, offset: int(offset)} }
 
 // Own accesses the view at the caller's own pointer, which moves on as the access starts.
-func (f *File[T]) Own() Access[T] { return Access[T]{file: &f.file, position: ownPointer} }
+func (f *File[T]) Own() Access[T] { return Access[T]{file: f.file, position: ownPointer} }
 
 // Shared accesses the view at the pointer that all members share. That moves on
 // atomically, so accesses never overlap if all members have the same view.
-func (f *File[T]) Shared() Access[T] { return Access[T]{file: &f.file, position: sharedPointer} }
+func (f *File[T]) Shared() Access[T] { return Access[T]{file: f.file, position: sharedPointer} }
 
 // Ordered is Shared().Together(), with the members' parts in rank order.
-func (f *File[T]) Ordered() Access[T] { return Access[T]{file: &f.file, position: ordered}.Together() }
+func (f *File[T]) Ordered() Access[T] { return Access[T]{file: f.file, position: ordered}.Together() }
 
 // Together makes the access a collective call. Lengths may differ, and be 0.
 func (a Access[T]) Together() Access[T] {

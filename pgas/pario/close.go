@@ -48,7 +48,7 @@ func (f *File[T]) Close() error {
 	if !diag.Panicking() {
 		return f.close()
 	}
-	resource{&f.file}.Abandon() // at once: the process may exit before close returns
+	resource{f.file}.Abandon() // at once: the process may exit before close returns
 	result := make(chan error, 1)
 	go func() { result <- f.close() }()
 	select {

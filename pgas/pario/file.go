@@ -12,9 +12,9 @@ import (
 
 // File is a file of Ts that the members of a team have opened together. A
 // File[byte] is an io.ReadWriteSeeker, io.ReaderAt and io.WriterAt.
-type File[T any] struct{ file }
+type File[T any] struct{ *file }
 
-// file is the part of a File that deals in bytes.
+// file is the part of a File that deals in bytes. File points to it, and so stays comparable.
 type file struct {
 	name  string
 	typ   *handle.Type

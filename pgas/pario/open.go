@@ -60,7 +60,7 @@ func Replace[T any](t *pgas.Team, name string) (*File[T], error) {
 func open[T any](t *pgas.Team, name string, flag int, perm fs.FileMode) (*File[T], error) {
 	const call = "pario: Open"
 	parent := (*team.Team)(t).Check(call)
-	f := &File[T]{file{
+	f := &File[T]{&file{
 		name: name, typ: handle.TypeOf[T](call), view: &pattern{}, cycleSize: defaultCycleSize,
 		finished: make(chan struct{}), unchecked: map[*Request]struct{}{},
 	}}
@@ -73,7 +73,7 @@ func open[T any](t *pgas.Team, name string, flag int, perm fs.FileMode) (*File[T
 	parent.Begin(openKind, f.typ, team.Args{A: flag, B: int(team.MixText(0, name))}, 0)
 	parent.Detail(quoted(name))
 	defer parent.End()
-	o := opener{file: &f.file, parent: parent, flag: flag, perm: perm}
+	o := opener{file: f.file, parent: parent, flag: flag, perm: perm}
 	if flag == replacing {
 		o.flag, o.replaces = os.O_RDWR|os.O_CREATE, true
 	}
@@ -83,7 +83,7 @@ func open[T any](t *pgas.Team, name string, flag int, perm fs.FileMode) (*File[T
 		f.freeState(parent)
 		return nil, err
 	}
-	f.team.Hold(resource{&f.file})
+	f.team.Hold(resource{f.file})
 	return f, nil
 }
 
