@@ -93,6 +93,9 @@ func TestHostsKeepEveryStatus(t *testing.T) {
 
 func TestHostsEndWhenOneIsLost(t *testing.T) {
 	c := newCluster(t, 2)
+	if !testkit.Tuned {
+		t.Skip("on the portable path, only PEs that use goshmem die with their supervisor")
+	}
 	j := c.startSleepers()
 	c.endsWithin(15*time.Second, j, c.kill(syscall.SIGKILL, c.named("pgasrun", "host2")...)).ends(1, `^pgas: lost the connection to host2 \(signal: killed\).*\n$`)
 

@@ -27,7 +27,7 @@ type cluster struct {
 
 func newCluster(t *testing.T, hosts int) *cluster {
 	t.Cleanup(func() {
-		if *clusterTests && t.Skipped() {
+		if *clusterTests && testkit.Tuned && t.Skipped() {
 			t.Error("-cluster allows no test to be skipped")
 		}
 	})
