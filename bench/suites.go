@@ -99,6 +99,7 @@ func syncSuite() []workload {
 		{name: "barrier_dissemination", sweep: "pes", setUp: chosenBarrier(barrier.Dissemination)},
 		{name: "reduce", bytes: 8, sweep: "pes", setUp: allReduce(shared, reused)},
 		{name: "lock", sweep: "pes", setUp: lockHandover},
+		{name: "poll_hop", sweep: "pes", setUp: pollHop},
 	}
 }
 

@@ -31,6 +31,24 @@ func ringHop(f *fixture) loop {
 	}
 }
 
+// pollHop is a ring in which each PE polls the flag of the one before it.
+func pollHop(f *fixture) loop {
+	flag, laps := symmetric[int](f, 1).At(0), 0
+	before := flag.On((f.me + f.n - 1) % f.n)
+	return loop{
+		ops: f.n,
+		run: func(runs int) {
+			for range runs {
+				awaited := laps + min(f.me, 1) // PE 0 starts each lap
+				wait.Poll(func() bool { return before.Get() >= awaited })
+				laps++
+				flag.Put(laps)
+			}
+		},
+		check: func() error { return expect("the flag", laps, flag.Get()) },
+	}
+}
+
 func worldBarrier(f *fixture) loop {
 	pe := f.PE
 	return loop{

@@ -70,8 +70,9 @@ func Test[T Ordered](v symheap.Var[T], cmp Cmp, x T) bool {
 	return ok
 }
 
-// Poll blocks until ok returns true. It is for conditions on other PEs' memory:
-// nothing wakes it, so it tries again at growing intervals, of up to about 50 ms.
+// Poll blocks until ok returns true. It is for conditions on other PEs' memory. It
+// spins and yields as other waits do. Nothing wakes it, so it then sleeps for a
+// sixteenth of the time that it has waited, and at most about 50 ms.
 func Poll(ok func() bool) {
 	start := diag.Start()
 	if !ok() {

@@ -69,6 +69,10 @@ func park(ctx context.Context, start time.Duration, event Eventcount, ready func
 
 func timeout(event Eventcount, waited time.Duration, recorded bool) time.Duration {
 	switch {
+	case event.futex == &process.silent.futex:
+		// Only the timer ends this sleep. Were it long beside the wait, PEs that poll
+		// for each other would make each other wait long enough to sleep again.
+		return min(max(waited/16, process.minSleep/64), process.maxSleep)
 	case event.lossy:
 		return min(max(waited/4, process.minSleep), process.maxSleep)
 	case !recorded:
