@@ -113,7 +113,7 @@ func compareOwned(t *testing.T, pe *pgas.PE, a *dist.Array[int], model []int, bl
 
 func TestScatterAddIsAtomic(t *testing.T) {
 	pgastest.Run(t, 3, func(t *testing.T, pe *pgas.PE) {
-		const each = 100000
+		each := testkit.Rounds(100000)
 		a, ones, indices := dist.NewArray[float64](pe, 2), make([]float64, 2*each), make([]int, 2*each)
 		for k := range ones {
 			ones[k], indices[k] = 1, k%2
@@ -121,7 +121,7 @@ func TestScatterAddIsAtomic(t *testing.T) {
 		dist.ScatterAdd(a, ones, indices)
 		pe.Barrier()
 		a.Get(ones[:2], 0)
-		testkit.Equal(t, "sums", ones[:2], []float64{3 * each, 3 * each})
+		testkit.Equal(t, "sums", ones[:2], []float64{float64(3 * each), float64(3 * each)})
 	})
 }
 

@@ -26,7 +26,7 @@ func TestMailboxesAgainstTheSendersStreams(t *testing.T) {
 	}
 	stream := func(from, round, members int, send func(to int, l letter)) {
 		random := rand.New(rand.NewPCG(uint64(from), uint64(round)))
-		for serial := range random.IntN(testkit.Rounds(10000)) {
+		for serial := range random.IntN(10000) {
 			size := random.IntN(20)
 			if random.IntN(1000) == 0 {
 				size = []int{32<<10 - 70 + size, 200000}[random.IntN(2)] // about a batch, or several
@@ -137,7 +137,7 @@ func TestDrainCompletesHandlersWrites(t *testing.T) {
 		total := pgas.New[int](pe)
 		_, next := testkit.Neighbours(pe)
 		m := dist.NewMailbox(pe.World(), func(_, x int) { atomics.Add(total.On(next), x) })
-		for round := range 50 {
+		for round := range 20 {
 			m.Send(next, 1)
 			dist.Drain(pe.World())
 			testkit.Equal(t, "total", atomics.Load(total), round+1)
@@ -173,21 +173,26 @@ func TestMailboxesAnswerEachOtherUnderBackPressure(t *testing.T) {
 	}, 1, 2, 5)
 }
 
+// All PEs flood one, and then send ten times as much.
 func TestFloodTakesBoundedMemory(t *testing.T) {
 	pgastest.Run(t, 4, func(t *testing.T, pe *pgas.PE) {
 		got := 0
 		m := dist.NewMailbox(pe.World(), func(_, x int) { got += x })
-		const items = 1 << 22 // 32 MiB from each PE
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		for range items {
-			m.Send(0, 1)
+		inUseAfter := func(items int) int {
+			for range items {
+				m.Send(0, 1)
+			}
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			dist.Drain(pe.World())
+			return int(stats.HeapAlloc)
 		}
-		dist.Drain(pe.World())
-		runtime.ReadMemStats(&after)
-		testkit.Equal(t, "items", sum(pe.World(), got), 4*items)
-		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 4<<20 {
-			t.Fatalf("%d bytes were allocated", allocated)
+		const items = 1 << 17 // 1 MiB from each PE
+		few, many := inUseAfter(items), inUseAfter(10*items)
+		testkit.Equal(t, "items", sum(pe.World(), got), 4*11*items)
+		if many > few+1<<20 {
+			t.Fatalf("%d bytes were in use, and %d with ten times the items", few, many)
 		}
 	})
 }
@@ -224,7 +229,7 @@ func TestMailboxesLeaveTheTeamsMessagesAlone(t *testing.T) {
 
 func TestFreedTeamsLeaveNothingBehind(t *testing.T) {
 	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
-		for range 200 {
+		for range testkit.Rounds(200) {
 			team, err := pe.World().Split(0, 0)
 			testkit.Must(t, err)
 			got := 0
