@@ -1,6 +1,7 @@
 package test
 
 import (
+	"encoding/binary"
 	"os"
 	"os/exec"
 	"regexp"
@@ -37,6 +38,22 @@ func TestUnhandledItemsAreReported(t *testing.T) {
 		`warning: 2 item\(s\) were never handled, because PE 0 had freed`,
 		`warning: at least 2 item\(s\) that PE 1 sent to a Mailbox\[string\] were never handled`,
 		`warning: at least 1 item\(s\) that PE 1 sent to a Map\[string, int\]`)
+}
+
+func TestTutorialsSecondProgram(t *testing.T) {
+	text, err := os.ReadFile("../docs/tutorial.md")
+	testkit.Must(t, err)
+	program, dir := regexp.MustCompile("(?s)## 8.*?```go\n(package main\n.*?)```").FindSubmatch(text)[1], t.TempDir()
+	testkit.Must(t, os.WriteFile(dir+"/main.go", program, 0o666))
+	run(t, "go", "run", buildTags(""), dir+"/main.go", dir+"/squares").prints("^22 endings; 100 squares end in 25; the last is 998001\n$")
+
+	var want []byte
+	for i := range uint64(1000) {
+		want = binary.LittleEndian.AppendUint64(want, i*i)
+	}
+	got, err := os.ReadFile(dir + "/squares")
+	testkit.Must(t, err)
+	testkit.Equal(t, "the file", got, want)
 }
 
 func TestContainerBenchmarksRun(t *testing.T) {
