@@ -40,6 +40,10 @@ func TestUnhandledItemsAreReported(t *testing.T) {
 		`warning: at least 1 item\(s\) that PE 1 sent to a Map\[string, int\]`)
 }
 
+func TestHostsRunContainers(t *testing.T) {
+	newCluster(t, 2).run("-n", "4", fabricSubject(t), "containers").prints(`^(1000 4950700 2\n){4}$`)
+}
+
 func TestTutorialsSecondProgram(t *testing.T) {
 	text, err := os.ReadFile("../docs/tutorial.md")
 	testkit.Must(t, err)
@@ -63,13 +67,9 @@ func TestContainerBenchmarksRun(t *testing.T) {
 func TestContainersHotCallsAreInlined(t *testing.T) {
 	output, err := exec.Command("go", "build", "-gcflags=-S", "-o", os.DevNull, "./hotdist").CombinedOutput()
 	testkit.Must(t, err)
-	_, body, _ := strings.Cut(string(output), "main.hot STEXT")
-	body, _, _ = strings.Cut(body, " STEXT")
-	calls := regexp.MustCompile(`\sCALL\s+(\S+)`).FindAllStringSubmatch(body, -1)
-	testkit.Equal(t, "has its cold calls", len(calls) > 0, true)
-	for _, call := range calls {
-		if !regexp.MustCompile(`^runtime\.|Unusable|badPE|badIndex|Remote|\.notifySlow\(|\.send\(`).MatchString(call[1]) {
-			t.Errorf("a hot path calls %s", call[1])
+	for _, call := range callsIn(t, string(output), "main.hot") {
+		if !coldCall.MatchString(call) && !strings.Contains(call, ".send(") {
+			t.Errorf("a hot path calls %s", call)
 		}
 	}
 }

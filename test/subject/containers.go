@@ -1,19 +1,49 @@
 package main
 
 import (
+	"fmt"
 	"maps"
 	"time"
 
+	"github.com/goshmem/goshmem/atomics"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
 	"github.com/goshmem/goshmem/pgas/dist"
+	"github.com/goshmem/goshmem/wait"
 )
 
 func ignoring[T any](pe *pgas.PE) *dist.Mailbox[T] {
 	return dist.NewMailbox(pe.World(), func(int, T) {})
 }
 
+// useContainers passes numbers through each container in turn, and prints what comes out.
+func useContainers(pe *pgas.PE) {
+	const n = 100000
+	world, numbers := pe.World(), dist.NewArray[int](pe, n)
+	var indices []int
+	for i, x := range numbers.Owned() {
+		*x, indices = i, append(indices, n-1-i)
+	}
+	perNode, err := pgas.Alloc[int](pe, 1, pgas.PerNode())
+	if err != nil {
+		pe.Abort(err)
+	}
+	gathered := make([]int, len(indices))
+	numbers.Gather(gathered, indices)
+
+	sums := dist.NewMap[string](world, func(a, b int) int { return a + b })
+	relay := dist.NewMailbox(world, func(_, x int) { sums.Put(fmt.Sprint(x%1000), x) })
+	for _, x := range gathered {
+		relay.Send(x%pe.Size(), x)
+	}
+	keys, sum := sums.Len(), sums.Lookup([]string{"7"})["7"]
+
+	atomics.Add(perNode.On(pe.Size()-1-pe.Rank()).At(0), 1)
+	fmt.Println(keys, sum, wait.Until(perNode.At(0), wait.GE, pe.Shared().Size()))
+}
+
 func init() {
+	talks["containers"] = useContainers
 	maps.Copy(mismatches, map[string]body{
 		"array-lengths": func(pe *pgas.PE) { dist.NewArray[int](pe, 9+pe.Rank()) },
 		"mailbox-types": odd(func(pe *pgas.PE) { ignoring[string](pe) }, func(pe *pgas.PE) { ignoring[[]byte](pe) }),
