@@ -32,8 +32,9 @@ const (
 	getRecord                // asks for size bytes at offset; with none, only for the reply
 	updateRecord             // an atomic on the word at offset; the body is its operands
 	fetchRecord              // the same, and asks for the old value
-	replyRecord              // the body answers the oldest unanswered get or fetch
+	replyRecord              // the body answers the oldest unanswered request
 	notifyRecord             // the eventcount at offset, whose futex word is size bytes on
+	gatherRecord             // asks for scattered elements of the array at offset: see gather.go
 	kinds
 )
 
@@ -42,7 +43,7 @@ type operands struct{ value, compare uint64 }
 
 func (h *header) bodySize() int {
 	switch h.kind {
-	case putRecord, replyRecord:
+	case putRecord, replyRecord, gatherRecord:
 		return int(h.size)
 	case updateRecord, fetchRecord:
 		return mem.Size[operands]()
@@ -105,6 +106,9 @@ func (e *Endpoint) apply(from int, h *header, body []byte) bool {
 		if h.kind == fetchRecord {
 			*mem.At[uint64](e.record(e.peer(from), header{kind: replyRecord, size: 8})) = old
 		}
+
+	case gatherRecord:
+		return e.answerGather(e.peer(from), h.offset, body)
 
 	case replyRecord:
 		return e.takeReply(e.peer(from), body)

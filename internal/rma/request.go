@@ -20,8 +20,9 @@ type requests struct {
 type request struct {
 	header
 	operands
-	dst    []byte
-	notify park.Eventcount // after a fetch that writes
+	dst     []byte
+	notify  park.Eventcount // after a fetch that writes
+	indices []int           // of a gather
 }
 
 const (
@@ -53,7 +54,9 @@ func (e *Endpoint) askFor(p *peer, dst []byte, offset int) {
 func (e *Endpoint) issue(p *peer) {
 	for ; p.issued < len(p.queue) && p.inFlight < maxInFlight; p.issued++ {
 		r := &p.queue[p.issued]
-		copy(e.record(p, r.header), mem.Bytes(mem.One(&r.operands)))
+		body := e.record(p, r.header)
+		copied := copy(body, mem.Bytes(mem.One(&r.operands)))
+		copy(body[copied:], mem.Bytes(r.indices))
 		if r.notify != (park.Eventcount{}) {
 			e.notifyLater(p, r.notify)
 		}
@@ -67,7 +70,7 @@ func (e *Endpoint) takeReply(p *peer, body []byte) bool {
 		return false
 	}
 	move(p.queue[0].dst, body)
-	p.queue[0].dst = nil // it may be the program's
+	p.queue[0].dst, p.queue[0].indices = nil, nil // they may be the program's
 	if len(p.queue) == 1 {
 		p.queue = p.queue[:0] // keeps the capacity for a run of blocking calls
 	} else {
@@ -121,7 +124,7 @@ func (e *Endpoint) fetch(p *peer, offset int, a Atomic, notify park.Eventcount) 
 	bounce := bounceBuffers.Get().(*[]byte)
 	defer bounceBuffers.Put(bounce)
 	*bounce = slices.Grow((*bounce)[:0], 8)[:8]
-	e.ask(p, request{header{kind: fetchRecord, op: a.Op, number: a.Number, offset: offset}, operands{a.Value, a.Compare}, *bounce, notify})
+	e.ask(p, request{header{kind: fetchRecord, op: a.Op, number: a.Number, offset: offset}, operands{a.Value, a.Compare}, *bounce, notify, nil})
 	e.awaitReplies(p)
 	return *mem.At[uint64](*bounce)
 }

@@ -28,6 +28,30 @@ func TestContainersAcrossNodes(t *testing.T) {
 	})
 }
 
+func TestGatherOfEverySize(t *testing.T) {
+	testkit.OnNodes(t, 3, 2, func(t *testing.T, pe *pgas.PE) {
+		gatherAll(t, pe, 30000, func(i int) byte { return byte(i) })
+		gatherAll(t, pe, 30000, func(i int) [3]int32 { return [3]int32{2: int32(i)} })
+		gatherAll(t, pe, 300, func(i int) [128]int { return [128]int{127: i} })
+		gatherAll(t, pe, 30, func(i int) [129]int { return [129]int{128: i} })
+		gatherAll(t, pe, 30, func(int) struct{} { return struct{}{} })
+	})
+}
+
+func gatherAll[T any](t *testing.T, pe *pgas.PE, n int, element func(i int) T) {
+	a, indices := dist.NewArray[T](pe, n), rand.New(rand.NewPCG(1, 1)).Perm(n)
+	for i, x := range a.Owned() {
+		*x = element(i)
+	}
+	pe.Barrier()
+	got, want := make([]T, n), make([]T, n)
+	for k, i := range indices {
+		want[k] = element(i)
+	}
+	a.Gather(got, indices)
+	testkit.Equal(t, "elements", got, want)
+}
+
 func TestGatherTravelsInBatches(t *testing.T) {
 	testkit.OnNodes(t, 2, 2, func(t *testing.T, pe *pgas.PE) {
 		const n = 10000

@@ -4,7 +4,11 @@ import (
 	"fmt"
 
 	"github.com/goshmem/goshmem/atomics"
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/rma"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 )
 
@@ -64,7 +68,9 @@ func (a *Array[T]) split(call string, buf []T, start int, transfer func(part pga
 func (a *Array[T]) Gather(dst []T, indices []int) {
 	a.checkIndices("Gather", len(dst), indices)
 	a.Local() // panics if a is freed, which loads through direct would not
-	switch l := a.layout; {
+	switch l, size := a.layout, mem.Size[T](); {
+	case a.direct == nil && 0 < size && size <= rma.MaxGathered && !diag.Transfers:
+		a.gatherAcrossNodes(dst, indices)
 	case a.direct == nil:
 		for k, i := range indices {
 			pe, offset := l.locate(i)
@@ -82,6 +88,39 @@ func (a *Array[T]) Gather(dst []T, indices []int) {
 		}
 	}
 	mem.AfterLoads() // complete: no later load or store passes these
+}
+
+// gatherAcrossNodes sends each far PE the list of what is wanted from it.
+func (a *Array[T]) gatherAcrossNodes(dst []T, indices []int) {
+	const call = "dist: Gather"
+	type wanted struct {
+		offsets []int
+		got     []T
+	}
+	endpoint, from := (*team.Team)(a.pe.World()).Job().RMA, make([]wanted, len(a.parts))
+	for _, i := range indices {
+		if pe, offset := a.layout.locate(i); !endpoint.Local(pe) {
+			from[pe].offsets = append(from[pe].offsets, offset)
+		}
+	}
+	for pe := range from {
+		if w := &from[pe]; w.offsets != nil {
+			w.got = make([]T, len(w.offsets))
+			endpoint.StartGather(pe, mem.Bytes(w.got), mem.Bytes(handle.Array[T](a.parts[pe]).Elements(call)), w.offsets)
+		}
+	}
+	for pe := range from {
+		if from[pe].offsets != nil {
+			endpoint.FinishReads(pe)
+		}
+	}
+	for k, i := range indices {
+		if pe, offset := a.layout.locate(i); endpoint.Local(pe) {
+			dst[k] = a.parts[pe].At(offset).Get()
+		} else {
+			dst[k], from[pe].got = from[pe].got[0], from[pe].got[1:]
+		}
+	}
 }
 
 // The two common distributions have loops of their own. The fewer instructions a
