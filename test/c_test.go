@@ -161,6 +161,7 @@ func TestCReports(t *testing.T) {
 	oshrun(t, 3, program, "return0").ends(1, "mismatched", barrier, "PE 1 +exit")
 	oshrun(t, 3, program, "return4").ends(4, "^pgas: PE 1 exited with status 4\n$")
 	oshrun(t, 3, program, "exit7").ends(7, "PE 1 called shmem_global_exit at"+at("exit7"))
+	oshrun(t, 3, program, "alarm").ends(int(syscall.SIGALRM), "^pgas: PE 1 called shmem_global_exit at"+at("alarm")+".*\n$")
 	oshrun(t, 3, program, "exit0").ends(0, "^$")
 	crashed := oshrun(t, 3, program, "crash").ends(128+int(syscall.SIGSEGV), "^pgas: PE 1 was killed by SIGSEGV\n$")
 	matches(t, crashed.stdout.String(), "last words")

@@ -1,5 +1,6 @@
 // Starting and ending, and what a PE can ask about the job.
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,10 +12,37 @@ static pthread_mutex_t life = PTHREAD_MUTEX_INITIALIZER;
 static int inits; // not yet undone by shmem_finalize
 static struct layout layout;
 
+struct ending {
+    struct call call;
+    bool whole_job;
+    int status;
+};
+
+static void *run_ending(void *pointer) {
+    const struct ending *ending = pointer;
+    enter(ending->call, NULL, NULL);
+    if (ending->whole_job)
+        go_exit(ending->status);
+    else
+        go_finish();
+    return NULL;
+}
+
+// Programs end from signal handlers, on a time-out for instance. The signal may have interrupted Go, which a thread
+// cannot enter twice, so then a new thread makes the call.
+static void end(struct ending ending) {
+    stack_t stack;
+    pthread_t thread;
+    bool in_handler = sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+    if (in_handler && pthread_create(&thread, NULL, run_ending, &ending) == 0)
+        pthread_join(thread, NULL);
+    else
+        run_ending(&ending);
+}
+
 static void finish(struct call call) {
     fflush(stdout);
-    enter(call, NULL, NULL);
-    go_finish();
+    end((struct ending){.call = call});
     job.pes = 0;
     job.finalized = true;
     inits = 0;
@@ -80,8 +108,7 @@ void exit_job(struct call call, int status) {
     require_job(call);
     if (_gfortran_flush_i4) _gfortran_flush_i4(NULL);
     fcloseall(); // flushes as exit does
-    enter(call, NULL, NULL);
-    go_exit(status & 0xff);
+    end((struct ending){call, true, status & 0xff});
     __builtin_unreachable();
 }
 

@@ -1,11 +1,17 @@
 // Makes the mistake that its argument names. The tests find each line by its mark.
+#include <signal.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "check.h"
 
 #define CASE(name) if (strcmp(argv[1], name) == 0)
 
 static long word, lock, many[64], sync_array[SHMEM_SYNC_SIZE];
+
+static void give_up(int number) {
+    shmem_global_exit(number); // site: alarm
+}
 
 int main(int argc, char **argv) {
     CHECK(argc == 2);
@@ -37,6 +43,7 @@ int main(int argc, char **argv) {
         CASE("return4") return 4;
         CASE("crash") printf("last words\n"), *unmapped = 1;
         CASE("stall") shmem_long_wait_until(&word, SHMEM_CMP_GT, 5); // site: stall
+        CASE("alarm") signal(SIGALRM, give_up), ualarm(20000, 0), shmem_long_wait(&word, 0);
         CASE("listen") puts("listening");
     }
     CASE("listen") if (me == 0) getchar();
