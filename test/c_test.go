@@ -225,6 +225,12 @@ func TestCBesideOpenMPI(t *testing.T) {
 	command(t, words...).start().waitForAll().prints("^ok\n$")
 }
 
+func TestCBesideMPICHIsRefused(t *testing.T) {
+	program := compile(t, "testdata/hybrid.c", "SHMEM_CC="+needs(t, "mpicc.mpich"))
+	words := slices.Concat([]string{"UCX_TLS=sm,self"}, loopbackOnly(t), mpi(t, "mpiexec.hydra"), []string{"-n", "1", program})
+	command(t, words...).start().waitForAll().ends(1, "PMI connection, which cannot be shared")
+}
+
 func TestCHeadersCompileCleanly(t *testing.T) {
 	source := t.TempDir() + "/all.c"
 	testkit.Must(t, os.WriteFile(source, []byte("#include <mpp/shmem.h>\n#include <shmemx.h>\n#include <pshmem.h>\n"), 0o666))

@@ -82,6 +82,10 @@ int my_pe(struct call call);
 int n_pes(struct call call);
 bool pe_accessible(struct call call, int pe);
 
+// process.c
+
+void refuse_shared_pmi(void);
+
 // statics.c
 
 size_t find_statics(void); // fills job.statics, and returns their size

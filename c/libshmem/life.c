@@ -62,6 +62,7 @@ static void describe_start(char *text, size_t size, const void *statics_size) {
 
 static void start(struct call call) {
     bool first = !job.finalized;
+    if (first) refuse_shared_pmi();
     size_t statics_size = find_statics();
     enter(call, describe_start, &statics_size);
     go_start(&layout, statics_size);

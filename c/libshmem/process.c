@@ -85,6 +85,17 @@ static void restore_environment(void) {
     free(first_environment);
 }
 
+// A process has one PMI connection, and whichever library finalizes it first cuts off the other.
+void refuse_shared_pmi(void) {
+    int (*mpi_initialized)(int *) = (int (*)(int *))dlsym(RTLD_DEFAULT, "MPI_Initialized");
+    int initialised = 0;
+    if (mpi_initialized) mpi_initialized(&initialised);
+    if (!initialised || !getenv("PMI_FD") || getenv("OMPI_COMM_WORLD_SIZE")) return;
+    fputs("pgas: shmem_init: MPI is using the launcher's PMI connection, which cannot be shared: "
+          "build the program with Open MPI, and start it with its mpirun\n", stderr);
+    exit(1);
+}
+
 // Loading
 //
 // Go's constructor runs between these two, since it has no priority and is linked first.
