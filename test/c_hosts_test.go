@@ -1,0 +1,22 @@
+//go:build libshmem
+
+package test
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+func TestCOnHosts(t *testing.T) {
+	slow(t)
+	if exec.Command("cc", "-E", "-include", "rdma/fabric.h", "-x", "c", os.DevNull).Run() != nil {
+		t.Skip("needs a C compiler and libfabric's headers")
+	}
+	c := newCluster(t, 2)
+	c.run("-n", "4", compile(t, "examples/ring.c", "-O2")).prints("the token made 12 hops")
+	c.run("-n", "3", compile(t, "testdata/mistakes.c"), "pe").ends(1, markedLine(t, "mistakes.c", "pe")+": no PE 3")
+	forEachFamily(t, func(t *testing.T, program string) {
+		(&cluster{c.Hosts, t}).run("-n", "3", program).prints("^ok\n$")
+	})
+}
