@@ -202,9 +202,16 @@ func (j *job) ends(status int, patterns ...string) *job {
 	if j.status != status {
 		j.t.Fatalf("%v: status %d, want %d; it said:\n%s", j.Args, j.status, status, &j.stderr)
 	}
-	matches(j.t, j.stderr.String(), patterns...)
+	said := j.stderr.String()
+	if testkit.Simulated() {
+		said = seedLine.ReplaceAllString(said, "")
+	}
+	matches(j.t, said, patterns...)
 	return j
 }
+
+// seedLine follows the report of any failure when PGAS_SIMULATE applies to all tests.
+var seedLine = regexp.MustCompile(`(?m)^pgas: the job ran on \d+ simulated nodes.*\n`)
 
 // prints requires success, and patterns that standard output matches.
 func (j *job) prints(patterns ...string) *job {

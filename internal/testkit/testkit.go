@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/pgas"
@@ -21,7 +23,8 @@ import (
 // Tuned reports whether this build has the Linux paths, such as returning memory.
 const Tuned = shm.CanPunch
 
-// Sizes runs body on jobs of each size; by default 1, 2, 3 and 8.
+// Sizes runs body on jobs of each size; by default 1, 2, 3 and 8. Unless PGAS_SIMULATE
+// applies to them all, the largest job of 2 to 4 PEs runs again on two simulated nodes.
 func Sizes(t *testing.T, body func(*testing.T, *pgas.PE), sizes ...int) {
 	t.Helper()
 	if sizes == nil {
@@ -29,6 +32,10 @@ func Sizes(t *testing.T, body func(*testing.T, *pgas.PE), sizes ...int) {
 	}
 	for _, n := range sizes {
 		t.Run(fmt.Sprint(n, "PEs"), func(t *testing.T) { pgastest.Run(t, n, body) })
+	}
+	small := slices.DeleteFunc(slices.Clone(sizes), func(n int) bool { return n < 2 || n > 4 })
+	if len(small) > 0 && os.Getenv(config.SimulateVar) == "" {
+		t.Run("2nodes", func(t *testing.T) { OnNodes(t, slices.Max(small), 2, body) })
 	}
 }
 

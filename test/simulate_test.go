@@ -1,0 +1,25 @@
+package test
+
+import (
+	"testing"
+)
+
+func TestSimulatedJobsReportAsOne(t *testing.T) {
+	simulated := func(args ...string) *job {
+		return run(t, append([]string{"PGAS_SIMULATE=", "PGAS_SEED=77", pgasrun, "-simulate", "2"}, args...)...)
+	}
+	simulated("-n", "5", ring).prints("PE 4 done")
+
+	killed := simulated("-n", "3", subject, "kill").ends(137, "PE 1 was killed by SIGKILL")
+	matches(t, killed.stderr.String(), "2 simulated nodes: PGAS_SEED=77 ")
+
+	simulated("-n", "5", subject, "barrier-alloc").ends(1, "mismatched collectives", `PE 1 +Alloc\(`, `PEs 0,2-4 +Barrier`)
+	simulated("-n", "6", "-timeout", "2s", subject, "stall").ends(124, stallTable(t)...)
+	simulated("-n", "3", "-profile", subject, "one-computes").ends(0, `waited most for PE 1\.`)
+}
+
+func TestBadSimulationSettings(t *testing.T) {
+	run(t, "PGAS_SIMULATE=two", subject, "hello").ends(1, `PGAS_SIMULATE="two" is not a number of nodes`)
+	run(t, "PGAS_SEED=-1", subject, "hello").ends(1, `PGAS_SEED="-1" is not a seed`)
+	run(t, pgasrun, "-simulate", "-2", subject, "hello").ends(2, "not a number of nodes")
+}
