@@ -31,7 +31,7 @@ func TestLargeJobsNeedFewPageTables(t *testing.T) {
 	if mem.RaceEnabled || os.Getpagesize() != 4096 {
 		t.Skip("the limit is for pages of 4 KiB, without the race detector's shadow memory")
 	}
-	pgastest.Run(t, 160, func(t *testing.T, pe *pgas.PE) {
+	testkit.OnNodes(t, 160, 1, func(t *testing.T, pe *pgas.PE) {
 		const block = 128
 		n, lock, counter := pe.Size(), pgas.NewLock(pe), pgas.New[int](pe).On(0)
 		src, dst := pgas.Make[int](pe, n*block).Local(), pgas.Make[int](pe, n*block).Local()
