@@ -30,6 +30,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"syscall"
 )
 
 type config struct {
@@ -92,7 +93,7 @@ func requireLoopbackOnly() error {
 }
 
 func (c config) run() (t *table, err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if c.dir, err = os.MkdirTemp("", "compare"); err != nil {
 		return nil, err
