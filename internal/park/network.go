@@ -21,6 +21,9 @@ type Network interface {
 const (
 	pollNetworkFor = 100 * time.Microsecond
 	serveFor       = 5 * time.Millisecond
+
+	// RMA shows no packets, but a poll that takes this long has moved its bytes.
+	workingPoll = 10 * time.Microsecond
 )
 
 // pollNetwork is the first phases of a wait in a job of several nodes. At first it
@@ -33,11 +36,13 @@ func pollNetwork(start time.Duration, ready func() bool) bool {
 		return ready()
 	}
 	last, moves := start, network.Moves()
-	for now := start; !process.Oversubscribed && now-last < pollNetworkFor && now-start < serveFor; now = host.Now() {
+	for now := start; !process.Oversubscribed && now-last < pollNetworkFor && now-start < serveFor; {
 		if polled() {
 			return true
 		}
-		if seen := network.Moves(); seen != moves {
+		began := now
+		now = host.Now()
+		if seen := network.Moves(); seen != moves || now-began > workingPoll {
 			last, moves = now, seen
 		}
 	}

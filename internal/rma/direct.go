@@ -9,7 +9,7 @@ import (
 
 // This file moves long transfers by RMA, which saves the copies into and out of packets.
 // The local end must not be on a goroutine's stack, which can move. A buffer that is kept
-// past the call has escaped from there; a blocking call's must lie in exposed memory.
+// past the call has escaped from there; a blocking call's is staged, unless it is exposed.
 //
 // RMA keeps no order with records or with itself. So a transfer starts only when the peer
 // has applied the records before it. What must follow a transfer waits until it is
@@ -34,6 +34,9 @@ const (
 	directReadFrom  = 128 << 10
 
 	maxTransfers = 64 // for one peer, beyond which the caller waits
+
+	stagedPart = 512 << 10 // the next is copied while this one travels
+	maxStaged  = 4 << 20
 )
 
 // startDirectWrite starts to write src by RMA if that pays, and reports whether it did.
@@ -42,6 +45,11 @@ func (e *Endpoint) startDirectWrite(p *peer, offset int, src []byte, event park.
 	if len(src) < directWriteFrom || !e.reaches(p, offset, len(src)) {
 		return false
 	}
+	e.startWrite(p, offset, src, event)
+	return true
+}
+
+func (e *Endpoint) startWrite(p *peer, offset int, src []byte, event park.Eventcount) {
 	done := e.beginTransfer(p)
 	e.direct.StartWrite(p.pe, offset, src, func() {
 		done()
@@ -50,7 +58,6 @@ func (e *Endpoint) startDirectWrite(p *peer, offset int, src []byte, event park.
 		e.record(p, header{kind: putRecord, offset: offset})
 		e.notifyLater(p, event)
 	})
-	return true
 }
 
 // startDirectRead is the same for filling dst.
@@ -98,17 +105,34 @@ func (e *Endpoint) awaitTransfers(p *peer) {
 }
 
 // writeDirect is startDirectWrite for a blocking call. It hands over the exposed memory's
-// own slice, so that the caller's does not escape to the Go heap.
+// own slice, or a copy, so that the caller's does not escape to the Go heap.
 func (e *Endpoint) writeDirect(p *peer, offset int, src []byte, event park.Eventcount) bool {
-	if len(src) < directWriteFrom {
+	if len(src) < directWriteFrom || !e.reaches(p, offset, len(src)) {
 		return false
 	}
-	own, exposed := e.offsetOf(src)
-	started := exposed && e.startDirectWrite(p, offset, e.resolve(own, len(src)), event)
-	if started {
+	if own, exposed := e.offsetOf(src); exposed {
+		e.startWrite(p, offset, e.resolve(own, len(src)), event)
+		e.awaitTransfers(p)
+	} else {
+		e.writeStaged(p, offset, src, event)
+	}
+	return true
+}
+
+// writeStaged costs one copy, where packets would cost three.
+func (e *Endpoint) writeStaged(p *peer, offset int, src []byte, event park.Eventcount) {
+	bounce := bounceBuffers.Get().(*[]byte)
+	defer bounceBuffers.Put(bounce)
+	for len(src) > 0 {
+		n := min(len(src), maxStaged)
+		*bounce = slices.Grow((*bounce)[:0], n)[:n]
+		for part := range slices.Chunk(*bounce, stagedPart) {
+			copy(part, src)
+			e.startWrite(p, offset, part, event)
+			src, offset = src[len(part):], offset+len(part)
+		}
 		e.awaitTransfers(p)
 	}
-	return started
 }
 
 // fenceTransfers completes the program's transfers, so that later writes follow them.
