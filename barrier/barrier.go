@@ -68,6 +68,10 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) symheap.Arr
 			panic(fmt.Sprintf("barrier: New: member %d has %d words of flags and needs %d", member, words, Words()))
 		}
 	}
+	// Members on the flags' node would take themselves for all, and choose another protocol.
+	if _, direct := arrays[rank].Direct(); !direct {
+		panic(fmt.Sprintf("barrier: New: the flags of member %d are on another node: give each member flags on its own PE", rank))
+	}
 	resolved, b := algorithm.resolve(), &Barrier{own: arrays[rank]}
 	if !oneNode {
 		b.group = newCounter(arrays, rank)
