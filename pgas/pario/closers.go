@@ -73,9 +73,12 @@ func (f *file) giveUp() {
 }
 
 func (f *file) announce(outcome uint64) {
-	e := f.team.Job().RMA
+	e, leaders := f.team.Job().RMA, []int{}
 	for i, node := range f.team.Nodes() {
+		leaders = append(leaders, node.Leader)
 		e.Apply(node.Leader, &f.shared[i].outcome, rma.Atomic{Op: rma.Swap, Value: outcome})
 		e.Notify(node.Leader, f.shared[i].closeEvent.Eventcount())
 	}
+	// A node may see the outcome before its notification, which must not land in freed state.
+	e.Settle(leaders...)
 }
