@@ -219,9 +219,13 @@ func (l *Lock) Unlock() {
 }
 
 // Free ends the caller's use of the lock, as the function [Free] does an object's.
+// It may take a round trip to another node, but waits for no other PE's call.
 func (l *Lock) Free() {
+	l.home.Addr("pgas: Free")
+	// No write of ours may reach the cell once it is reused, which another goroutine's
+	// barrier may bring about as soon as it is freed.
+	l.pe.job.RMA.Settle(l.home.PE())
 	Free(l.pe, l.home)
-	l.pe.job.RMA.Settle(l.home.PE()) // no write of ours may reach the cell once it is reused
 }
 
 // holder returns the PE that holds the lock, or diag.None while it changes hands.
