@@ -9,7 +9,8 @@ import (
 )
 
 // This file has the operations of the library's own protocols. They work on any PE,
-// near or far, and take effect there in the order of the calls. Quiet does not cover them.
+// near or far, and take effect there in the order of the calls. Quiet covers only Mirror,
+// so a protocol must await or Settle its other writes before their target is freed.
 
 // Write copies src to dst on a PE. It leaves this node with the next Notify, Flush or wait.
 func (e *Endpoint) Write(pe int, dst, src []byte) {

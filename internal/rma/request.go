@@ -32,7 +32,7 @@ const (
 	maxRequests = 1 << 14 // for one peer, beyond which a requester waits
 )
 
-// ask queues a request. Its reply has come once p.answered reaches today's p.asked.
+// ask queues a request. Its reply has come once p.answered reaches what p.asked is on return.
 func (e *Endpoint) ask(p *peer, r request) {
 	p.queue, p.written, p.unapplied = append(p.queue, r), false, false
 	p.asked++
@@ -129,8 +129,8 @@ func (e *Endpoint) fetch(p *peer, offset int, a Atomic, notify park.Eventcount) 
 	return *mem.At[uint64](*bounce)
 }
 
-// confirm blocks until the peers have applied all that was sent to them, if written
-// says that there is any such thing, and all requests and transfers are complete.
+// confirm blocks until the peers' requests and transfers are complete. Those marked as
+// written get one more request, whose reply shows that they have applied all records.
 func (e *Endpoint) confirm(peers []*peer) {
 	type goal struct {
 		*peer

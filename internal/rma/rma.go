@@ -4,7 +4,7 @@
 // Every node maps the layout of the whole job, so a global offset means the same on
 // all of them. A caller names remote memory by a PE and by the slice of its own
 // mapping that has the same global offset. That slice is only a name: nothing here
-// reads or writes it.
+// writes it, and only Mirror reads it.
 //
 // An operation on another node becomes a record. Records are batched into packets,
 // and the target's process applies them with the CPU, in order. That makes remote
