@@ -27,7 +27,8 @@ type Heap struct {
 	world            *team.Team
 	space, nodeSpace *alloc.Allocator
 	budget
-	spares []int // offsets of free pages that were not released, oldest first
+	spares    []int                  // offsets of free pages that were not released, oldest first
+	alwaysSet []park.EventcountTable // made for the first per-node object
 
 	mu       sync.RWMutex
 	objects  alloc.Tree[*handle.Object] // by last byte
@@ -64,8 +65,11 @@ func (h *Heap) place(shape handle.Shape) (o *handle.Object, largest int) {
 		Block: block, Serial: serial,
 	}
 	if shape.PerNode {
+		if h.alwaysSet == nil {
+			h.alwaysSet = park.AlwaysSet(h.job.Size)
+		}
 		place.Stride = 0
-		place.Eventcounts.Share()
+		place.Eventcounts.Share(h.alwaysSet)
 	}
 	o = handle.NewObject(shape, place)
 	h.charge(o, +1)
