@@ -31,6 +31,7 @@ func typeGeneric(routines []routine) string {
 	var families []*family
 	var macros, overloads strings.Builder
 	for _, r := range routines {
+		overloads.WriteString(forStdComplex(r, r.name))
 		m := typedName.FindStringSubmatch(r.name)
 		if m == nil || strings.HasSuffix(r.name, "_to_all") {
 			continue
@@ -50,7 +51,7 @@ func typeGeneric(routines []routine) string {
 			f.types = append(f.types, typeName)
 		}
 		if generic := (routine{r.result, "shmem_" + operation, r.parameters, ""}); !slices.Contains(routines, generic) {
-			overloads.WriteString(overload(generic, r.name))
+			overloads.WriteString(overload(generic, r.name) + forStdComplex(generic, r.name))
 		}
 	}
 	for _, f := range families {
@@ -72,4 +73,24 @@ var parameterName = regexp.MustCompile(`\w+(, |$)`)
 func overload(r routine, target string) string {
 	arguments := strings.Join(parameterName.FindAllString(r.parameters, -1), "")
 	return fmt.Sprintf("SHMEM_OVERLOAD_ %s%s(%s) { return %s(%s); }\n", r.result, r.name, r.parameters, target, arguments)
+}
+
+var complexPointer = regexp.MustCompile(`(float|double) _Complex \*`)
+
+// forStdComplex overloads a routine on complex numbers, and no other, for std::complex, which Open MPI's header
+// has programs pass. It is a template so that shmem.h need not bring <complex> into every program.
+func forStdComplex(r routine, target string) string {
+	if !complexPointer.MatchString(r.parameters) {
+		return ""
+	}
+	arguments := strings.Split(r.parameters, ", ")
+	for i, parameter := range arguments {
+		name := parameterName.FindString(parameter)
+		arguments[i] = name
+		if complexPointer.MatchString(parameter) {
+			arguments[i] = fmt.Sprintf("reinterpret_cast<%s>(%s)", strings.TrimSuffix(parameter, name), name)
+		}
+	}
+	return fmt.Sprintf("__extension__ template <template <typename> class Complex> inline __attribute__((__always_inline__)) %s%s(%s) { return %s(%s); }\n",
+		r.result, r.name, complexPointer.ReplaceAllString(r.parameters, "Complex<$1> *"), target, strings.Join(arguments, ", "))
 }

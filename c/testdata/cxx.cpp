@@ -1,4 +1,5 @@
 // C++: the generic names as overloads, and objects whose destructors outlive main.
+#include <complex>
 #include <iostream>
 #include <vector>
 
@@ -21,6 +22,15 @@ template <typename T> static void exchange() {
     CHECK(inbox[0] == T(previous) && shmem_g(SHMEM_CTX_DEFAULT, inbox, next) == T(me) && sum == T(pes));
 }
 
+static void sum_std_complex() {
+    static std::complex<double> term(1, 2), typed, generic, old, work[SHMEM_REDUCE_MIN_WRKDATA_SIZE];
+    static long sync[SHMEM_REDUCE_SYNC_SIZE];
+    shmem_complexd_sum_reduce(SHMEM_TEAM_WORLD, &typed, &term, 1);
+    shmem_sum_reduce(SHMEM_TEAM_WORLD, &generic, &term, 1);
+    shmem_complexd_sum_to_all(&old, &term, 1, 0, 0, pes, work, sync);
+    CHECK(typed == term * double(pes) && generic == typed && old == typed);
+}
+
 int main(int argc, char **) {
     begin();
     session.word = static_cast<long *>(shmem_calloc(1, sizeof(long)));
@@ -29,6 +39,7 @@ int main(int argc, char **) {
     exchange<uint16_t>();
     exchange<size_t>();
     exchange<long double>();
+    sum_std_complex();
     shmem_atomic_inc(session.word, next);
     shmem_wait_until_all(session.word, 1, NULL, SHMEM_CMP_EQ, 1);
     shmem_wait_until(session.word, SHMEM_CMP_EQ, 1);
