@@ -61,6 +61,9 @@ func (s *supervisor) follow(p plan) {
 	job, refused := s.prepare(p)
 	if refused != nil {
 		s.send(*refused)
+		for s.receive() != nil {
+			// Unread pieces of the program would hide the end of the stream.
+		}
 		return
 	}
 	s.send(ready{})
