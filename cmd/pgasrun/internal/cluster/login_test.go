@@ -1,0 +1,23 @@
+package cluster
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/testkit"
+)
+
+// The path of pgasrun is the only text of the user's that passes through a shell, and it passes through two.
+func TestLoginKeepsThePathAsText(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a 'b' \"c\" $d `e` \\ ;*!\n%s", "echo")
+	testkit.Must(t, os.Mkdir(filepath.Dir(path), 0o700))
+	testkit.Must(t, os.Symlink("/bin/echo", path))
+	words := loginCommand("ssh -p 2222", "user@a", runScript(path, time.Second))
+	testkit.Equal(t, "the words before the command", words[:4], []string{"ssh", "-p", "2222", "user@a"})
+	output, err := exec.Command("sh", "-c", words[4]).CombinedOutput()
+	testkit.Must(t, err)
+	testkit.Equal(t, "the arguments", string(output), SuperviseFlag+" 1000000000\n")
+}
