@@ -39,7 +39,8 @@ func (l *Link) attach(key string, first int) error {
 	if err != nil {
 		return fmt.Errorf("PE %d cannot reach PE %d, which must call Init on the same machine as the same user: %w", l.Rank, first, err)
 	}
-	if l.Area, err = shm.Attach(shm.File{File: file}); err != nil {
+	l.Area, err = shm.Attach(shm.File{File: file})
+	if err != nil {
 		return err
 	}
 	if l.SpansHosts() {

@@ -102,14 +102,20 @@ func (l *Link) reportAbort() int {
 	if !ok {
 		return 1 // another PE is still writing the record, and will report it
 	}
-	if !l.Supervised && l.Area.Abort.Announce() {
-		if report != "" {
-			shm.Say(report)
-			l.Area.SayHowToRepeat(shm.Say)
-		}
-		if err := l.Area.Publish(l.Settings, shm.Say); err != nil {
-			shm.Say(err.Error())
-		}
+	if l.Supervised {
+		return status
+	}
+	first := l.Area.Abort.Announce()
+	if !first {
+		return status
+	}
+	if report != "" {
+		shm.Say(report)
+		l.Area.SayHowToRepeat(shm.Say)
+	}
+	err := l.Area.Publish(l.Settings, shm.Say)
+	if err != nil {
+		shm.Say(err.Error())
 	}
 	return status
 }

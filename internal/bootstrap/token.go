@@ -89,7 +89,8 @@ func parseToken(text string) (connector, error) {
 
 func (t Token) connect(l *Link) (err error) {
 	l.Rank, l.Supervised = t.Rank, true
-	if l.Area, err = shm.Attach(shm.File{File: os.NewFile(uintptr(t.Memory.fd), "shared memory")}); err != nil {
+	l.Area, err = shm.Attach(shm.File{File: os.NewFile(uintptr(t.Memory.fd), "shared memory")})
+	if err != nil {
 		return err
 	}
 	if t.Rank < 0 || t.Rank >= l.Area.PEs || l.Area.Joined(t.Rank) {

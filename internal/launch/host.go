@@ -16,7 +16,7 @@ type Host struct {
 	Streams Streams
 	Cancel  <-chan struct{} // closed to kill the PEs
 
-	// OnCleanExit names the PE to pass to LeftEarly, whenever that changes. Peers on
+	// OnCleanExit names the PE to pass to CheckCleanExit, whenever that changes. Peers on
 	// other hosts may yet call Init and need it.
 	OnCleanExit func(rank int)
 

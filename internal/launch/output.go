@@ -87,10 +87,12 @@ func (o *output) say(text string) {
 
 // connect returns the files that a PE is to write to.
 func (o *output) connect(rank int) (stdout, stderr *os.File, err error) {
-	if stderr, err = o.pipe(Stream{rank, true}); err != nil || o.Merged {
+	stderr, err = o.pipe(Stream{rank, true})
+	if err != nil || o.Merged {
 		return stderr, stderr, err
 	}
-	if stdout, err = o.pipe(Stream{rank, false}); err != nil {
+	stdout, err = o.pipe(Stream{rank, false})
+	if err != nil {
 		closeAll(stderr)
 	}
 	return stdout, stderr, err

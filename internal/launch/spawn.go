@@ -72,7 +72,8 @@ func (s *spawner) findProgram() (err error) {
 
 // open returns the PEs' end of the parent-death pipe.
 func (s *spawner) open() (deathPipe *os.File, err error) {
-	if s.null, err = os.Open(os.DevNull); err != nil {
+	s.null, err = os.Open(os.DevNull)
+	if err != nil {
 		return nil, err
 	}
 	s.owned = append(s.owned, s.null)

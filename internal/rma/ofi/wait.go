@@ -34,7 +34,8 @@ func (w *waker) openWaker() (err error) {
 
 // Wake implements rma.Transport.
 func (w *waker) Wake() {
-	if w.woken.CompareAndSwap(false, true) {
+	first := w.woken.CompareAndSwap(false, true)
+	if first {
 		_, _ = w.writer.Write([]byte{0}) // the pipe is open and empty
 	}
 }
@@ -46,7 +47,8 @@ func (n *Network) Wait(timeout time.Duration) {
 	if n.anyBusy.Load() || n.fabric.waitFD < 0 {
 		timeout = min(timeout, retryEvery)
 	}
-	if n.block(n.readerFD, timeout) {
+	woken := n.block(n.readerFD, timeout)
+	if woken {
 		// A Wake between these two finds woken set, and is answered by this return.
 		_, _ = n.reader.Read(make([]byte, 1))
 		n.woken.Store(false)

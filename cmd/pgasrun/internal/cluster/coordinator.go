@@ -155,7 +155,8 @@ func (c *coordinator) logIn(p plan, env config.Settings) error {
 
 // serve handles one host's messages, and ends its login.
 func (c *coordinator) serve(r *remote, executable []byte) {
-	if r.greet(executable) {
+	r.greet(executable)
+	if r.greeted {
 		for m := r.receive(); m != nil; m = r.receive() {
 			c.mu.Lock()
 			c.handle(r, m)

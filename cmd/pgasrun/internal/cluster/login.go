@@ -93,8 +93,8 @@ func startLogin(host string, words []string, timeout time.Duration) (*login, err
 }
 
 // greet sends the supervisor's executable, if there is one, and opens the connection once the
-// supervisor has spoken. It reports whether the connection is open.
-func (l *login) greet(executable []byte) bool {
+// supervisor has spoken.
+func (l *login) greet(executable []byte) {
 	go l.upload(executable)
 	from, greeting := bufio.NewReader(l.conn), make(chan string, 1)
 	go func() {
@@ -118,7 +118,6 @@ func (l *login) greet(executable []byte) bool {
 	if l.greeted {
 		l.open(from)
 	}
-	return l.greeted
 }
 
 func (l *login) upload(executable []byte) {
