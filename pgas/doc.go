@@ -1,5 +1,6 @@
 // Package pgas runs a job: several processes, called PEs, that execute one
-// program and share a symmetric heap.
+// program and share a symmetric heap. They run on one machine, or on several
+// if the program is built with -tags libfabric.
 //
 //	func main() {
 //		pgas.Main(func(pe *pgas.PE) error {
