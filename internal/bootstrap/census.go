@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/rma/ofi"
+	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -116,8 +116,8 @@ func (l *Link) invite(client *pmiClient, pes int) (lead *leader, err error) {
 	}
 	invited := invitation{key: rand.Text(), hosts: len(c.Names)}
 	if invited.hosts > 1 {
-		if !ofi.Built {
-			return nil, fmt.Errorf("the job spans machines (PE 0 is on %s and PE %d on %s), but %w", c.Names[0], c.Leaders[1], c.Names[1], ofi.ErrNotBuilt)
+		if !rma.HasFabric {
+			return nil, fmt.Errorf("the job spans machines (PE 0 is on %s and PE %d on %s), but %w", c.Names[0], c.Leaders[1], c.Names[1], rma.ErrNoFabric)
 		}
 		lead, invited.contact, err = listenForLeaders(c)
 		if err != nil {

@@ -9,6 +9,12 @@ import (
 	"github.com/goshmem/goshmem/internal/rma/sim"
 )
 
+// HasFabric reports whether this program can connect hosts.
+const HasFabric = ofi.Built
+
+// ErrNoFabric is the error of Connect in a program that was built without libfabric.
+var ErrNoFabric = ofi.ErrNotBuilt
+
 // Network says how the nodes of a job reach each other.
 type Network struct {
 	// For simulated nodes: zeroed memory of SimulationSize that all PEs share, and a seed.
