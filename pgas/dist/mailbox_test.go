@@ -173,6 +173,32 @@ func TestMailboxesAnswerEachOtherUnderBackPressure(t *testing.T) {
 	}, 1, 2, 5)
 }
 
+// PE 0 puts several batches of items off, by sending them to itself, until PE 1 has answered.
+func TestItemsSentToSelfDoNotStarveOthers(t *testing.T) {
+	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
+		const items = 200
+		answered, done, deadline := false, 0, time.Now().Add(20*time.Second)
+		answer := dist.NewMailbox(pe.World(), func(int, int) { answered = true })
+		ask := dist.NewMailbox(pe.World(), func(from, _ int) { answer.Send(from, 0) })
+		var work *dist.Mailbox[[128]int]
+		work = dist.NewMailbox(pe.World(), func(_ int, item [128]int) {
+			if answered {
+				done++
+			} else if time.Now().Before(deadline) {
+				work.Send(0, item)
+			}
+		})
+		if pe.Rank() == 0 {
+			ask.Send(1, 0)
+			for range items {
+				work.Send(0, [128]int{})
+			}
+		}
+		dist.Drain(pe.World())
+		testkit.Equal(t, "items done", sum(pe.World(), done), items)
+	})
+}
+
 // All PEs flood one, and then send ten times as much.
 func TestFloodTakesBoundedMemory(t *testing.T) {
 	pgastest.Run(t, 4, func(t *testing.T, pe *pgas.PE) {

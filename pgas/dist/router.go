@@ -119,8 +119,9 @@ func (r *router) settle(call string, to int) {
 	}
 }
 
-// poll handles the caller's batches for itself and some that have come from others,
-// and reports whether there were any. The limit lets a flooded PE's Send return.
+// poll handles some batches that have come from others, then those that the caller has
+// posted to itself so far, and reports whether there were any. The first limit lets a flooded
+// PE's Send return. The second keeps a handler that sends to its own PE from starving the rest.
 func (r *router) poll() (handled bool) {
 	if r.size > 1 {
 		r.inbox.open(r.wire, r.tag(), r.batchSize)
@@ -128,7 +129,7 @@ func (r *router) poll() (handled bool) {
 			handled = true
 		}
 	}
-	for len(r.routes[r.rank].queue) > 0 {
+	for range len(r.routes[r.rank].queue) {
 		r.takeOwn()
 		handled = true
 	}
