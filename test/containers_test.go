@@ -16,6 +16,7 @@ func TestContainerMismatchesAreReported(t *testing.T) {
 		"array-lengths": {`PE 0 +dist.NewArray\[int\]\(length 9, block 5\)`, `PE 1 .*length 10`},
 		"mailbox-types": {`PE 0 +dist.NewMailbox\(Mailbox\[\[\]uint8\]\)`, `PE 1 .*Mailbox\[string\]`},
 		"value-types":   {`PE 0 +collective.BroadcastValue\(root 0, \[\]uint8\)`, `PE 1 .*string`},
+		"lookup-maps":   {`PE 0 +dist.Lookup\(container 1\)`, `PE 1 +dist.Lookup\(container 2\)`},
 		"drain-barrier": {`PE 0 +Barrier`, `PE 1 +dist.Drain.* containers\.go:\d+`},
 	} {
 		run(t, subject, "-n", "2", name).ends(1, "found mismatched collectives").ends(1, want...)

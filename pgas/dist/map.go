@@ -36,7 +36,11 @@ type entry[K comparable, V any] struct {
 	value V
 }
 
-var newMapKind = team.NewKind("dist.NewMap")
+var (
+	newMapKind = team.NewKind("dist.NewMap")
+	lenKind    = team.NewKind("dist.Len", "container")
+	lookupKind = team.NewKind("dist.Lookup", "container")
+)
 
 // NewMap is a collective call that makes an empty map. When a key that has a value is
 // put again, it gets merge(old, value). One PE's puts are merged in order, and different
@@ -184,7 +188,7 @@ func (m *Map[K, V]) Local() map[K]V {
 // Len is a collective call that drains the team, and returns the number of keys on all members.
 func (m *Map[K, V]) Len() int {
 	m.mailbox.check("dist: Len")
-	Drain(m.team)
+	m.drainFor(lenKind)
 	return collective.ReduceValue(m.team, collective.Sum, len(m.local))
 }
 
@@ -200,7 +204,7 @@ func (m *Map[K, V]) Lookup(keys []K) map[K]V {
 		asked[to] = append(asked[to], key)
 		questions[to] = append(append(questions[to], 0), m.encodeKey(call, m.keys.Append, key)...) // a key may take no bytes
 	}
-	Drain(m.team)
+	m.drainFor(lookupKind)
 
 	answers := make([][]byte, members)
 	for from, question := range exchange(m.team, questions) {
@@ -219,6 +223,16 @@ func (m *Map[K, V]) Lookup(keys []K) map[K]V {
 		}
 	}
 	return found
+}
+
+// drainFor drains the team, and checks that all members are making the same call on the
+// same map. The collectives that follow carry only numbers and bytes, so they cannot tell.
+func (m *Map[K, V]) drainFor(kind *team.Kind) {
+	Drain(m.team)
+	core := m.mailbox.router.team
+	core.Begin(kind, nil, team.Args{A: m.mailbox.id}, 0)
+	core.Step()
+	core.End()
 }
 
 // answer returns for each key in question a 0 byte, or a 1 byte and its value.

@@ -50,6 +50,10 @@ func init() {
 		"value-types": odd(
 			func(pe *pgas.PE) { collective.BroadcastValue(pe.World(), "", 0) },
 			func(pe *pgas.PE) { collective.BroadcastValue(pe.World(), []byte{}, 0) }),
+		"lookup-maps": func(pe *pgas.PE) {
+			both := []*dist.Map[int, int]{dist.NewMap[int, int](pe.World(), nil), dist.NewMap[int, int](pe.World(), nil)}
+			both[pe.Rank()%2].Lookup([]int{1})
+		},
 		"drain-barrier": func(pe *pgas.PE) {
 			ignoring[int](pe)
 			odd(func(pe *pgas.PE) { dist.Drain(pe.World()) }, barrier)(pe)
