@@ -2,7 +2,7 @@ package main
 
 import (
 	"bufio"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -28,7 +28,7 @@ func readWords(name string, part, parts int, use func(word string)) error {
 	for words.Scan() {
 		use(words.Text())
 	}
-	return errors.Join(startErr, endErr, words.Err())
+	return cmp.Or(startErr, endErr, words.Err())
 }
 
 // boundary returns where a part starts: at the first ASCII space from its even share
