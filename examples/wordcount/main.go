@@ -1,5 +1,6 @@
 // Wordcount prints the most frequent words of a text file. Each PE reads its own
-// range of the file, and a distributed map adds up the counts.
+// range of the file, and a distributed map adds up the counts. Words are split at
+// Unicode white space, as by strings.Fields, and keep their case and punctuation.
 package main
 
 import (

@@ -12,6 +12,7 @@ import (
 
 // Mailbox sends Ts to the members of a team, each of which runs a handler on the
 // items that it gets. Those from one sender are handled in the order they were sent.
+// Only one goroutine at a time may use a team's mailboxes and maps.
 type Mailbox[T any] struct {
 	// live is outboxes until Free and then nil, so one test covers both misuses of Send.
 	live     []outbox[T]

@@ -13,7 +13,8 @@ import (
 )
 
 // Map is a map that is spread over the members of a team. Each key has an owner,
-// which keeps it in a Go map.
+// which keeps it in a Go map. Only one goroutine at a time may use a team's
+// mailboxes and maps.
 type Map[K comparable, V any] struct {
 	team     *pgas.Team
 	mailbox  *Mailbox[entry[K, V]]
