@@ -152,6 +152,15 @@ func TestCMistakes(t *testing.T) {
 	}
 }
 
+// Another thread may carry out a non-blocking transfer, so the call itself must find the fault.
+func TestCBadBuffersBetweenNodes(t *testing.T) {
+	program := compile(t, "testdata/mistakes.c")
+	for name, routine := range map[string]string{"late source": "shmem_long_put_nbi", "late dest": "shmem_long_get_nbi"} {
+		run(t, "PGAS_SIMULATE=2", "PGAS_SEED=1", installed(t, "bin/oshrun"), "-np", "2", program, name).
+			ends(1, fmt.Sprintf(`^pgas: PE 1 failed: %s at %s: segmentation fault`, routine, markedLine(t, "mistakes.c", name)))
+	}
+}
+
 func TestCReports(t *testing.T) {
 	program := compile(t, "testdata/mistakes.c")
 	at := func(name string) string { return " +" + markedLine(t, "mistakes.c", name) }

@@ -6,7 +6,8 @@ package main
 import "C"
 
 import (
-	"runtime"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/rma"
@@ -18,18 +19,27 @@ func target(pe C.int, offset, size C.size_t) rma.Target {
 	return rma.Target{PE: int(pe), Memory: segment(int(pe))[offset:][:size], Event: wakeups.Eventcount(int(pe))}
 }
 
-// lateBuffer is buffer for memory that another goroutine may use later, where a fault would print a Go trace.
-func lateBuffer(address C.uintptr_t, size C.size_t) []byte {
+// lateBuffer is buffer for memory that another goroutine may use later, where a fault would
+// print a Go trace. So it probes a word of each page now.
+func lateBuffer(address C.uintptr_t, size C.size_t, probe func(*uint32)) []byte {
+	const minPageSize = 4096
 	memory := buffer(address, size)
-	runtime.KeepAlive(memory[0] | memory[size-1])
+	for at := address &^ 3; at < address+size; at += minPageSize - at%minPageSize {
+		probe(*(**uint32)(unsafe.Pointer(&at)))
+	}
 	return memory
 }
+
+func probeRead(word *uint32) { atomic.LoadUint32(word) }
+
+// probeWrite changes nothing, even while another thread writes the bytes beside the buffer.
+func probeWrite(word *uint32) { atomic.AddUint32(word, 0) }
 
 //export go_put
 func go_put(pe C.int, offset C.size_t, source C.uintptr_t, size C.size_t, nbi C.bool) {
 	defer reportPanic()
 	if nbi {
-		job.Current.RMA.PutNBI(target(pe, offset, size), lateBuffer(source, size))
+		job.Current.RMA.PutNBI(target(pe, offset, size), lateBuffer(source, size, probeRead))
 	} else {
 		job.Current.RMA.Put(target(pe, offset, size), buffer(source, size))
 	}
@@ -39,7 +49,7 @@ func go_put(pe C.int, offset C.size_t, source C.uintptr_t, size C.size_t, nbi C.
 func go_get(pe C.int, offset C.size_t, dest C.uintptr_t, size C.size_t, nbi C.bool) {
 	defer reportPanic()
 	if nbi {
-		job.Current.RMA.GetNBI(lateBuffer(dest, size), target(pe, offset, size))
+		job.Current.RMA.GetNBI(lateBuffer(dest, size, probeWrite), target(pe, offset, size))
 	} else {
 		job.Current.RMA.Get(buffer(dest, size), target(pe, offset, size))
 	}
@@ -67,16 +77,21 @@ func operation(a C.struct_atomic) rma.Atomic {
 
 //export go_update
 func go_update(pe C.int, offset C.size_t, a C.struct_atomic) {
+	defer reportPanic()
 	job.Current.RMA.Update(target(pe, offset, C.size_t(a.size)), operation(a))
 }
 
 //export go_fetch
 func go_fetch(pe C.int, offset C.size_t, a C.struct_atomic) C.uint64_t {
+	defer reportPanic()
 	return C.uint64_t(job.Current.RMA.Fetch(target(pe, offset, C.size_t(a.size)), operation(a)))
 }
 
 //export go_fence
-func go_fence() { self.Fence() }
+func go_fence() {
+	defer reportPanic()
+	self.Fence()
+}
 
 //export go_quiet
 func go_quiet() {
@@ -91,4 +106,7 @@ func go_quiet_on(pe C.int) {
 }
 
 //export go_poll
-func go_poll() { job.Current.RMA.Poll() }
+func go_poll() {
+	defer reportPanic()
+	job.Current.RMA.Poll()
+}

@@ -31,6 +31,7 @@ func spinPolls() C.int {
 
 //export go_wait
 func go_wait(condition *C.struct_condition) C.int {
+	defer reportPanic()
 	start := diag.Start()
 	holds := func() bool { return bool(C.condition_holds(condition)) }
 	_ = park.Until(context.Background(), wakeups.Eventcount(self.Rank()), holds, describedByC) // never cancelled

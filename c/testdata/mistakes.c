@@ -19,6 +19,7 @@ int main(int argc, char **argv) {
     begin();
     long on_stack = 0, *block = shmem_malloc(64);
     long *unmapped = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    long *read_only = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     shmem_team_t team;
     shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, pes, NULL, 0, &team);
 
@@ -34,6 +35,8 @@ int main(int argc, char **argv) {
         CASE("root") shmem_long_broadcast(team, many, many, 1, pes); // site: root
         CASE("outsider") shmem_barrier(0, 0, 1, sync_array); // site: outsider
         CASE("wild") shmem_long_sum_reduce(team, many, unmapped, 2); // site: wild
+        CASE("late source") shmem_long_put_nbi(many, unmapped, 2, 0); // site: late source
+        CASE("late dest") shmem_long_get_nbi(read_only, many, 2, 0); // site: late dest
         CASE("null") shmem_long_sum_reduce(team, NULL, many, 2); // site: null
         CASE("context") shmem_ctx_long_p(SHMEM_CTX_INVALID, &word, 1, 0); // site: context
         CASE("calls") shmem_long_sum_reduce(SHMEM_TEAM_WORLD, many, many, 3); // site: calls

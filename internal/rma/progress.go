@@ -105,8 +105,8 @@ func (e *Endpoint) Poll() {
 		e.programActive.Store(true)
 	}
 	if e.mu.TryLock() { // or else the holder is at work, and a later poll will do
+		defer e.mu.Unlock() // a fault in a C program's buffer is a panic
 		e.step()
-		e.mu.Unlock()
 	}
 }
 
