@@ -72,6 +72,10 @@ INLINE void require_job(struct call call) {
     if (!LIKELY(job.pes)) fail_uninitialised(call);
 }
 
+// Destructors and exit handlers may run after the implicit shmem_finalize, or in a child of fork. What they would
+// release is then left alone.
+INLINE bool is_past_cleanup(void) { return job.exiting || job.forked; }
+
 // life.c
 
 void initialise(struct call call);

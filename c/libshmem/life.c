@@ -91,7 +91,7 @@ void initialise_once(struct call call) {
 }
 
 void finalize(struct call call) {
-    if (job.exiting || job.forked) return; // from an exit handler or a destructor
+    if (is_past_cleanup()) return;
     pthread_mutex_lock(&life);
     require_job(call);
     inits--;

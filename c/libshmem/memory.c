@@ -96,7 +96,7 @@ static void check_block(struct call call, const void *block) {
 }
 
 void release(struct call call, void *block) {
-    if (!block || job.exiting || job.forked) return; // a destructor may run after the implicit shmem_finalize
+    if (!block || is_past_cleanup()) return;
     check_block(call, block);
     struct request request = {block, 0, 0};
     enter(call, describe_request, &request);

@@ -10,6 +10,7 @@
 
 static struct team teams[TEAM_SLOTS];
 static int slots_used = FIRST_SPLIT_SLOT; // those from here on never held a team
+static int maybe_free = FIRST_SPLIT_SLOT; // those below it are all taken
 static pthread_mutex_t slots = PTHREAD_MUTEX_INITIALIZER;
 
 static shmem_team_t handle_of(int slot) {
@@ -33,11 +34,12 @@ static const struct team *find(struct call call, shmem_team_t team) { return &te
 
 static int take_slot(struct call call) {
     pthread_mutex_lock(&slots);
-    int slot = FIRST_SPLIT_SLOT;
+    int slot = maybe_free;
     while (slot < slots_used && teams[slot].taken) slot++;
     if (slot == TEAM_SLOTS) fail(call, "this PE is in %d teams, which is the limit: destroy some", TEAM_SLOTS - WORLD_SLOT);
     if (slot == slots_used) slots_used++;
     teams[slot].taken = true;
+    maybe_free = slot + 1;
     pthread_mutex_unlock(&slots);
     return slot;
 }
@@ -46,6 +48,7 @@ static void vacate(int slot) {
     pthread_mutex_lock(&slots);
     free(teams[slot].pes);
     teams[slot] = (struct team){.generation = slot < FIRST_SPLIT_SLOT ? 0 : teams[slot].generation + 1};
+    if (slot >= FIRST_SPLIT_SLOT && slot < maybe_free) maybe_free = slot;
     pthread_mutex_unlock(&slots);
 }
 
@@ -147,7 +150,7 @@ DEFINE(int, shmem_team_split_2d,
 }
 
 DEFINE(void, shmem_team_destroy, (shmem_team_t team)) {
-    if (team == SHMEM_TEAM_INVALID || job.exiting) return;
+    if (team == SHMEM_TEAM_INVALID || is_past_cleanup()) return;
     int slot = slot_of(CALL, team);
     if (slot < FIRST_SPLIT_SLOT) fail(CALL, "a predefined team lasts until shmem_finalize");
     quiet(CALL); // as destroying its contexts would
@@ -187,7 +190,7 @@ DEFINE(int, shmem_team_create_ctx, (shmem_team_t team, long options, shmem_ctx_t
 
 DEFINE(void, shmem_ctx_destroy, (shmem_ctx_t ctx)) {
     if (ctx == SHMEM_CTX_DEFAULT) fail(CALL, "SHMEM_CTX_DEFAULT lasts until shmem_finalize");
-    if (ctx != SHMEM_CTX_INVALID && !job.exiting) quiet(CALL);
+    if (ctx != SHMEM_CTX_INVALID && !is_past_cleanup()) quiet(CALL);
 }
 
 DEFINE(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t *team)) {

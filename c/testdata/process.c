@@ -9,15 +9,26 @@
 
 static int global = 1;
 
+static shmem_team_t team;
+static shmem_ctx_t ctx;
+
+static void clean_up(void) {
+    shmem_ctx_destroy(ctx);
+    shmem_team_destroy(team);
+    shmem_finalize();
+}
+
 static void forks(void) {
     int go[2], status;
     CHECK(pipe(go) == 0);
+    CHECK(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, pes, NULL, 0, &team) == 0 && shmem_ctx_create(0, &ctx) == 0);
     global = 2;
     pid_t child = fork();
     if (child == 0) {
         char byte;
         int seen = read(go[0], &byte, 1) == 1 ? *(volatile int *)&global : 0;
         global = 3;
+        atexit(clean_up);
         exit(seen == 2 ? 0 : 1); // must not finalize
     }
     global = 4;
