@@ -99,7 +99,8 @@ func openFabric(library string) (*fabric, error) {
 		return nil, fmt.Errorf("libfabric has no provider of reliable messages and RMA between hosts, with FI_PROVIDER=%q: "+
 			"check that a network interface is up, and set FI_PROVIDER to tcp or another that fi_info lists", os.Getenv("FI_PROVIDER"))
 	case err != nil:
-		return nil, fmt.Errorf("cannot start libfabric (%s: %w): set FI_LOG_LEVEL=warn to see why, or FI_PROVIDER to try another provider", C.GoString(c.failed), err)
+		return nil, fmt.Errorf("cannot start libfabric (%s: %w): check any interface or range of ports that an FI_ variable names, "+
+			"or set FI_LOG_LEVEL=warn to see why, or FI_PROVIDER to try another provider", C.GoString(c.failed), err)
 	}
 
 	name := make([]byte, C.OFI_NAME_MAX)

@@ -35,6 +35,14 @@ func TestOpenNamesWhatIsMissing(t *testing.T) {
 	p.failsWith("PE 0 does not use libfabric's provider", "FI_PROVIDER")
 }
 
+func TestOpenWithoutAFreePort(t *testing.T) {
+	asPE(t, func(*pe) {})
+	hosts := testkit.NewHosts(t, 1)
+	onePort := []string{"FI_PROVIDER=tcp", "FI_TCP_PORT_LOW_RANGE=5000", "FI_TCP_PORT_HIGH_RANGE=5000"}
+	start(t, hosts, 0, setup{Size: 1}, onePort...).address()
+	start(t, hosts, 0, setup{Size: 1}, onePort...).failsWith("cannot start libfabric", "range of ports")
+}
+
 func TestGoKeepsItsSignals(t *testing.T) {
 	asPE(t, func(*pe) {
 		var none *ofi.Config
