@@ -61,7 +61,7 @@ func Stall(d time.Duration) Option {
 // The network between them delays and reorders all that the memory model allows, so a
 // missing Fence or Quiet shows up. With more nodes than PEs each PE has its own, and 0
 // or 1 is no simulation. PGAS_SIMULATE overrides it, and PE 0's holds for all. A job on
-// several hosts ignores it.
+// several hosts ignores it, and so does an Init after the process's first.
 func Simulate(nodes int) Option {
 	if nodes < 0 {
 		panic(fmt.Sprintf("pgas: Simulate(%d): negative number of nodes", nodes))

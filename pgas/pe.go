@@ -31,6 +31,9 @@ func (pe *PE) Rank() int { return pe.job.Rank }
 // Size returns the number of PEs.
 func (pe *PE) Size() int { return pe.job.Size }
 
+// String describes the PE, as in "PE 1 of 4".
+func (pe *PE) String() string { return fmt.Sprintf("PE %d of %d", pe.Rank(), pe.Size()) }
+
 // World returns the team of all PEs, in which team ranks are PE numbers.
 func (pe *PE) World() *Team { return (*Team)(pe.world) }
 

@@ -26,6 +26,9 @@ func (t *Team) Rank() int { return t.checked("pgas: Rank").Rank() }
 // Size returns the number of members.
 func (t *Team) Size() int { return t.checked("pgas: Size").Size() }
 
+// String names the team as reports do, as in "team 8 of PEs 0-1" or "world team of 4".
+func (t *Team) String() string { return (*team.Team)(t).String() }
+
 // WorldRank returns the PE number of a member. Out of range it returns -1, which
 // suits the edges of a grid.
 func (t *Team) WorldRank(rank int) int { return t.checked("pgas: WorldRank").WorldRank(rank) }

@@ -2,7 +2,6 @@ package team
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -108,7 +107,7 @@ func (t *Team) describeCall() string {
 		text += "(" + strings.Join(args, ", ") + ")"
 	}
 	if t.members != nil {
-		text += fmt.Sprintf(" on team %d of %s", t.id, diag.Ranks(slices.Sorted(slices.Values(t.members))))
+		text += " on " + t.String()
 	}
 	return text
 }

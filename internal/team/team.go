@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
@@ -39,6 +40,17 @@ type Team struct {
 
 // WorldID is the ID of the team of all PEs.
 const WorldID = 0
+
+// String names the team as reports do. It accepts a team that cannot be used.
+func (t *Team) String() string {
+	switch {
+	case t == nil || t.job == nil:
+		return "<nil>"
+	case t.members == nil:
+		return fmt.Sprintf("world team of %d", t.size)
+	}
+	return fmt.Sprintf("team %d of %s", t.id, diag.Ranks(slices.Sorted(slices.Values(t.members))))
+}
 
 // Check returns t, or panics in the name of call if it cannot be used.
 func (t *Team) Check(call string) *Team {
