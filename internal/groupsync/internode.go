@@ -1,7 +1,6 @@
 package groupsync
 
 import (
-	"bytes"
 	"slices"
 	"sync/atomic"
 
@@ -19,7 +18,7 @@ import (
 // one 2^r nodes back, so ⌈log₂ nodes⌉ rounds tell it of all. Every node has Flags for
 // every member. Those of a remote member hold only a copy of its payload.
 //
-// Payloads start as zeros, so only the bytes up to the last that is not zero need to
+// Payloads start as zeros, so only the words up to the last that is not zero need to
 // travel. A barrier sends one word a round.
 
 // NodeFlags is the shared memory that a group of several nodes needs on each. It starts zeroed.
@@ -104,7 +103,7 @@ type Internode struct {
 // Step is Group's Arrive and Wait, for the members on all nodes.
 func (g *Internode) Step(tag uint32, describe func() string) (agreed bool) {
 	step := g.local.Steps() + 1
-	g.local.own.widths[step%2] = len(bytes.TrimRight(g.local.NextPayload()[:], "\x00"))
+	g.local.own.widths[step%2] = g.local.NextPayload().width()
 	g.local.Arrive(tag)
 	if !g.local.Wait(describe) {
 		return false
@@ -125,6 +124,15 @@ func (g *Internode) Step(tag uint32, describe func() string) (agreed bool) {
 	// All have arrived at this step, so nobody reads the payload of the one before.
 	clear(g.local.NextPayload()[:])
 	return true
+}
+
+// width returns the payload's length, up to its last word that is not zero.
+func (p *Payload) width() int {
+	words := mem.Slice[uint64](p[:])
+	for len(words) > 0 && words[len(words)-1] == 0 {
+		words = words[:len(words)-1]
+	}
+	return 8 * len(words)
 }
 
 // exchange is the leader's part. Like payloads, the copies exist twice: a leader that writes

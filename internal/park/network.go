@@ -1,6 +1,7 @@
 package park
 
 import (
+	"context"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/host"
@@ -17,10 +18,11 @@ type Network interface {
 }
 
 // A wait polls for a few round trips. While other PEs keep sending, it polls on, since
-// it answers them in half the time that the progress goroutine takes.
+// it answers them in half the time that the progress goroutine takes. It parks in the
+// end all the same, since reports list only parked waits.
 const (
 	pollNetworkFor = 100 * time.Microsecond
-	serveFor       = 5 * time.Millisecond
+	serveFor       = 500 * time.Millisecond
 
 	// RMA shows no packets, but a poll that takes this long has moved its bytes.
 	workingPoll = 10 * time.Microsecond
@@ -29,14 +31,14 @@ const (
 // pollNetwork is the first phases of a wait in a job of several nodes. At first it
 // neither calls Gosched, which wakes a thread for the spare P, nor heeds a busy core,
 // since that is usually the progress goroutine standing in for waiters that sleep.
-func pollNetwork(start time.Duration, ready func() bool) bool {
+func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) bool {
 	network := process.Network
 	polled := func() bool {
 		network.Poll()
 		return ready()
 	}
 	last, moves := start, network.Moves()
-	for now := start; !process.Oversubscribed && now-last < pollNetworkFor && now-start < serveFor; {
+	for now := start; !process.Oversubscribed && now-last < pollNetworkFor && now-start < serveFor && ctx.Err() == nil; {
 		if polled() {
 			return true
 		}

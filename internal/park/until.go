@@ -47,7 +47,7 @@ func Spin(ready func() bool) (ok bool) {
 func Until(ctx context.Context, event Eventcount, ready func() bool, describe func() string) error {
 	start := host.Now()
 	if process.Network != nil {
-		if pollNetwork(start, ready) {
+		if pollNetwork(ctx, start, ready) {
 			return nil
 		}
 	} else if maySpin() && spin(start, ready) || yield(start, ready) {
