@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"testing"
 )
 
@@ -14,8 +15,15 @@ func TestSimulatedJobsReportAsOne(t *testing.T) {
 	matches(t, killed.stderr.String(), "2 simulated nodes: PGAS_SEED=77 ")
 
 	simulated("-n", "5", subject, "barrier-alloc").ends(1, "mismatched collectives", `PE 1 +Alloc\(`, `PEs 0,2-4 +Barrier`)
-	simulated("-n", "6", "-timeout", "2s", subject, "stall").ends(124, stallTable(t)...)
 	simulated("-n", "3", "-profile", subject, "one-computes").ends(0, `waited most for PE 1\.`)
+}
+
+func TestSimulatedJobsReportStalls(t *testing.T) {
+	j := command(t, "PGAS_SIMULATE=3", "PGAS_STALL=300ms", subject, "-n", "6", "stall")
+	release := j.input()
+	j.start().awaitText(&j.stderr, "PE 5")
+	_, _ = fmt.Fprintln(release)
+	j.finish().ends(0, stallTable(t)...)
 }
 
 func TestBadSimulationSettings(t *testing.T) {

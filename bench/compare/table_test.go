@@ -39,7 +39,7 @@ func TestEveryPeerIsTimedFromStartToExit(t *testing.T) {
 				timed = append(timed, p.name)
 			}
 		}
-		if !slices.Equal(timed, []string{"oshmem4", "ompi4", "oshmem5", "ompi5", "mpich"}) {
+		if !slices.Equal(timed, []string{"oshmem4", "ompi4", "oshmem5", "ompi5", "mpich", "ours-c"}) {
 			t.Errorf("with %d PEs, only %v are timed", pes, timed)
 		}
 	}

@@ -71,6 +71,9 @@ func TestRead(t *testing.T) {
 			for i := 0; i < len(c.env); i += 2 {
 				t.Setenv(c.env[i], c.env[i+1])
 			}
+			t.Setenv(SimulateVar, "")
+			t.Setenv(SeedVar, "7")
+			c.want.Seed, c.want.HostTimeout = 7, 10*time.Second
 			if got, err := Read(); got != c.want || err != nil {
 				t.Errorf("%q gives %+v, %v", c.env, got, err)
 			}

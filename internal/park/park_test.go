@@ -43,6 +43,7 @@ func TestNoWakeUpIsLost(t *testing.T) {
 			switch round % 5 {
 			case 0:
 				atomics.Store(flag.On(next), uint64(round+1)<<32) // only the upper half changes
+				pe.Fence()
 				wait.Until(flag, wait.GE, uint64(round+1)<<32)
 			case 1:
 				data.On(next).PutSignal([]int{round}, flag, uint64(round+1)<<32)

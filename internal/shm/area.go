@@ -29,7 +29,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory, which TestLayout
 	// enforces. Only magic and version keep their place for ever.
-	layoutVersion = 8
+	layoutVersion = 9
 )
 
 // Layout returns the version of the shared structures, which all hosts of a job must have.
