@@ -75,7 +75,7 @@ func TestPerNodeAgainstAModel(t *testing.T) {
 }
 
 func TestPerNodeAtomicsMeetInOneWord(t *testing.T) {
-	onPlacements(t, func(t *testing.T, pe *pgas.PE, nodes int) {
+	onPlacements(t, func(t *testing.T, pe *pgas.PE, _ int) {
 		counter, rounds := perNode[int](t, pe, 1).At(0), testkit.Rounds(10000)
 		for range rounds {
 			for target := range pe.Size() {

@@ -146,7 +146,7 @@ func TestNodesShareNoMemory(t *testing.T) {
 
 // Neither PE makes a call that could move the operations on.
 func TestOperationsProgressWithoutCalls(t *testing.T) {
-	testkit.OnNodes(t, 2, 2, func(t *testing.T, pe *pgas.PE) {
+	testkit.OnNodes(t, 2, 2, func(_ *testing.T, pe *pgas.PE) {
 		defer testkit.Watchdog("an operation waited for a call")()
 		ball := pgas.New[int64](pe)
 		own, other := ball.Local(), ball.On(1-pe.Rank())

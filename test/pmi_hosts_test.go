@@ -114,7 +114,7 @@ func TestPMIHostsFailWithOneReport(t *testing.T) {
 		c.subjects(pes, "again-alone").ends(1, "PE 1 died or exited")
 		c.subjects(pes, "barrier-reduce").ends(1, `PE 1 +collective.Reduce\[int\]`, `PEs? 0.* Barrier`).failsOnce("PE . found mismatched")
 	}
-	eachPMILauncher(t, func(t *testing.T, c *pmiCluster) {
+	eachPMILauncher(t, func(_ *testing.T, c *pmiCluster) {
 		check(c, 4) // PE 1 leads its host
 		c.launch("PGAS_LIBFABRIC=/absent", "-n", "4", c.subject, "hello").start().waitForAll().ends(1).failsOnce("PE . failed: cannot load libfabric")
 	})
