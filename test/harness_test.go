@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -208,6 +209,14 @@ func (j *job) ends(status int, patterns ...string) *job {
 	}
 	matches(j.t, said, patterns...)
 	return j
+}
+
+// unsimulated exempts a test from PGAS_SIMULATE: one that has real hosts, times something,
+// or looks at a PE's environment.
+func unsimulated(t *testing.T) {
+	t.Setenv("PGAS_SIMULATE", "")
+	t.Setenv("PGAS_SEED", "")
+	testkit.Must(t, errors.Join(os.Unsetenv("PGAS_SIMULATE"), os.Unsetenv("PGAS_SEED"))) // Setenv restores them
 }
 
 // seedLine follows the report of any failure when PGAS_SIMULATE applies to all tests.

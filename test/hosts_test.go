@@ -26,6 +26,7 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T, hosts int) *cluster {
+	unsimulated(t)
 	t.Cleanup(func() {
 		if *clusterTests && testkit.Tuned && t.Skipped() {
 			t.Error("-cluster allows no test to be skipped")

@@ -126,6 +126,7 @@ func TestGrandchildDoesNotHoldUpTheEnd(t *testing.T) {
 }
 
 func TestAPEsChildIsNoPE(t *testing.T) {
+	unsimulated(t)
 	needsProc(t)
 	run(t, subject, "child").prints(`^(a job of 1\n){3}$`)
 }

@@ -59,6 +59,7 @@ func TestRefusalsAreOneLine(t *testing.T) {
 }
 
 func TestPEsGetArgumentsDirectoryAndCores(t *testing.T) {
+	unsimulated(t)
 	dir, _ := os.Getwd()
 	run(t, subject, "-n", "2", "hello", "a b", "$x").prints(fmt.Sprintf(`PE 1 of 2: sum 1, procs %d, .*args \["a b" "\$x"\], in %s\n`,
 		max(runtime.GOMAXPROCS(0)/2, 1), regexp.QuoteMeta(dir)))
@@ -69,6 +70,7 @@ func TestPEsGetArgumentsDirectoryAndCores(t *testing.T) {
 }
 
 func TestPgasrunOptions(t *testing.T) {
+	unsimulated(t)
 	run(t, pgasrun, "-version").prints(`goshmem \d+\.\d+\.\d+`)
 	run(t, pgasrun, "-help").prints("-timeout", "SHMEM_SYMMETRIC_SIZE", "PGAS_STALL")
 	run(t, pgasrun, "-n", "2", "-heap", "2m", subject, "fill").prints("2097152 bytes .* free under the heap's cap")
@@ -137,6 +139,7 @@ func TestConcurrentJobsAreIsolated(t *testing.T) {
 }
 
 func TestBench(t *testing.T) {
+	unsimulated(t)
 	for _, n := range []string{"1", "3"} {
 		run(t, bench, "-quick", "-n", n).prints(`^ring_hop [\d.]+\n(\S+ [\d.]+\n)+$`, "start_to_exit")
 	}
