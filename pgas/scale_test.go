@@ -116,7 +116,7 @@ func TestSplitWithNoRoomFailsOnAll(t *testing.T) {
 	if !testkit.Tuned {
 		t.Skip("without hole punching, Finalize would read the whole full arena")
 	}
-	pgastest.Run(t, 3, func(t *testing.T, pe *pgas.PE) {
+	testkit.OnNodes(t, 3, 1, func(t *testing.T, pe *pgas.PE) {
 		arena := job.Current.Arena
 		for size := 1 << 30; size >= 1024 && pe.Rank() == 2; {
 			if _, err := arena.Alloc(size); err != nil {

@@ -43,7 +43,7 @@ func TestClosedOutputEndsTheJobQuietly(t *testing.T) {
 
 func TestOpenLineLosesNoOtherLine(t *testing.T) {
 	log := run(t, subject, "-n", "2", "redraw").ends(0).stdout.String()
-	testkit.Equal(t, "lines", strings.Count(log, "\n"+strings.Repeat("x", 999)), 5000)
+	testkit.Equal(t, "lines", strings.Count("\n"+log, "\n"+strings.Repeat("x", 999)), 5000) // either PE may be first
 }
 
 // fullPipe returns a blocking pipe that has no room, and the number of bytes in it.
