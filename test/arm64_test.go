@@ -52,15 +52,15 @@ func TestArm64TransfersOrderTheirLoads(t *testing.T) {
 	if err := build.Run(); err != nil {
 		t.Fatalf("%v: %s", err, &build.stderr)
 	}
-	const barrier = `CALL\s+\S+/fence\.Acquire\b`
+	const barrier = `CALL\s+\S+/mem\.AcquireFence\b`
 	for function, want := range map[string]string{
-		`ordered\.Word`:                       `handle\.go:\d+\)\s+LDAR\s`,
-		`ordered\.Narrow`:                     `handle\.go:\d+\)\s+LDARW\s`,
+		`ordered\.Word`:                       `access\.go:\d+\)\s+LDAR\s`,
+		`ordered\.Narrow`:                     `access\.go:\d+\)\s+LDARW\s`,
 		`ordered\.Byte`:                       barrier,
 		`ordered\.Unaligned`:                  barrier,
 		`ordered\.Wide`:                       barrier,
-		`Array\[go\.shape\.int\]\.get`:        barrier,
-		`Array\[go\.shape\.int\]\.put`:        barrier,
+		`Array\[go\.shape\.int\]\.getLocally`: barrier,
+		`Array\[go\.shape\.int\]\.putLocally`: barrier,
 		`Array\[go\.shape\.int\]\.GetStrided`: barrier,
 		`Array\[go\.shape\.int\]\.PutStrided`: barrier,
 	} {
