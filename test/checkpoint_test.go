@@ -18,6 +18,7 @@ func TestCheckpointOnAFullDisk(t *testing.T) {
 }
 
 func TestCheckpointOnAFullExt4(t *testing.T) {
+	long(t)
 	image := t.TempDir() + "/image"
 	run(t, needs(t, "mkfs.ext4"), "-q", "-b", "4096", image, "40m").ends(0)
 	mounted := []string{needs(t, "unshare"), "--mount", "sh", "-c", `mount -o loop "$0" "$1" && cd "$1" && shift && exec "$@"`, image, t.TempDir()}
@@ -32,6 +33,7 @@ func TestCheckpointOnAFullExt4(t *testing.T) {
 }
 
 func TestCheckpointSurvivesKills(t *testing.T) {
+	long(t)
 	t.Run("interleaved", func(t *testing.T) { killCheckpoints(t, "4", 1000) })
 	t.Run("in long runs", func(t *testing.T) { killCheckpoints(t, "2", 2700) })
 }

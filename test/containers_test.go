@@ -46,6 +46,7 @@ func TestHostsRunContainers(t *testing.T) {
 }
 
 func TestTutorialsSecondProgram(t *testing.T) {
+	long(t)
 	text, err := os.ReadFile("../docs/tutorial.md")
 	testkit.Must(t, err)
 	program, dir := regexp.MustCompile("(?s)## 8.*?```go\n(package main\n.*?)```").FindSubmatch(text)[1], t.TempDir()
@@ -62,10 +63,12 @@ func TestTutorialsSecondProgram(t *testing.T) {
 }
 
 func TestContainerBenchmarksRun(t *testing.T) {
+	long(t)
 	run(t, bench, "-quick", "-sweep", "containers", "-n", "3").prints(`^(\S+ [\d.]+\n)+$`, "wordcount/map")
 }
 
 func TestContainersHotCallsAreInlined(t *testing.T) {
+	long(t)
 	output, err := exec.Command("go", "build", "-gcflags=-S", "-o", os.DevNull, "./hotdist").CombinedOutput()
 	testkit.Must(t, err)
 	for _, call := range callsIn(t, string(output), "main.hot") {

@@ -131,6 +131,7 @@ var chaosRounds = flag.Int("chaos", 50, "rounds of TestChaos")
 // TestChaos kills any process, the supervisor too, during start-up or a loop of
 // allocations, barriers and locks.
 func TestChaos(t *testing.T) {
+	long(t)
 	needsProc(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range *chaosRounds {

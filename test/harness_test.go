@@ -211,6 +211,13 @@ func (j *job) ends(status int, patterns ...string) *job {
 	return j
 }
 
+// long marks a test that compiles programs of its own or runs many jobs.
+func long(t *testing.T) {
+	if os.Getenv("LONG_TESTS") == "" {
+		t.Skip("set LONG_TESTS=1, as .ci/run does")
+	}
+}
+
 // unsimulated exempts a test from PGAS_SIMULATE: one that has real hosts, times something,
 // or looks at a PE's environment.
 func unsimulated(t *testing.T) {

@@ -26,6 +26,9 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T, hosts int) *cluster {
+	if !*clusterTests {
+		long(t)
+	}
 	unsimulated(t)
 	t.Cleanup(func() {
 		if *clusterTests && testkit.Tuned && t.Skipped() {

@@ -38,6 +38,7 @@ func loopbackOnly(t *testing.T) []string {
 }
 
 func TestMPILaunchers(t *testing.T) {
+	long(t)
 	unsimulated(t)
 	for name := range mpiOptions {
 		t.Run(name, func(t *testing.T) {

@@ -79,6 +79,7 @@ func TestProfile(t *testing.T) {
 }
 
 func TestTrafficTag(t *testing.T) {
+	long(t)
 	counting := t.TempDir() + "/subject"
 	if output, err := exec.Command("go", "build", buildTags("pgastraffic"), "-o", counting, "./subject").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)

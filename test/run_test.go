@@ -85,6 +85,7 @@ func TestPgasrunOptions(t *testing.T) {
 }
 
 func TestWrappers(t *testing.T) {
+	long(t)
 	run(t, pgasrun, "-n", "2", "go", "run", buildTags(""), "./subject", "hello").prints("PE 1 of 2: sum 1")
 	run(t, pgasrun, "-n", "2", "sh", "-c", `"$0" hello; echo after`, subject).prints("PE 1 of 2: sum 1", "after")
 	run(t, pgasrun, "-n", "2", "sh", "-c", `"$0" hello && "$0" hello`, subject).ends(1, "is taken")
@@ -139,6 +140,7 @@ func TestConcurrentJobsAreIsolated(t *testing.T) {
 }
 
 func TestBench(t *testing.T) {
+	long(t)
 	unsimulated(t)
 	for _, n := range []string{"1", "3"} {
 		run(t, bench, "-quick", "-n", n).prints(`^ring_hop [\d.]+\n(\S+ [\d.]+\n)+$`, "start_to_exit")

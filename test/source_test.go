@@ -120,6 +120,7 @@ func TestInternalHasUnderTwentyPackages(t *testing.T) {
 }
 
 func TestProgramsInTheDocsRun(t *testing.T) {
+	long(t)
 	for page, want := range map[string]string{"README.md": "PE 0 got 103", "docs/tutorial.md": "sum 4950"} {
 		text, err := os.ReadFile("../" + page)
 		testkit.Must(t, err)
