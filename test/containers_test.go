@@ -30,6 +30,7 @@ func TestStallReportExplainsSend(t *testing.T) {
 }
 
 func TestSlowHandlerIsNoStall(t *testing.T) {
+	long(t)
 	j := run(t, "PGAS_STALL=150ms", subject, "-n", "2", "slow-handler").ends(0)
 	testkit.Equal(t, "the report", j.stderr.String(), "")
 }

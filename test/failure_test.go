@@ -30,6 +30,7 @@ var faults = []struct {
 }
 
 func TestOneFailureEndsAll(t *testing.T) {
+	long(t)
 	for _, f := range faults {
 		run(t, subject, f.subject).ends(f.status, f.report)
 		run(t, pgasrun, "-n", "9", subject, f.subject).ends(f.status, f.report)
@@ -52,6 +53,7 @@ func TestDeathBehindAWrapper(t *testing.T) {
 }
 
 func TestMismatchesShowWhoCalledWhat(t *testing.T) {
+	long(t)
 	barrier, reduce := site(t, "barrier"), site(t, "reduce")
 	for name, want := range map[string][]string{
 		"barrier-alloc":  {`PE 1 +Alloc\(Array\[int\] of 10\) +blocking\.go:\d+`, `Barrier` + barrier},

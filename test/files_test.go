@@ -21,6 +21,7 @@ func TestFilesLeftOpenAreFinished(t *testing.T) {
 }
 
 func TestCloseHidesNoFailureAndWaitsForSlowPEs(t *testing.T) {
+	long(t)
 	const ownError = "^pgas: PE 1 failed: out of luck\n$"
 	cases := []struct {
 		subject string

@@ -24,6 +24,7 @@ func TestSmallDevShm(t *testing.T) {
 }
 
 func TestUlimits(t *testing.T) {
+	long(t)
 	needsProc(t)
 	limited := func(limit string, args ...string) *job {
 		return run(t, append([]string{"sh", "-c", "ulimit " + limit + `; exec "$@"`, "sh"}, args...)...)

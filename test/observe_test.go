@@ -49,6 +49,7 @@ func TestTraceIsOnOneClock(t *testing.T) {
 }
 
 func TestTraceIsBoundedAndSurvivesFailure(t *testing.T) {
+	long(t)
 	name := t.TempDir() + "/trace.json"
 	run(t, "PGAS_TRACE="+name, subject, "-n", "1", "many-events").ends(0, `\d+ earlier ones were dropped`)
 	tr := readTrace(t, name)

@@ -65,6 +65,7 @@ func fullPipe(t *testing.T) (r, w *os.File, filled int) {
 }
 
 func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
+	long(t)
 	const started = `touch "$0/started"`
 	for name, c := range map[string]struct {
 		script string

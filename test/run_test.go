@@ -130,6 +130,7 @@ func TestInitAfterFinalize(t *testing.T) {
 }
 
 func TestConcurrentJobsAreIsolated(t *testing.T) {
+	long(t)
 	var jobs []*job
 	for n := range 6 {
 		jobs = append(jobs, command(t, subject, "-n", fmt.Sprint(n+1), "hello").start())

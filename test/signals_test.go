@@ -52,6 +52,7 @@ func TestUserSignalWaitsForAPEToJoin(t *testing.T) {
 }
 
 func TestGrace(t *testing.T) {
+	long(t)
 	for _, j := range []*job{
 		command(t, subject, "-n", "2", "-grace", "30ms", "listen"),
 		command(t, pgasrun, "-n", "2", subject, "-grace", "30ms", "listen"),
