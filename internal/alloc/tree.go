@@ -28,15 +28,9 @@ func (t *Tree[V]) Insert(key Key, value V) {
 
 // Delete removes a key that is in the tree.
 func (t *Tree[V]) Delete(key Key) {
-	link := &t.root
-	for (*link).key != key {
-		if key.less((*link).key) {
-			link = &(*link).left
-		} else {
-			link = &(*link).right
-		}
-	}
-	*link = join((*link).left, (*link).right)
+	below, rest := split(t.root, key)
+	_, above := split(rest, Key{key.Major, key.Minor + 1})
+	t.root = join(below, above)
 }
 
 // Ceiling returns the value of the least key that is not below key.
