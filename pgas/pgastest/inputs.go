@@ -32,33 +32,24 @@ func init() {
 	}
 }
 
-// inputLogs holds one job's logs. It has no directory if the result will not be cached.
-type inputLogs struct{ dir string }
-
-func newInputLogs(t testing.TB) inputLogs {
-	t.Helper()
+// makeLogDir makes a directory for a job's logs, or returns "" if the result will not be cached.
+func makeLogDir(temp string) (string, error) {
 	if f := flag.Lookup(logFlag); f == nil || f.Value.String() == "" {
-		return inputLogs{}
+		return "", nil
 	}
-	dir, err := os.MkdirTemp("", "pgastest-logs")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return inputLogs{dir}
+	return os.MkdirTemp(temp, "pgastest-logs")
 }
 
-func (l inputLogs) remove() { _ = os.RemoveAll(l.dir) } // a leftover directory is harmless
-
-func (l inputLogs) replay() error {
-	if l.dir == "" {
+func replayLogs(dir string) error {
+	if dir == "" {
 		return nil
 	}
-	files, err := os.ReadDir(l.dir)
+	files, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
-		log, err := os.ReadFile(filepath.Join(l.dir, file.Name()))
+		log, err := os.ReadFile(filepath.Join(dir, file.Name()))
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package pgastest
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,19 +21,21 @@ func supervise(t testing.TB, pes int, call string) {
 	}
 	defer func() { _ = os.RemoveAll(temp) }() // a leftover directory is harmless
 
-	logs := newInputLogs(t)
-	defer logs.remove()
+	logs, err := makeLogDir(temp)
+	if err != nil {
+		t.Fatal(err)
+	}
 
 	var output strings.Builder
 	status := launch.Job{
 		PEs: pes, Args: arguments(t), Dir: launch.Dir,
 		Env: []string{
-			callVar + "=" + call, logsVar + "=" + logs.dir, "TMPDIR=" + temp, "GOTMPDIR=" + temp,
+			callVar + "=" + call, logsVar + "=" + logs, "TMPDIR=" + temp, "GOTMPDIR=" + temp,
 			"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
 		},
 		Stdout: &output, Stderr: &output, Tag: true, Timeout: timeLeft(t),
 	}.Run()
-	if err := logs.replay(); err != nil {
+	if err := replayLogs(logs); err != nil {
 		t.Errorf("cannot tell go test what the PEs read: %v", err)
 	}
 
@@ -79,7 +82,6 @@ func readOutput(output string) (r results) {
 		line = strings.TrimSuffix(line, "\n")
 		tag, text, _ := strings.Cut(line, "] ")
 		rank, err := strconv.Atoi(strings.TrimPrefix(tag, "["))
-		trimmed := strings.TrimSpace(text)
 		switch took, ran := strings.CutPrefix(text, ranLine); {
 		case err != nil: // the supervisor's
 			log = append(log, line)
@@ -90,7 +92,7 @@ func readOutput(output string) (r results) {
 			}
 		case text == skippedLine:
 			r.skipped++
-		case !isChatter(trimmed):
+		case !isChatter(strings.TrimSpace(text)):
 			log = append(log, fmt.Sprintf("PE %d: %s", rank, strings.TrimPrefix(text, "    ")))
 		}
 	}
@@ -99,10 +101,6 @@ func readOutput(output string) (r results) {
 }
 
 func isChatter(line string) bool {
-	for _, prefix := range chatter {
-		if strings.HasPrefix(line, prefix) {
-			return true
-		}
-	}
-	return line == "" || line == "PASS" || line == "FAIL"
+	startsLine := func(prefix string) bool { return strings.HasPrefix(line, prefix) }
+	return line == "" || line == "PASS" || line == "FAIL" || slices.ContainsFunc(chatter, startsLine)
 }
