@@ -1,6 +1,7 @@
 package symheap
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/goshmem/goshmem/internal/diag"
@@ -77,16 +78,8 @@ func (a Array[T]) getStridedRemotely(dst, src []T, s Stride) {
 
 // checked returns s with its defaults filled in.
 func (s Stride) checked(call string, dstLen, srcLen int) Stride {
-	full := s
-	if full.Block == 0 {
-		full.Block = 1
-	}
-	if full.Dst == 0 {
-		full.Dst = full.Block
-	}
-	if full.Src == 0 {
-		full.Src = full.Block
-	}
+	block := cmp.Or(s.Block, 1)
+	full := Stride{Dst: cmp.Or(s.Dst, block), Src: cmp.Or(s.Src, block), Block: block, Count: s.Count}
 	if s.Count < 0 || s.Block < 0 || full.Dst < full.Block || full.Src < full.Block {
 		panic(fmt.Sprintf("%s: bad stride %+v: nothing may be negative, and Dst and Src must be at least Block", call, s))
 	}

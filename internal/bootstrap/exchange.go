@@ -2,6 +2,7 @@ package bootstrap
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
@@ -62,12 +63,7 @@ func (l *Link) serve(key string) error {
 	}
 	defer sock.close(listener)
 	absent := func() string {
-		var pes []int
-		for _, pe := range onHost {
-			if !l.Area.Joined(pe) {
-				pes = append(pes, pe)
-			}
-		}
+		pes := slices.DeleteFunc(slices.Clone(onHost), l.Area.Joined)
 		return diag.Ranks(pes) + " to call Init"
 	}
 	defer l.warnOnStall(absent)()

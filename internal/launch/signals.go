@@ -11,10 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var (
-	endingSignals    = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
-	forwardedSignals = []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2}
-)
+var endingSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
 
 // Schedulers and timeout(1) signal several of a job's processes, one by one, and
 // some of them twice.
@@ -38,9 +35,7 @@ func catchSignals() signalChannels {
 			signal.Notify(in.signals, sig)
 		}
 	}
-	for _, sig := range forwardedSignals {
-		signal.Notify(in.userSignals, sig)
-	}
+	signal.Notify(in.userSignals, syscall.SIGUSR1, syscall.SIGUSR2)
 	signal.Notify(in.reportRequests, syscall.SIGUSR1)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the write fails instead
 	return in

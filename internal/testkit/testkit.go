@@ -8,11 +8,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/pgas"
@@ -82,19 +82,15 @@ func Contains(t testing.TB, text string, parts ...string) {
 // Panics stops the test unless f panics with a message that has all the parts.
 func Panics(t testing.TB, f func(), parts ...string) {
 	t.Helper()
-	message := func() (message string) {
-		defer func() {
-			if r := recover(); r != nil {
-				message = fmt.Sprint(r)
-			}
-		}()
+	var recovered any
+	func() {
+		defer func() { recovered = recover() }()
 		f()
-		return ""
 	}()
-	if message == "" {
+	if recovered == nil {
 		t.Fatalf("no panic; want one with %q", parts)
 	}
-	Contains(t, message, parts...)
+	Contains(t, fmt.Sprint(recovered), parts...)
 }
 
 // NoAllocs stops the test if f allocates. It calls f a fixed number of times, so f
@@ -120,14 +116,9 @@ func Rounds(n int) int {
 // Idles stops the test if this process uses 2% of a core while f waits.
 func Idles(t testing.TB, f func()) {
 	t.Helper()
-	cpu := func() time.Duration {
-		var usage syscall.Rusage
-		Must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	start, before := time.Now(), cpu()
+	start, before := time.Now(), host.CPUTime()
 	f()
-	used, waited := cpu()-before, time.Since(start)
+	used, waited := host.CPUTime()-before, time.Since(start)
 	t.Logf("waiting for %v used %v of CPU", waited, used)
 	if used > waited/50 && !mem.RaceEnabled {
 		t.Fatal("that is over 2% of a core")

@@ -126,12 +126,7 @@ func (d *Draft) create() (err error) {
 // removeAbandoned ignores errors: a leftover costs only space. It probes with a
 // shared lock, which on NFS needs no descriptor that is open for writing.
 func (d *Draft) removeAbandoned() {
-	dir, err := d.dir.Open(".")
-	if err != nil {
-		return
-	}
-	entries, _ := dir.ReadDir(-1)
-	_ = dir.Close()
+	entries, _ := fs.ReadDir(d.dir.FS(), ".")
 	for _, entry := range entries {
 		token, ok := strings.CutPrefix(entry.Name(), d.prefix())
 		if !ok || len(token) != tokenSize || !entry.Type().IsRegular() {
