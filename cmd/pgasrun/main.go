@@ -26,8 +26,8 @@ func main() {
 	}
 	job, refused := parse(os.Args[1:])
 	if refused != nil {
-		fmt.Fprintln(os.Stderr, "pgasrun:", refused.reason)
-		os.Exit(refused.status)
+		fmt.Fprintln(os.Stderr, "pgasrun:", refused.Report)
+		os.Exit(refused.Status)
 	}
 	switch {
 	case job == nil:
@@ -44,18 +44,12 @@ type request struct {
 	cluster.Options
 }
 
-// refusal is the reason why the job cannot start, and the status to exit with.
-type refusal struct {
-	status int
-	reason string
-}
-
-func badUsage(format string, args ...any) *refusal {
-	return &refusal{launch.StatusUsage, fmt.Sprintf(format, args...) + "; see pgasrun -help"}
+func badUsage(format string, args ...any) *launch.Result {
+	return &launch.Result{Status: launch.StatusUsage, Report: fmt.Sprintf(format, args...) + "; see pgasrun -help"}
 }
 
 // parse returns neither a job nor a refusal if it has printed all that was asked for.
-func parse(args []string) (*request, *refusal) {
+func parse(args []string) (*request, *launch.Result) {
 	var job request
 	flags := flag.NewFlagSet("pgasrun", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -110,13 +104,13 @@ func parse(args []string) (*request, *refusal) {
 	if refused != nil || job.Hosts != nil && !job.Copy { // each host finds its own program
 		return &job, refused
 	}
-	job.Path, refused = find(job.Args[0])
+	job.Path, refused = launch.Find(job.Args[0])
 	if refused != nil {
 		return nil, refused
 	}
 	if words := strings.Fields(*debugger); len(words) > 0 {
 		job.Debugger = words
-		job.Debugger[0], refused = find(words[0])
+		job.Debugger[0], refused = launch.Find(words[0])
 	}
 	return &job, refused
 }
@@ -126,12 +120,4 @@ func printHelp(flags *flag.FlagSet) {
 	flags.SetOutput(os.Stdout)
 	flags.PrintDefaults()
 	fmt.Print("\nEnvironment:\n", config.Help, "\nSIGUSR1 makes pgasrun print where each PE is. It and SIGUSR2 are passed on to the PEs.\n")
-}
-
-func find(program string) (string, *refusal) {
-	path, refused := launch.Find(program)
-	if refused != nil {
-		return "", &refusal{refused.Status, refused.Report}
-	}
-	return path, nil
 }
