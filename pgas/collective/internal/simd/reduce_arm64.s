@@ -13,7 +13,8 @@
 // Vx = Vx op Vy
 #define STEP(op, x, y) WORD $(op | (y << 16) | (x << 5) | x)
 
-#define NEON(op) \
+#define NEON(name, op) \
+TEXT name(SB), NOSPLIT, $0-32 \
 	MOVD	dst+0(FP), R0 \
 	MOVD	a+8(FP), R1 \
 	MOVD	b+16(FP), R2 \
@@ -30,14 +31,7 @@ loop: \
 	BNE	loop \
 	RET
 
-TEXT ·addI32NEON(SB), NOSPLIT, $0-32
-	NEON(ADD_4S)
-
-TEXT ·addI64NEON(SB), NOSPLIT, $0-32
-	NEON(ADD_2D)
-
-TEXT ·addF32NEON(SB), NOSPLIT, $0-32
-	NEON(FADD_4S)
-
-TEXT ·addF64NEON(SB), NOSPLIT, $0-32
-	NEON(FADD_2D)
+NEON(·addI32NEON, ADD_4S)
+NEON(·addI64NEON, ADD_2D)
+NEON(·addF32NEON, FADD_4S)
+NEON(·addF64NEON, FADD_2D)
