@@ -55,17 +55,17 @@ func pollable(fd int, deadline time.Time) (*os.File, error) {
 	return file, errors.Join(err, file.SetDeadline(deadline))
 }
 
-// whenReadable calls try until it would not block.
-func whenReadable(file *os.File, try func(fd int) error) (err error) {
-	conn, connErr := file.SyscallConn()
-	if connErr != nil {
-		return connErr
+// openWhenReadable gets a descriptor from a socket. It calls open until that would not block.
+func openWhenReadable(socket *os.File, open func(socket int) (int, error)) (opened int, err error) {
+	conn, err := socket.SyscallConn()
+	if err != nil {
+		return 0, err
 	}
 	waitErr := conn.Read(func(fd uintptr) bool {
-		err = try(int(fd))
+		opened, err = openCloseOnExec(func() (int, error) { return open(int(fd)) })
 		return !errors.Is(err, unix.EAGAIN)
 	})
-	return cmp.Or(waitErr, err)
+	return opened, cmp.Or(waitErr, err)
 }
 
 func (p jobSocket) listen(deadline time.Time) (*os.File, error) {
@@ -87,13 +87,9 @@ func (p jobSocket) close(listener *os.File) {
 // an expected rank. It closes other connections.
 func acceptPE(listener, memory *os.File, deadline time.Time, expected func(rank int) bool) (*os.File, int, error) {
 	for {
-		var fd int
-		err := whenReadable(listener, func(listening int) (err error) {
-			fd, err = openCloseOnExec(func() (int, error) {
-				accepted, _, err := unix.Accept(listening)
-				return accepted, err
-			})
-			return err
+		fd, err := openWhenReadable(listener, func(listening int) (int, error) {
+			accepted, _, err := unix.Accept(listening)
+			return accepted, err
 		})
 		if err != nil {
 			return nil, 0, err
@@ -124,11 +120,7 @@ func (p jobSocket) dial(rank int, deadline time.Time) (conn, memory *os.File, er
 	if err != nil {
 		return nil, nil, err
 	}
-	var received int
-	err = whenReadable(conn, func(fd int) (err error) {
-		received, err = openCloseOnExec(func() (int, error) { return receiveDescriptor(fd) })
-		return err
-	})
+	received, err := openWhenReadable(conn, receiveDescriptor)
 	if err != nil {
 		return nil, nil, err
 	}

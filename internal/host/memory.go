@@ -2,6 +2,7 @@
 package host
 
 import (
+	"cmp"
 	"io/fs"
 	"math"
 	"os"
@@ -90,8 +91,5 @@ func (m Memory) LargestCache() (bytes int) {
 			bytes = max(bytes, kib<<10)
 		}
 	}
-	if bytes == 0 {
-		return 8 << 20
-	}
-	return bytes
+	return cmp.Or(bytes, 8<<20)
 }
