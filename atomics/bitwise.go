@@ -10,49 +10,34 @@ import (
 )
 
 // And keeps only the bits that are set in x.
-func And[T Integer](v symheap.Var[T], x T) {
-	const call = "atomics: And"
-	word, direct := begin(v)
-	if !direct {
-		remotely(call, v, rma.And, x, 0)
-		return
-	}
-	if isNarrow[T]() {
-		atomic.AndUint32(mem.As[uint32](word), uint32(x))
-	} else {
-		atomic.AndUint64(mem.As[uint64](word), uint64(x))
-	}
-	end(call, v)
-}
+func And[T Integer](v symheap.Var[T], x T) { bitwise("atomics: And", v, rma.And, x) }
 
 // Or sets the bits that are set in x.
-func Or[T Integer](v symheap.Var[T], x T) {
-	const call = "atomics: Or"
-	word, direct := begin(v)
-	if !direct {
-		remotely(call, v, rma.Or, x, 0)
-		return
-	}
-	if isNarrow[T]() {
-		atomic.OrUint32(mem.As[uint32](word), uint32(x))
-	} else {
-		atomic.OrUint64(mem.As[uint64](word), uint64(x))
-	}
-	end(call, v)
-}
+func Or[T Integer](v symheap.Var[T], x T) { bitwise("atomics: Or", v, rma.Or, x) }
 
 // Xor flips the bits that are set in x.
-func Xor[T Integer](v symheap.Var[T], x T) {
+func Xor[T Integer](v symheap.Var[T], x T) { bitwise("atomics: Xor", v, rma.Xor, x) }
+
+// bitwise is inlined with a constant op, and so compiles to one of its cases.
+func bitwise[T Integer](call string, v symheap.Var[T], op operation, x T) {
 	inline.Outer(func() {
-		const call = "atomics: Xor"
 		word, direct := begin(v)
 		if !direct {
-			remotely(call, v, rma.Xor, x, 0)
+			remotely(call, v, op, x, 0)
 			return
 		}
-		if isNarrow[T]() {
+		switch narrow := isNarrow[T](); {
+		case op == rma.And && narrow:
+			atomic.AndUint32(mem.As[uint32](word), uint32(x))
+		case op == rma.And:
+			atomic.AndUint64(mem.As[uint64](word), uint64(x))
+		case op == rma.Or && narrow:
+			atomic.OrUint32(mem.As[uint32](word), uint32(x))
+		case op == rma.Or:
+			atomic.OrUint64(mem.As[uint64](word), uint64(x))
+		case narrow:
 			mem.AtomicXor32(mem.As[uint32](word), uint32(x))
-		} else {
+		default:
 			mem.AtomicXor64(mem.As[uint64](word), uint64(x))
 		}
 		end(call, v)
