@@ -39,7 +39,7 @@ func broadcastEncoded[T any](t *pgas.Team, c codec.Codec[T], x T, root int) T {
 
 	data = resized(data, size)
 	Broadcast(t, data, root)
-	decode(call, c, data, &x) // on the root too, so that all get the same
+	c.MustDecode(call, data, &x) // on the root too, so that all get the same
 	return x
 }
 
@@ -53,7 +53,7 @@ func collectEncoded[T any](t *pgas.Team, c codec.Codec[T], x T) []T {
 
 	all, data := make([]T, core.Size()), Collect(t, nil, own)
 	for rank := range all {
-		data = decode(call, c, data, &all[rank])
+		data = c.MustDecode(call, data, &all[rank])
 	}
 	return all
 }
@@ -64,12 +64,4 @@ func encode[T any](call string, c codec.Codec[T], x *T) []byte {
 		panic(fmt.Sprintf("%s: cannot send this %v: %v", call, c, err))
 	}
 	return data
-}
-
-func decode[T any](call string, c codec.Codec[T], data []byte, x *T) (rest []byte) {
-	rest, err := c.Decode(data, x)
-	if err != nil {
-		panic(fmt.Sprintf("%s: cannot receive a %v: %v", call, c, err))
-	}
-	return rest
 }

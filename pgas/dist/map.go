@@ -101,7 +101,7 @@ func (m *Map[K, V]) hold(index int, p fingerprint, key K, value V) {
 	if !m.keys.Flat() {
 		// A copy does not pin the text that the key was cut from.
 		encoded := m.encodeKey(putCall, m.keys.Append, key)
-		decode(putCall, m.keys, encoded, m.key)
+		m.keys.MustDecode(putCall, encoded, m.key)
 		key, size = *m.key, len(encoded)
 	}
 	if !c.listed {
@@ -218,7 +218,7 @@ func (m *Map[K, V]) Lookup(keys []K) map[K]V {
 			present := answer[0] != 0
 			answer = answer[1:]
 			if present {
-				answer = decode(call, m.values, answer, &value)
+				answer = m.values.MustDecode(call, answer, &value)
 				found[key] = value
 			}
 		}
@@ -240,7 +240,7 @@ func (m *Map[K, V]) drainFor(kind *team.Kind) {
 func (m *Map[K, V]) answer(call string, question []byte) (answer []byte) {
 	var value V
 	for len(question) > 0 {
-		question = decode(call, m.keys, question[1:], m.key)
+		question = m.keys.MustDecode(call, question[1:], m.key)
 		key := *m.key
 		if m.interned != nil {
 			if first, ok := m.interned[string(m.encodeKey(call, m.keys.AppendKey, key))]; ok {
@@ -271,14 +271,6 @@ func exchange(t *pgas.Team, out [][]byte) (in [][]byte) {
 		in, all = append(in, all[:count]), all[count:]
 	}
 	return in
-}
-
-func decode[T any](call string, c codec.Codec[T], data []byte, x *T) (rest []byte) {
-	rest, err := c.Decode(data, x)
-	if err != nil {
-		panic(fmt.Sprintf("%s: cannot receive a %v: %v", call, c, err))
-	}
-	return rest
 }
 
 // Free ends the caller's use of the map, as [Mailbox.Free] does. A Go map that Local

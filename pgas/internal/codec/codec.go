@@ -98,6 +98,15 @@ func (c Codec[T]) Decode(data []byte, v *T) (rest []byte, err error) {
 	return d.data, err
 }
 
+// MustDecode is Decode, except that it panics in the name of call.
+func (c Codec[T]) MustDecode(call string, data []byte, v *T) (rest []byte) {
+	rest, err := c.Decode(data, v)
+	if err != nil {
+		panic(fmt.Sprintf("%s: cannot receive a %v: %v", call, c, err))
+	}
+	return rest
+}
+
 // AppendKey appends bytes that identify a comparable value: they are the same in
 // every process for values that are ==. They cannot be decoded.
 func (c Codec[T]) AppendKey(buf []byte, v *T) ([]byte, error) {
