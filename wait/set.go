@@ -53,6 +53,12 @@ func (s Set[T]) Skip(mask []bool) Set[T] {
 	return s
 }
 
+// String describes the condition and not the elements, as in
+// "Set(>= 1) on Array[int] of 4 on PE 0 (object 3), 1 skipped".
+func (s Set[T]) String() string {
+	return fmt.Sprintf("Set(%s) on %v, %d skipped", s.condition(), symheap.Array[T](s.array), s.array.Len()-s.size())
+}
+
 // All blocks until each element has met its condition.
 func (s Set[T]) All() {
 	next := 0
@@ -150,13 +156,16 @@ func (s *Set[T]) size() int {
 	return n
 }
 
+func (s *Set[T]) condition() string {
+	if s.values != nil {
+		return fmt.Sprintf("%v values", s.cmp)
+	}
+	return fmt.Sprintf("%v %v", s.cmp, s.value)
+}
+
 func (s *Set[T]) block(kind string, ready func() bool) {
 	s.array.First().Addr(setCall)
 	block(kind, s.array.First().Eventcount(), ready, func() string {
-		var operand any = s.value
-		if s.values != nil {
-			operand = "values"
-		}
-		return fmt.Sprintf("%s(%v %v), %d of %d hold", kind, s.cmp, operand, len(s.TestSome(nil)), s.size())
+		return fmt.Sprintf("%s(%s), %d of %d hold", kind, s.condition(), len(s.TestSome(nil)), s.size())
 	})
 }
