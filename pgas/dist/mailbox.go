@@ -28,6 +28,7 @@ type Mailbox[T any] struct {
 	inPlace bool   // items lie in a batch as a []T, with no encoding
 	item    *T     // the codec's argument, since a local variable would move to the heap
 	encoded []byte // the item that is being sent
+	writing bool   // detects two goroutines at once, though not always, as a Go map does
 }
 
 // outbox is the batch that is being filled for one member, if there is one.
@@ -106,9 +107,26 @@ func (m *Mailbox[T]) check(call string) {
 	}
 }
 
+// beginWrite and endWrite enclose changes to the buffers. No handler may run between
+// them, since it may send.
+func (m *Mailbox[T]) beginWrite(call string) {
+	if m.writing {
+		panic(m.concurrentUse(call))
+	}
+	m.writing = true
+}
+
+func (m *Mailbox[T]) endWrite() { m.writing = false }
+
+func (m *Mailbox[T]) concurrentUse(call string) string {
+	return fmt.Sprintf("%s: concurrent use of a %s: only one goroutine at a time may use a team's mailboxes and maps, so guard them with one mutex", call, m.name)
+}
+
 // add buffers an item, and reports whether it posted a batch to make room. It
 // neither waits nor runs handlers.
 func (m *Mailbox[T]) add(call string, to int, item T) (posted bool) {
+	m.beginWrite(call)
+	defer m.endWrite() // even if the item cannot be encoded
 	o := &m.outboxes[to]
 	if m.inPlace {
 		if o.items == len(o.room) {

@@ -68,9 +68,13 @@ func (m *Map[K, V]) Put(key K, value V) {
 		m.forward(key, value)
 		return
 	}
+	puts := c.puts // cheaper than beginWrite, which would need a defer in case merge panics
 	index, p := c.find(key)
 	if s := &c.slots[index]; s.print.high != 0 {
 		s.value = m.merge(s.value, value)
+		if c.puts != puts {
+			panic(m.mailbox.concurrentUse(putCall))
+		}
 	} else {
 		m.hold(index, p, key, value)
 	}
@@ -107,7 +111,10 @@ func (m *Map[K, V]) hold(index int, p fingerprint, key K, value V) {
 	if !c.listed {
 		c.listed, r.unflushed = true, append(r.unflushed, m)
 	}
-	if full := c.add(index, p, key, value, size); full {
+	m.mailbox.beginWrite(putCall)
+	full := c.add(index, p, key, value, size)
+	m.mailbox.endWrite()
+	if full {
 		m.spill()
 		for to := range r.size {
 			r.settle("Put", to)
