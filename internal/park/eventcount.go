@@ -23,6 +23,9 @@ type Eventcount struct {
 	lossy bool
 }
 
+// sleeping is the bit of hasWaiters that says that a waiter may sleep on the futex word.
+const sleeping = 1
+
 // Notify wakes the waiters, if there are any.
 func (e Eventcount) Notify() {
 	if e.hasWaiters.Load() != 0 {
@@ -62,7 +65,7 @@ func (e Eventcount) Words() (hasWaiters, futex *atomic.Uint32) { return e.hasWai
 // ParkUnless sleeps once, until a notification or the timeout, unless ready returns true.
 func (e Eventcount) ParkUnless(ready func() bool, timeout time.Duration) {
 	seen := e.futex.Load()
-	e.hasWaiters.Store(1)
+	e.hasWaiters.Or(sleeping)
 	mem.FullFence()
 	if !ready() {
 		futexWait(e.futex, seen, 0, timeout)

@@ -34,7 +34,7 @@ func park(ctx context.Context, start time.Duration, event Eventcount, ready func
 	gosched() // a thread in a system call keeps its P for a while
 	for uselessWakeUps := 0; ; {
 		seen := event.futex.Load()
-		event.hasWaiters.Store(1)
+		event.hasWaiters.Or(sleeping)
 		mem.FullFence() // ready may use plain loads
 		if ready() {
 			return nil
@@ -56,7 +56,7 @@ func park(ctx context.Context, start time.Duration, event Eventcount, ready func
 		if ready() {
 			return nil
 		}
-		if event.lossy && event.hasWaiters.Load() == 0 {
+		if event.lossy && event.hasWaiters.Load()&sleeping == 0 {
 			// Writes keep coming without meeting the condition. A pause with
 			// hasWaiters clear spares both sides the system calls.
 			uselessWakeUps++
