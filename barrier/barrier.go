@@ -8,10 +8,12 @@ package barrier
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/symheap"
@@ -39,6 +41,7 @@ func Words() int { return mem.Size[groupsync.Flags]() / 8 }
 type Barrier struct {
 	group   protocol
 	own     symheap.Array[uint64]
+	size    int
 	arrived bool
 }
 
@@ -72,7 +75,7 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) symheap.Arr
 	if _, direct := arrays[rank].Direct(); !direct {
 		panic(fmt.Sprintf("barrier: New: the flags of member %d are on another node: give each member flags on its own PE", rank))
 	}
-	resolved, b := algorithm.resolve(), &Barrier{own: arrays[rank]}
+	resolved, b := algorithm.resolve(), &Barrier{own: arrays[rank], size: size}
 	if !oneNode {
 		b.group = newCounter(arrays, rank)
 		return b
@@ -106,6 +109,9 @@ func (b *Barrier) Arrive() {
 	b.own.Direct() // panics if the flags were freed
 	b.arrived = true
 	job.Current.RMA.Quiet()
+	if diag.Observed() {
+		b.recordArrival()
+	}
 	b.group.Arrive(0)
 }
 
@@ -115,12 +121,40 @@ func (b *Barrier) Wait() {
 		panic("barrier: Wait: called without Arrive")
 	}
 	const kind = "barrier.Wait"
-	start := diag.Start()
+	call := diag.Begin(kind)
 	b.arrived = false
 	if !b.group.Wait(func() string { return kind }) {
 		panic("barrier: Wait: the flags were not zero, or something else has written to them")
 	}
-	diag.EmitWait(kind, start)
+	if call != nil {
+		call.Peer = b.straggler()
+		call.Finish()
+	}
+}
+
+// arrival is a member's payload, if anybody observes and the members share a node.
+type arrival struct {
+	at time.Duration
+	pe int
+}
+
+func (b *Barrier) recordArrival() {
+	if group, ok := b.group.(*groupsync.Group); ok {
+		*mem.At[arrival](group.NextPayload()[:]) = arrival{host.Now(), job.Current.Rank}
+	}
+}
+
+// straggler returns the PE that arrived last, or diag.None.
+func (b *Barrier) straggler() int {
+	last := arrival{pe: diag.None}
+	if group, ok := b.group.(*groupsync.Group); ok {
+		for member := range b.size {
+			if a := *mem.At[arrival](group.Payload(member)[:]); a.at > last.at {
+				last = a
+			}
+		}
+	}
+	return last.pe
 }
 
 // Sync is Arrive and then Wait.

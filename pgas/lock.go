@@ -119,12 +119,13 @@ func NewLock(pe *PE) *Lock {
 // Lock blocks until the caller holds the lock.
 func (l *Lock) Lock() {
 	cell := l.home.Addr("pgas: Lock")
-	start, holder := diag.Start(), diag.None
+	call := diag.Begin("Lock")
 	w := l.pe.waiters.get(l.pe.job)
 	predecessor, isFirst := l.enqueue(cell, w)
 	if predecessor != 0 {
-		if start != 0 {
-			holder = l.holder(cell)
+		if call != nil {
+			// The holder changes during a long wait, but the chain of predecessors always leads to it.
+			call.Peer, call.Awaited = l.holder(cell), l.pe.job.Arena.Owner(int(predecessor))
 		}
 		setWord(l.pe.job, predecessor, func(n *lockNode) *uint64 { return &n.next }, w.offset)
 		if !isFirst {
@@ -136,9 +137,10 @@ func (l *Lock) Lock() {
 		}
 		w.node.await(ctx, &w.node.granted, func() string { return l.describe(cell) })
 		l.dequeue(w)
+		diag.NoteProgress()
 	}
 	l.take(cell, w)
-	diag.Emit(diag.Event{Kind: "Lock", Team: diag.None, Peer: holder, Start: start})
+	call.Finish()
 }
 
 // enqueue puts w in the lock's queue and, if it must wait, in the private one. It

@@ -15,7 +15,8 @@ type Event struct {
 	// Team is the team of a collective or message, or nil.
 	Team *Team
 	// Peer is the world rank of the PE that the call waited for or reached, or -1:
-	// the last to enter a collective, a lock's holder, the other end of a transfer.
+	// the last to enter a collective, a lock's holder, the other end of a transfer,
+	// the PE whose put or atomic ended a wait.
 	Peer int
 	// Bytes is the size of the caller's data.
 	Bytes int
@@ -30,25 +31,37 @@ func Observe(observer func(Event)) Option {
 	return func(o *options) { o.observers = append(o.observers, observer) }
 }
 
+// Region marks a phase of the program for the profile and the trace, until end is called:
+//
+//	defer pe.Region("exchange")()
+//
+// Regions may nest, and any goroutine may have some. Only the first 64 bytes of the
+// name count. In a job that is neither profiled nor traced, Region does nothing.
+func (pe *PE) Region(name string) (end func()) {
+	if recorder := pe.job.Recorder; recorder != nil {
+		return recorder.Region(name)
+	}
+	return noRegion
+}
+
+func noRegion() {}
+
 func (pe *PE) startObserving(observers []func(Event)) (err error) {
 	var all []func(diag.Event)
-	if pe.job.Area.Journalled {
-		if pe.job.Recorder == nil {
-			pe.job.Recorder = pe.job.Area.Journal(pe.Rank()).Open()
-		}
-		all = append(all, pe.job.Recorder.Record)
+	if pe.job.Area.Journalled && pe.job.Recorder == nil {
+		pe.job.Recorder = pe.job.Area.Journal(pe.Rank()).Open(pe.job.Settings.TraceMin)
 	}
 	for _, observer := range observers {
 		all = append(all, func(e diag.Event) {
 			observer(Event{e.Kind, (*Team)(process.teams.ByID(e.Team)), e.Peer, e.Bytes, time.Unix(0, int64(e.Start)), time.Unix(0, int64(e.End))})
 		})
 	}
-	diag.SetObservers(all)
+	pe.stopObservers = diag.Observe(pe.job.Recorder, all)
 	pe.stopProfiles, err = diag.StartPprof(pe.job.Settings.Pprof, pe.Rank())
 	return err
 }
 
 func (pe *PE) stopObserving() error {
-	diag.SetObservers(nil)
+	pe.stopObservers()
 	return pe.stopProfiles()
 }

@@ -21,8 +21,9 @@ type PE struct {
 	heap  *heap.Heap
 	inits int // not yet undone by Finalize
 
-	waiters      waiterPool
-	stopProfiles func() error
+	waiters       waiterPool
+	stopObservers func()
+	stopProfiles  func() error
 }
 
 // Rank returns the PE's number, from 0 to Size()-1.

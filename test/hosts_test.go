@@ -299,7 +299,7 @@ func TestHostsReportMismatches(t *testing.T) {
 func TestHostsMakeOneProfileAndTrace(t *testing.T) {
 	c := newCluster(t, 2)
 	name := c.Local + "/trace.json"
-	c.run("PGAS_TRACE="+name, "-profile", fabricSubject(t), "one-computes").ends(0, `waited most for PE 1\.`, `all PEs\n +Barrier +blocking\.go:\d+ +2 `)
+	c.run("PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", "-profile", fabricSubject(t), "one-computes").ends(0, `waited most for PE 1\.`, `all PEs\n +Barrier +blocking\.go:\d+ +2 `)
 	var starts, ends [2]float64
 	for _, e := range readTrace(t, name).TraceEvents {
 		if e.Name == "Barrier" && e.Ph == "X" {

@@ -14,11 +14,11 @@ import (
 // allreduce_8B row of bench is slower. With -n 1 they time our code alone; Spin needs -n 2.
 var mustInline = map[string][]string{
 	"main.hot":                         {"On", "At", "Put", "Get", "Load", "FetchAdd"},
-	"pgas.(*Team).Barrier":             {"Begin", "Start"},
+	"pgas.(*Team).Barrier":             {"Begin", "Observed"},
 	"team.(*Team).Barrier":             {"step"},
 	"team.(*Team).Step":                {"step", "Arrive", "set", "Wait"},
 	"groupsync.(*Group).disseminate":   {"Spin", "set"},
-	"collective.combine[go.shape.int]": {"Overlap", "TypeOf", "Begin", "Start"},
+	"collective.combine[go.shape.int]": {"Overlap", "TypeOf", "Begin", "Observed"},
 }
 
 // coldCall matches all that a word's put, get or atomic may call.

@@ -11,12 +11,15 @@ import (
 
 type trace struct {
 	TraceEvents []struct {
-		Name, Ph string
-		Pid, Tid int
-		Ts, Dur  float64
-		Args     struct{ Site string }
+		Name, Cat, Ph string
+		Pid, Tid      int
+		Ts, Dur       float64
+		Args          struct {
+			Site       string
+			Unfinished bool
+		}
 	}
-	OtherData struct{ Dropped int }
+	OtherData struct{ Dropped, TooShort int }
 }
 
 func readTrace(t *testing.T, name string) (tr trace) {
@@ -33,7 +36,7 @@ func readTrace(t *testing.T, name string) (tr trace) {
 
 func TestTraceIsOnOneClock(t *testing.T) {
 	name := t.TempDir() + `/a "trace".json`
-	run(t, "PGAS_TRACE="+name, subject, "one-computes").ends(0, "^$")
+	run(t, "PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", subject, "one-computes").ends(0, "^$")
 	var starts, ends [3]float64
 	for _, e := range readTrace(t, name).TraceEvents {
 		if e.Name == "Barrier" && e.Ph == "X" {
@@ -50,6 +53,7 @@ func TestTraceIsOnOneClock(t *testing.T) {
 
 func TestTraceIsBoundedAndSurvivesFailure(t *testing.T) {
 	long(t)
+	t.Setenv("PGAS_TRACE_MIN", "0")
 	name := t.TempDir() + "/trace.json"
 	run(t, "PGAS_TRACE="+name, subject, "-n", "1", "many-events").ends(0, `\d+ earlier ones were dropped`)
 	tr := readTrace(t, name)
@@ -58,7 +62,7 @@ func TestTraceIsBoundedAndSurvivesFailure(t *testing.T) {
 	run(t, "PGAS_TRACE="+name, subject, "kill").ends(137)
 	seen := map[int]bool{}
 	for _, e := range readTrace(t, name).TraceEvents {
-		seen[e.Pid-1] = seen[e.Pid-1] || e.Name == "Lock"
+		seen[e.Pid-1] = seen[e.Pid-1] || e.Name == "Lock" && !e.Args.Unfinished
 	}
 	testkit.Equal(t, "PEs that took the lock", seen, map[int]bool{0: false, 1: true, 2: false})
 

@@ -170,7 +170,7 @@ func TestPMIHostsReportOnTheWholeJob(t *testing.T) {
 
 	for subject, want := range map[string]int{"one-computes": 0, "abort": 1} {
 		name := t.TempDir() + "/trace.json"
-		c.launch("PGAS_TRACE="+name, "PGAS_PROFILE=1", "-n", "4", c.subject, subject).start().waitForAll().ends(want, "pgas: profile")
+		c.launch("PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", "PGAS_PROFILE=1", "-n", "4", c.subject, subject).start().waitForAll().ends(want, "pgas: profile")
 		traced := map[int]bool{}
 		for _, e := range readTrace(t, name).TraceEvents {
 			if e.Ph == "X" {

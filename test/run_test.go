@@ -51,6 +51,7 @@ func TestRefusalsAreOneLine(t *testing.T) {
 		{127, "interpreter", []string{pgasrun, "-n", "2", script}},
 		{126, "not executable", []string{pgasrun, "./run_test.go"}},
 		{1, `SHMEM_SYMMETRIC_SIZE="1,5G"`, []string{"SHMEM_SYMMETRIC_SIZE=1,5G", ring}},
+		{1, `PGAS_TRACE_MIN="5" is not a duration.*50us`, []string{"PGAS_TRACE_MIN=5", ring}},
 		{1, "PGAS_TRACE", []string{"PGAS_TRACE=/no/such/trace", ring}},
 		{1, "ulimit -n", []string{"sh", "-c", `ulimit -n 64; exec "$0" -n 100`, ring}},
 	} {

@@ -3,7 +3,6 @@ package wait
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
@@ -26,20 +25,19 @@ func UntilContext[T Ordered](ctx context.Context, v symheap.Var[T], cmp Cmp, x T
 func until[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp, x T) (value T, err error) {
 	v.Own(call)
 	cmp.check(call)
-	start := diag.Start()
-	if !park.Spin(func() bool {
+	if diag.Observed() || !park.Spin(func() bool {
 		value = v.Load(call)
 		return holds(value, cmp, x)
 	}) {
 		value, err = untilSlowly(ctx, call, v, cmp, x)
 	}
-	finish("wait.Until", start)
+	handle.Acquire()
 	return value, err
 }
 
 // untilSlowly is a function of its own so that the spin's variables stay in registers.
 func untilSlowly[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp, x T) (value T, err error) {
-	err = park.Until(ctx, v.Eventcount(), func() bool {
+	err = await(ctx, "wait.Until", v.Eventcount(), func() bool {
 		value = v.Load(call)
 		return holds(value, cmp, x)
 	}, func() string { return fmt.Sprintf("wait.Until(%v %v), value is %v", cmp, x, value) })
@@ -74,23 +72,32 @@ func Test[T Ordered](v symheap.Var[T], cmp Cmp, x T) bool {
 // spins and yields as other waits do. Nothing wakes it, so it then sleeps for a
 // sixteenth of the time that it has waited, and at most about 50 ms.
 func Poll(ok func() bool) {
-	start := diag.Start()
+	defer diag.Begin("wait.Poll").Finish()
 	if !ok() {
 		_ = park.Poll(context.Background(), ok, func() string { return "wait.Poll" }) // never cancelled
+		diag.NoteProgress()
 	}
-	finish("wait.Poll", start)
+	handle.Acquire()
 }
 
 // block waits for a condition that may be too dear to spin on blindly.
 func block(kind string, event park.Eventcount, ready func() bool, describe func() string) {
-	start := diag.Start()
-	if !ready() {
-		_ = park.Until(context.Background(), event, ready, describe) // never cancelled
+	if diag.Observed() || !ready() {
+		_ = await(context.Background(), kind, event, ready, describe) // never cancelled
 	}
-	finish(kind, start)
+	handle.Acquire()
 }
 
-func finish(kind string, start time.Duration) {
-	handle.Acquire()
-	diag.EmitWait(kind, start)
+// await is the slow path of a wait, and all of one that is observed.
+func await(ctx context.Context, kind string, event park.Eventcount, ready func() bool, describe func() string) (err error) {
+	if call := diag.Begin(kind); call != nil {
+		defer call.Finish() // ready may panic
+		call.Peer, err = park.UntilWritten(ctx, event, ready, describe)
+	} else {
+		err = park.Until(ctx, event, ready, describe)
+	}
+	if err == nil {
+		diag.NoteProgress()
+	}
+	return err
 }

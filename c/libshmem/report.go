@@ -8,6 +8,7 @@ import "C"
 import (
 	"fmt"
 	"os"
+	"path"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ func routine() string {
 // currentCall returns, for instance, "shmem_free at ring.c:66".
 func currentCall() string {
 	if site := (program{}).Site(); site != 0 {
-		return routine() + " at " + sourceLine(site)
+		return routine() + " at " + path.Base(sourceLine(site))
 	}
 	return routine()
 }

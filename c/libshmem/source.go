@@ -46,7 +46,7 @@ func lookUp(address uintptr) string {
 		sources.objects[file] = openDWARF(cmp.Or(file, "/proc/self/exe"))
 	}
 	if source, line := findLine(sources.objects[file], pc); line != 0 {
-		return fmt.Sprintf("%s:%d", path.Base(source), line)
+		return fmt.Sprintf("%s:%d", source, line)
 	}
 	return fmt.Sprintf("%s+%#x", path.Base(cmp.Or(file, os.Args[0])), pc)
 }

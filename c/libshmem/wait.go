@@ -32,12 +32,16 @@ func spinPolls() C.int {
 //export go_wait
 func go_wait(condition *C.struct_condition) C.int {
 	defer reportPanic()
-	start := diag.Start()
 	holds := func() bool { return bool(C.condition_holds(condition)) }
-	_ = park.Until(context.Background(), wakeups.Eventcount(self.Rank()), holds, describedByC) // never cancelled
-	if start != 0 {
-		diag.EmitWait(routine(), start)
+	event := wakeups.Eventcount(self.Rank())
+	if diag.Observed() {
+		call := diag.Begin(routine())
+		call.Peer, _ = park.UntilWritten(context.Background(), event, holds, describedByC) // never cancelled
+		call.Finish()
+	} else {
+		_ = park.Until(context.Background(), event, holds, describedByC) // never cancelled
 	}
+	diag.NoteProgress()
 	return spinPolls()
 }
 

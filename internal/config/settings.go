@@ -56,6 +56,7 @@ const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m or 1.5g 
   PGAS_SSH              the command that logs in to a host (default ssh -T -o BatchMode=yes)
   PGAS_HOST_TIMEOUT     how long a host may be silent before the job ends (default 10s)
   PGAS_TRACE            write a Chrome trace of the job's blocking calls to this file
+  PGAS_TRACE_MIN        leave shorter calls and regions out of the trace (default 10us; 0 keeps all)
   PGAS_PROFILE          any value: end with a table of where the time went
   PGAS_PPROF            write each PE's CPU and heap profiles into this directory
   GOMAXPROCS            threads of Go code in each PE (default: the cores, divided among the PEs)
@@ -70,6 +71,7 @@ type Settings struct {
 	HeapSize                      int64
 	Version, Info, Debug, Profile bool
 	Stall, Grace, HostTimeout     time.Duration
+	TraceMin                      time.Duration
 	Trace, Pprof, Libfabric, SSH  string
 	Simulate                      int // nodes, or 0
 	Seed                          uint64
@@ -77,7 +79,10 @@ type Settings struct {
 
 // Defaults returns the settings of an empty environment.
 func Defaults() Settings {
-	return Settings{HeapSize: NoCap, Stall: 10 * time.Second, Grace: time.Second, HostTimeout: 10 * time.Second, Seed: uint64(rand.Uint32())}
+	return Settings{
+		HeapSize: NoCap, Stall: 10 * time.Second, Grace: time.Second, HostTimeout: 10 * time.Second,
+		TraceMin: 10 * time.Microsecond, Seed: uint64(rand.Uint32()),
+	}
 }
 
 // Read parses the environment. An empty variable counts as unset.
@@ -99,7 +104,11 @@ func ReadOver(s Settings) (Settings, error) {
 		s.HeapSize = size
 	}
 	s.Libfabric, s.SSH = os.Getenv("PGAS_LIBFABRIC"), strings.TrimSpace(os.Getenv(SSHVar))
-	err := cmp.Or(readDuration(&s.Stall, "PGAS_STALL", "no reports"), readDuration(&s.Grace, GraceVar, "no wait"), s.readHostTimeout(), s.readSimulation())
+	err := cmp.Or(
+		readDuration(&s.Stall, "PGAS_STALL", "30s or 500ms, or 0 for no reports"),
+		readDuration(&s.Grace, GraceVar, "30s or 500ms, or 0 for no wait"),
+		readDuration(&s.TraceMin, "PGAS_TRACE_MIN", "50us or 1ms, or 0 for every call"),
+		s.readHostTimeout(), s.readSimulation())
 	return s, err
 }
 
@@ -135,14 +144,14 @@ func ParseNodes(text string) (int, error) {
 	return nodes, nil
 }
 
-func readDuration(into *time.Duration, name, zeroMeans string) error {
+func readDuration(into *time.Duration, name, examples string) error {
 	value := strings.TrimSpace(os.Getenv(name))
 	if value == "" {
 		return nil
 	}
 	d, err := time.ParseDuration(value)
 	if err != nil || d < 0 {
-		return fmt.Errorf("%s=%q is not a duration: write one as in 30s or 500ms, or 0 for %s", name, value, zeroMeans)
+		return fmt.Errorf("%s=%q is not a duration: write one as in %s", name, value, examples)
 	}
 	*into = d
 	return nil

@@ -73,7 +73,7 @@ func TestRead(t *testing.T) {
 			}
 			t.Setenv(SimulateVar, "")
 			t.Setenv(SeedVar, "7")
-			c.want.Seed, c.want.HostTimeout = 7, 10*time.Second
+			c.want.Seed, c.want.HostTimeout, c.want.TraceMin = 7, 10*time.Second, 10*time.Microsecond
 			if got, err := Read(); got != c.want || err != nil {
 				t.Errorf("%q gives %+v, %v", c.env, got, err)
 			}

@@ -2,7 +2,6 @@ package diag
 
 import (
 	"fmt"
-	"path"
 	"runtime"
 	"strings"
 )
@@ -24,7 +23,7 @@ func Here() (s Stack) {
 }
 
 // String returns the call site: the innermost file and line outside the library,
-// as in "main.go:40", or "-" on a goroutine of the library's own.
+// as in "/src/ring/main.go:40", or "-" on a goroutine of the library's own.
 func (s Stack) String() string {
 	if foreign != nil {
 		return foreign.Line(s[0])
@@ -33,7 +32,7 @@ func (s Stack) String() string {
 		var frame runtime.Frame
 		frame, more = frames.Next()
 		if frame.Line != 0 && !isLibrary(frame) {
-			return fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
+			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
 		}
 	}
 	return "-"

@@ -3,16 +3,26 @@
 // shared memory, where other processes can read them even if the PE is killed.
 package diag
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // process is where this process records. Until Attach, nobody reads the records.
 var process = struct {
+	rank          int
+	stall         time.Duration // after which a blocked job is reported, or 0
 	waits         *WaitTable
 	progress      *Progress
 	traffic       []atomic.Int64 // bytes of one-sided calls by target PE; nil without a journal
 	initGoroutine atomic.Uint64  // see Progress
-	observers     atomic.Pointer[[]func(Event)]
+	observers     atomic.Pointer[observers]
 }{waits: new(WaitTable), progress: new(Progress)}
 
 // Attach moves this PE's records into the job's shared memory. It is called once.
-func Attach(waits *WaitTable, progress *Progress) { process.waits, process.progress = waits, progress }
+func Attach(rank int, stall time.Duration, waits *WaitTable, progress *Progress) {
+	process.rank, process.stall, process.waits, process.progress = rank, stall, waits, progress
+}
+
+// Rank returns this PE's number.
+func Rank() int { return process.rank }

@@ -10,7 +10,7 @@ import (
 // None is the Team or Peer of an event that has none.
 const None = -1
 
-// Event is a blocking call that has returned.
+// Event describes a call.
 type Event struct {
 	Kind       string
 	Team       int // a team's ID
@@ -19,46 +19,110 @@ type Event struct {
 	Start, End time.Duration // by host.Now
 }
 
-// SetObservers replaces the observers. With none, a blocking call pays one load and one branch.
-func SetObservers(all []func(Event)) {
-	if len(all) == 0 {
+// observers are those who are told of calls.
+type observers struct {
+	recorder *Recorder // or nil
+	funcs    []func(Event)
+}
+
+// Observe has a recorder, which may be nil, and some functions told of every call until
+// stop is called. With neither, a blocking call pays one load and a few untaken branches.
+func Observe(recorder *Recorder, funcs []func(Event)) (stop func()) {
+	if recorder == nil && len(funcs) == 0 {
+		return func() {}
+	}
+	process.observers.Store(&observers{recorder, funcs})
+	stopSampling := func() {}
+	if recorder != nil {
+		stopSampling = recorder.startSampling()
+	}
+	return func() {
 		process.observers.Store(nil)
-	} else {
-		process.observers.Store(&all)
+		stopSampling()
 	}
 }
 
-// Start returns the start of an event, or 0 if nobody observes.
+// Observed reports whether anybody observes.
+func Observed() bool { return process.observers.Load() != nil }
+
+func (o *observers) tell(e Event) {
+	for _, observer := range o.funcs {
+		observer(e)
+	}
+}
+
+// Call is a call that may wait for other PEs, and has not returned.
+type Call struct {
+	Event // its Team, Peer and Bytes may be filled in until End
+
+	// Awaited is the PE whose action ended the wait, if that is known and is not Peer.
+	Awaited int
+
+	observers *observers
+	span      span
+}
+
+// Begin returns a call that begins now, or nil if nobody observes.
+func Begin(kind string) (call *Call) {
+	inline.Inner(func() {
+		if o := process.observers.Load(); o != nil {
+			call = o.begin(kind)
+		}
+	})
+	return call
+}
+
+func (o *observers) begin(kind string) *Call {
+	c := &Call{Event: Event{Kind: kind, Team: None, Peer: None}, Awaited: None, observers: o}
+	if o.recorder != nil {
+		c.span = o.recorder.beginCall(kind)
+		c.Start = c.span.start
+	} else {
+		c.Start = host.Now()
+	}
+	return c
+}
+
+// Finish reports that the call returns. It does nothing on nil.
+func (c *Call) Finish() {
+	if c != nil {
+		c.finish()
+	}
+}
+
+func (c *Call) finish() {
+	c.End = host.Now()
+	if c.Awaited == None {
+		c.Awaited = c.Peer
+	}
+	if r := c.observers.recorder; r != nil {
+		r.endCall(c)
+	}
+	c.observers.tell(c.Event)
+}
+
+// Start returns the start of an event for Emit, or 0 if nobody observes.
 func Start() (start time.Duration) {
 	inline.Inner(func() {
-		if process.observers.Load() != nil {
+		if Observed() {
 			start = host.Now()
 		}
 	})
 	return start
 }
 
-// EmitWait reports an event that has only a kind.
-func EmitWait(kind string, start time.Duration) {
-	if start != 0 {
-		emitBare(kind, start)
-	}
-}
-
-func emitBare(kind string, start time.Duration) {
-	Emit(Event{Kind: kind, Team: None, Peer: None, Start: start})
-}
-
-// Emit reports an event that ends now, unless its Start is 0.
+// Emit reports an event that ends now, unless its Start is 0. Unlike a Call it is the
+// PE's own work, such as a copy or a file access, and so does not count as waiting.
 func Emit(e Event) {
-	all := process.observers.Load()
-	if e.Start == 0 || all == nil {
+	o := process.observers.Load()
+	if e.Start == 0 || o == nil {
 		return
 	}
 	e.End = host.Now()
-	for _, observer := range *all {
-		observer(e)
+	if o.recorder != nil {
+		o.recorder.addWork(e)
 	}
+	o.tell(e)
 }
 
 // EmitTransfer reports a one-sided call. Callers guard it with [Transfers].

@@ -5,7 +5,7 @@ package diag
 type Foreign interface {
 	// Site returns the return address of the call in progress, or 0.
 	Site() uintptr
-	// Line returns the file and line of a site, as in "ring.c:66", or "-".
+	// Line returns the file and line of a site, as in "/src/ring.c:66", or "-".
 	Line(site uintptr) string
 	// Describe names the call in progress and its arguments, or returns "".
 	Describe() string

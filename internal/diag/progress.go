@@ -65,8 +65,9 @@ func Follow() { process.initGoroutine.Store(goroutineID()) }
 func Block(ctx context.Context) (unblock func()) {
 	kind, _ := ctx.Value(waitKindKey{}).(waitKind)
 	onInit := goroutineID() == process.initGoroutine.Load()
+	endLongWait := beginLongWait(ctx, onInit)
 	if kind == 0 || kind == forPeer && !onInit {
-		return func() {}
+		return endLongWait
 	}
 	marked.Lock()
 	defer marked.Unlock()
@@ -77,6 +78,7 @@ func Block(ctx context.Context) (unblock func()) {
 		go watch()
 	}
 	return func() {
+		endLongWait()
 		marked.Lock()
 		defer marked.Unlock()
 		marked.waits--
@@ -98,7 +100,7 @@ func watch() {
 
 		checkStart := host.Now()
 		idle := takeRequest() && waits > 0 && host.CPUTime()-cpu < (checkStart-start)/10 && programIsBlocked(onInit)
-		pause = max(CheckEvery, 20*(host.Now()-checkStart)) // a check stops every goroutine, of which there may be millions
+		pause = max(CheckEvery, censusShare*(host.Now()-checkStart))
 
 		marked.Lock()
 		idleChecks++

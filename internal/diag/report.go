@@ -13,9 +13,14 @@ import (
 // function idle describes a PE with no wait record.
 func WaitReport(tables []WaitTable, pes []int, idle func(pe int) string) string {
 	var rows []string
-	members := map[string][]int{}
+	members, short := map[string][]int{}, shortener{}
+	for _, pe := range pes {
+		for _, w := range tables[pe].Snapshot() {
+			short.add(w.Site)
+		}
+	}
 	for _, pe := range slices.Sorted(slices.Values(pes)) {
-		waits := tables[pe].rows()
+		waits := tables[pe].rows(short)
 		if len(waits) == 0 {
 			waits = []string{idle(pe) + "\t-"}
 		}
@@ -35,10 +40,10 @@ func WaitReport(tables []WaitTable, pes []int, idle func(pe int) string) string 
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-func (t *WaitTable) rows() (rows []string) {
+func (t *WaitTable) rows(short shortener) (rows []string) {
 	for i := range t {
 		if r := &t[i]; r.since.Load() > 0 {
-			rows = append(rows, mem.Text(r.what[:])+"\t"+mem.Text(r.site[:]))
+			rows = append(rows, mem.Text(r.what[:])+"\t"+short.shorten(mem.Text(r.site[:])))
 		}
 	}
 	slices.Sort(rows)

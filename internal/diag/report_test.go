@@ -1,6 +1,9 @@
 package diag
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestTableGroupsPEs(t *testing.T) {
 	tables := make([]WaitTable, 5)
@@ -15,6 +18,23 @@ func TestTableGroupsPEs(t *testing.T) {
 		"    PE 2       wait.Until(== 1), value is 0  main.go:40\n" +
 		"    PE 4       running                       -"
 	if got := WaitReport(tables, []int{4, 3, 2, 1, 0}, func(int) string { return "running" }); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestTableTellsNamesakesApart(t *testing.T) {
+	tables := make([]WaitTable, 4)
+	for pe, site := range []string{"/app/main.go:4", strings.Repeat("/deep", 40) + "/app/main.go:4", "/app/io/main.go:4", "/app/io/read.go:4"} {
+		tables[pe][0].Update("Barrier")
+		setSite(tables[pe][0].site[:], site)
+		tables[pe][0].since.Store(1)
+	}
+	want := "" +
+		"    PE 0  Barrier  /app/main.go:4\n" +
+		"    PE 1  Barrier  deep/app/main.go:4\n" +
+		"    PE 2  Barrier  io/main.go:4\n" +
+		"    PE 3  Barrier  read.go:4"
+	if got := WaitReport(tables, []int{0, 1, 2, 3}, nil); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

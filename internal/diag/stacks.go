@@ -3,6 +3,7 @@ package diag
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -21,6 +22,43 @@ func programIsBlocked(initIsMarked bool) bool {
 		}
 	}
 	return true
+}
+
+// censusShare is how much longer to pause than a look at the stacks took. It stops every
+// goroutine, of which there may be millions.
+const censusShare = 20
+
+// census counts the program's goroutines by what they do.
+type census struct {
+	all       int
+	inCalls   int
+	working   int
+	inSystem  int  // in a system call or in C
+	initWaits bool // the goroutine that called Init polls or is parked
+}
+
+// takeCensus counts the goroutine that called Init as working unless it is blocked. Another
+// works only if it runs: one that sleeps or awaits input may do so for ever in a hung job.
+func takeCensus() (c census) {
+	runtime.Gosched() // lets goroutines that the same timer woke go back to sleep
+	initHead := fmt.Sprintf("goroutine %d ", process.initGoroutine.Load())
+	for text := range strings.SplitSeq(allStacks(), "\n\n") {
+		trace, isInit := stackTrace(text), strings.HasPrefix(text, initHead)
+		if !isInit && (trace.isService() || trace.servesMessages()) {
+			continue
+		}
+		c.all++
+		switch {
+		case trace.isInWait() || trace.has(Module+"/pgas.(*Lock).Lock"):
+			c.inCalls++
+			c.initWaits = c.initWaits || isInit && trace.has(Module+"/internal/park.")
+		case trace.isIn("running", "runnable", "preempted", "GC assist") || isInit && !trace.isBlocked():
+			c.working++
+		case trace.isIn("syscall"):
+			c.inSystem++
+		}
+	}
+	return c
 }
 
 func allStacks() string {
@@ -47,14 +85,18 @@ func (t stackTrace) isService() bool {
 	return t.has("created by "+Module+"/internal/") || t.has("created by os/signal.")
 }
 
+// servesMessages reports whether the goroutine is one of package p2p's own.
+func (t stackTrace) servesMessages() bool {
+	const p2p = Module + "/pgas/internal/p2p."
+	return t.has("created by "+p2p) || t.has(p2p+"(*endpoint).handleOverflows")
+}
+
 // isBlocked reports whether it waits on a channel or on a type of package sync. Any other
 // state, known or not, counts as going on.
-func (t stackTrace) isBlocked() bool {
+func (t stackTrace) isBlocked() bool { return t.isIn("chan ", "select", "sync.", "coroutine") }
+
+// isIn reports whether its state starts with one of the given ones.
+func (t stackTrace) isIn(states ...string) bool {
 	_, state, _ := strings.Cut(string(t), "[")
-	for _, prefix := range []string{"chan ", "select", "sync.", "coroutine"} {
-		if strings.HasPrefix(state, prefix) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(states, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
 }

@@ -18,6 +18,7 @@ const firstID = 1
 // traceEvent is an entry of Chrome's trace format. Times are in microseconds.
 type traceEvent struct {
 	Name     string    `json:"name"`
+	Category string    `json:"cat,omitempty"`
 	Phase    string    `json:"ph"`
 	Process  int       `json:"pid"`
 	Thread   int       `json:"tid"`
@@ -32,6 +33,8 @@ type traceArgs struct {
 	Team  *int   `json:"team,omitempty"`
 	Peer  *int   `json:"peer,omitempty"`
 	Bytes int    `json:"bytes,omitempty"`
+
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // WriteTrace writes all PEs' events as one Chrome trace, and returns how many of
@@ -45,42 +48,69 @@ func WriteTrace(w io.Writer, journals []Journal) (dropped int, err error) {
 		_ = encoder.Encode(e)
 		separator = ","
 	}
-	origin := firstOpened(journals)
+	origin, where, tooShort := firstOpened(journals), shortSites(journals), 0
 	for pe, j := range journals {
 		records, lost := j.kept()
 		dropped += lost
+		tooShort += j.tooShort
 		name := fmt.Sprint("PE ", pe)
 		if lost > 0 {
 			name += fmt.Sprintf(" (first %d events dropped)", lost)
 		}
 		write(traceEvent{Name: "process_name", Phase: "M", Process: pe + firstID, Thread: firstID, Args: traceArgs{Name: name}})
 
-		slices.SortStableFunc(records, func(a, b record) int { return cmp.Compare(a.start, b.start) })
+		unfinished := j.cutShort()
+		records = append(records, unfinished...)
+		slices.SortStableFunc(records, func(a, b record) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end)) })
 		var tracks tracks
 		for _, r := range records {
-			site := &j.sites[r.site]
+			site, category := &j.sites[r.site], "call"
+			if site.isRegion {
+				category = "region"
+			}
 			write(traceEvent{
-				Name: mem.Text(site.kind[:]), Phase: "X", Process: pe + firstID, Thread: tracks.place(r) + firstID,
+				Name: mem.Text(site.name[:]), Category: category, Phase: "X", Process: pe + firstID, Thread: tracks.place(r, site.isRegion) + firstID,
 				Start: microseconds(r.start - origin), Duration: microseconds(r.end - r.start),
-				Args: traceArgs{Site: mem.Text(site.where[:]), Team: optional(r.team), Peer: optional(int(r.peer)), Bytes: r.bytes},
+				Args: traceArgs{
+					Site: where(site), Team: optional(r.team), Peer: optional(int(r.peer)), Bytes: r.bytes,
+					Unfinished: r.end >= j.latest && slices.Contains(unfinished, r),
+				},
 			})
 		}
 	}
-	_, _ = fmt.Fprintf(out, `],"displayTimeUnit":"ns","otherData":{"dropped":%d}}`+"\n", dropped)
+	_, _ = fmt.Fprintf(out, `],"displayTimeUnit":"ns","otherData":{"dropped":%d,"tooShort":%d}}`+"\n", dropped, tooShort)
 	return dropped, out.Flush()
 }
 
-// tracks holds when each of a PE's tracks falls free. Calls of several goroutines
-// overlap, which events on one track may not.
-type tracks []time.Duration
+// tracks holds the events that are open on each of a PE's tracks, outermost first. Events on one
+// track must nest, which those of several goroutines need not. The first track is kept for
+// the goroutine that called Init.
+type tracks [][]openEvent
 
-func (t *tracks) place(r record) int {
-	track := slices.IndexFunc(*t, func(free time.Duration) bool { return free <= r.start })
-	if track < 0 {
-		track, *t = len(*t), append(*t, 0)
+type openEvent struct {
+	end      time.Duration
+	isRegion bool
+}
+
+// place takes events in the order of their starts.
+func (t *tracks) place(r record, isRegion bool) (track int) {
+	if !r.onInit {
+		track = 1
 	}
-	(*t)[track] = r.end
-	return track
+	for ; ; track++ {
+		for len(*t) <= track {
+			*t = append(*t, nil)
+		}
+		open := (*t)[track]
+		for len(open) > 0 && open[len(open)-1].end <= r.start {
+			open = open[:len(open)-1]
+		}
+		// Only on the first track is a call within a call sure to be the same goroutine's.
+		if n := len(open); n == 0 || r.end <= open[n-1].end && (open[n-1].isRegion || track == 0) {
+			(*t)[track] = append(open, openEvent{r.end, isRegion})
+			return track
+		}
+	}
 }
 
 func firstOpened(journals []Journal) (first time.Duration) {

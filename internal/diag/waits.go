@@ -2,6 +2,7 @@ package diag
 
 import (
 	"cmp"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -15,14 +16,15 @@ type WaitTable [4]WaitRecord
 // WaitRecord is one wait. Readers take no lock: at worst a report shows a garbled
 // line for a wait that was just ending.
 type WaitRecord struct {
-	since atomic.Int64 // by host.Now; or vacant, or claimed
+	since atomic.Int64 // by host.Now; or one of the constants below
 	what  [184]byte
 	site  [64]byte
 }
 
 const (
 	vacant  = 0
-	claimed = -1 // and still being written
+	claimed = -1            // and still being written
+	busy    = math.MaxInt64 // the PE gets on with other work meanwhile: see watchActivity
 )
 
 // RecordWait lists a wait of the calling goroutine, or returns nil if the table is full.
@@ -31,7 +33,7 @@ func RecordWait(since time.Duration, describe func() string) *WaitRecord {
 		r := &process.waits[i]
 		won := r.since.CompareAndSwap(vacant, claimed)
 		if won {
-			mem.SetText(r.site[:], Here().String())
+			setSite(r.site[:], Here().String())
 			r.Update(describe())
 			r.since.Store(int64(since))
 			return r
@@ -55,7 +57,7 @@ func (r *WaitRecord) Remove() {
 	}
 }
 
-// Blocked returns for how long the PE's oldest listed wait has lasted, or 0.
+// Blocked returns for how long the PE has done nothing but wait, or 0.
 func (t *WaitTable) Blocked() (longest time.Duration) {
 	for i := range t {
 		if since := t[i].since.Load(); since > 0 {

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
@@ -15,6 +16,8 @@ import (
 // each side's store and load, one sees the other: either the waiter sees the new value,
 // or the writer sees hasWaiters and changes the futex word after the waiter read it.
 // The awaited value is never the futex word, so its width and contents do not matter.
+//
+// All this concerns one bit of hasWaiters, sleeping. The others serve [UntilWritten].
 type Eventcount struct {
 	hasWaiters, futex *atomic.Uint32
 
@@ -23,8 +26,14 @@ type Eventcount struct {
 	lossy bool
 }
 
-// sleeping is the bit of hasWaiters that says that a waiter may sleep on the futex word.
-const sleeping = 1
+// The parts of hasWaiters.
+const (
+	sleeping   = 1 << 0                   // a waiter may sleep on the futex word
+	asksWriter = 1 << 1                   // a waiter wants writers to sign
+	signature  = 0xffff << signatureShift // the writer's rank plus 1; or 0 for none, or all ones for several
+
+	signatureShift = 16
+)
 
 // Notify wakes the waiters, if there are any.
 func (e Eventcount) Notify() {
@@ -35,9 +44,24 @@ func (e Eventcount) Notify() {
 
 //go:noinline
 func notifySlow(hasWaiters, futex *atomic.Uint32) {
-	had := hasWaiters.Swap(0)
-	if had != 0 {
-		wakeAll(futex)
+	EventcountAt(hasWaiters, futex).NotifyFor(diag.Rank())
+}
+
+// NotifyFor is Notify on behalf of the PE that wrote.
+func (e Eventcount) NotifyFor(writer int) {
+	for {
+		old := e.hasWaiters.Load()
+		signed := sign(old&^sleeping, writer)
+		if signed == old {
+			return
+		}
+		swapped := e.hasWaiters.CompareAndSwap(old, signed)
+		if swapped {
+			if old&sleeping != 0 {
+				wakeAll(e.futex)
+			}
+			return
+		}
 	}
 }
 

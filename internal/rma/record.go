@@ -119,7 +119,7 @@ func (e *Endpoint) apply(from int, h *header, body []byte) bool {
 			return false
 		}
 		mem.FullFence() // between the writes and the look for waiters: see park.Eventcount
-		park.EventcountAt(mem.At[atomic.Uint32](words), mem.At[atomic.Uint32](words[size:])).Notify()
+		park.EventcountAt(mem.At[atomic.Uint32](words), mem.At[atomic.Uint32](words[size:])).NotifyFor(from)
 	}
 	return true
 }

@@ -48,7 +48,7 @@ func (a *Area) Publish(s config.Settings, say func(string)) error {
 	}
 	dropped, err := diag.WriteTrace(file, journals)
 	if dropped > 0 {
-		say(fmt.Sprintf("the trace holds each PE's latest events; %d earlier ones were dropped", dropped))
+		say(fmt.Sprintf("the trace holds each PE's latest events; %d earlier ones were dropped. Raise PGAS_TRACE_MIN to keep fewer and longer ones", dropped))
 	}
 	return traceError(errors.Join(err, file.Close()))
 }

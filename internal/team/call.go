@@ -3,7 +3,6 @@ package team
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
@@ -33,10 +32,9 @@ type call struct {
 	bytes  int
 	detail fmt.Stringer
 
-	active    bool
-	tag       uint32        // a hash of kind, typ and args, which members compare
-	started   time.Duration // or 0 if nobody observes
-	straggler int           // the PE that entered last, if anybody observes
+	active   bool
+	tag      uint32     // a hash of kind, typ and args, which members compare
+	observed *diag.Call // or nil if nobody observes; its Peer is the PE that entered last
 }
 
 // Begin starts a collective call, which consists of sync steps and ends with End.
@@ -54,7 +52,10 @@ func (t *Team) Begin(kind *Kind, typ *handle.Type, args Args, bytes int) {
 		if c.kind != kind || c.typ != typ || c.args != args || c.bytes != bytes {
 			c.change(kind, typ, args, bytes)
 		}
-		c.active, c.started = true, diag.Start()
+		c.active = true
+		if diag.Observed() {
+			t.observe()
+		}
 	})
 }
 
@@ -78,16 +79,19 @@ func (t *Team) Detail(detail fmt.Stringer) { t.call.detail = detail }
 // End ends the call.
 func (t *Team) End() {
 	t.call.active = false
-	if t.call.started != 0 {
+	if t.call.observed != nil {
 		t.emit()
 	}
 }
 
+//go:noinline
+func (t *Team) observe() { t.call.observed = diag.Begin(t.call.kind.name) }
+
 func (t *Team) emit() {
-	c := &t.call
-	event := diag.Event{Kind: c.kind.name, Team: t.id, Peer: c.straggler, Bytes: c.bytes, Start: c.started}
-	c.straggler = diag.None
-	diag.Emit(event)
+	call := t.call.observed
+	t.call.observed = nil
+	call.Team, call.Bytes = t.id, t.call.bytes
+	call.Finish()
 }
 
 func (t *Team) describeCall() string {

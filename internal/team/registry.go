@@ -4,7 +4,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/job"
 )
 
@@ -28,7 +27,7 @@ func (r *Registry) NewWorld(j *job.Job) *Team {
 }
 
 func (r *Registry) add(t *Team) *Team {
-	t.registry, t.usable, t.describe, t.call.straggler = r, true, t.describeCall, diag.None
+	t.registry, t.usable, t.describe = r, true, t.describeCall
 	r.live.Store(t.id, t)
 	return t
 }

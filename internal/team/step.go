@@ -28,7 +28,7 @@ func (t *Team) Barrier() {
 // step takes a sync step, which is onOneNode if all members share memory.
 func (t *Team) step(onOneNode func() bool) {
 	inline.Outer(func() {
-		observed := t.call.started != 0
+		observed := t.call.observed != nil
 		if observed {
 			t.recordArrival()
 		}
@@ -59,13 +59,13 @@ func (t *Team) recordArrival() { *arrival(t.group.Local.NextPayload()) = host.No
 
 // findStraggler finds the member that arrived last at a call's first step.
 func (t *Team) findStraggler() {
-	if t.call.straggler != diag.None {
+	if t.call.observed.Peer != diag.None {
 		return
 	}
 	latest := time.Duration(0)
 	for member := range t.size {
 		if at := *arrival(t.group.Payload(member)); at > latest {
-			t.call.straggler, latest = t.WorldRank(member), at
+			t.call.observed.Peer, latest = t.WorldRank(member), at
 		}
 	}
 }

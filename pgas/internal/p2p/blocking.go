@@ -9,7 +9,7 @@ import (
 
 // runBlocking starts the operation, and blocks until it is complete.
 func (op *operation) runBlocking(kind string) (status Status, err error) {
-	start, e := diag.Start(), op.endpoint
+	call, e := diag.Begin(kind), op.endpoint
 	e.lock()
 	status, done := e.fastPath(op)
 	if !done {
@@ -19,8 +19,8 @@ func (op *operation) runBlocking(kind string) (status Status, err error) {
 		status, err = e.awaitSpare(r, kind)
 	}
 	e.unlock()
-	if start != 0 {
-		op.emit(kind, status, start)
+	if call != nil {
+		op.finish(call, status)
 	}
 	return status, err
 }

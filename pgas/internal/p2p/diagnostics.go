@@ -2,7 +2,6 @@ package p2p
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
@@ -39,10 +38,14 @@ func (op *operation) describe(call string) string {
 	return op.team.WaitLabel(fmt.Sprintf("%s(%s, %s)", call, peer, tag))
 }
 
-func (op *operation) emit(kind string, status Status, start time.Duration) {
-	peer := op.pe
-	if peer == AnySource {
-		peer = op.team.WorldRank(status.Source)
+// finish reports that a call on the operation returns. The call is nil if nobody observes.
+func (op *operation) finish(call *diag.Call, status Status) {
+	if call == nil {
+		return
 	}
-	diag.Emit(diag.Event{Kind: kind, Team: op.team.ID(), Peer: peer, Bytes: status.Count * op.typ.Size, Start: start})
+	call.Team, call.Peer, call.Bytes = op.team.ID(), op.pe, status.Count*op.typ.Size
+	if op.pe == AnySource {
+		call.Peer = op.team.WorldRank(status.Source)
+	}
+	call.Finish()
 }

@@ -64,14 +64,14 @@ func NewRequest[T any](call string, t *team.Team, buf []T, d Direction, rank, ta
 func Probe(t *team.Team, from, tag int) Status {
 	var op operation
 	checkOperation[byte](&op, "msg: Probe", t, nil, Receiving, from, tag)
-	start, e := diag.Start(), op.endpoint
+	call, e := diag.Begin("msg.Probe"), op.endpoint
 	e.lock()
 	status, found := op.peek()
 	if !found {
 		status, _ = e.awaitSpare(e.postProbe(&op), "msg.Probe") // a probe cannot fail
 	}
 	e.unlock()
-	op.emit("msg.Probe", Status{Source: status.Source}, start)
+	op.finish(call, Status{Source: status.Source})
 	return status
 }
 

@@ -56,15 +56,16 @@ func (r *Request) check(call string) *Request {
 // Wait blocks until the request is complete or ctx is done.
 func (r *Request) Wait(ctx context.Context) (status Status, err error) {
 	const kind = "msg.Wait"
-	start := diag.Start()
-	gaveUp := r.check("msg: Wait").endpoint.await(r.marked(ctx), func() bool {
+	e := r.check("msg: Wait").endpoint
+	call := diag.Begin(kind)
+	gaveUp := e.await(r.marked(ctx), func() bool {
 		status, err = r.status, r.err
 		return r.retire()
 	}, func() string { return r.describe(kind) }, r)
 	if gaveUp != nil {
 		status, err = Status{Source: AnySource}, gaveUp
 	}
-	r.emit(kind, status, start)
+	r.finish(call, status)
 	return status, err
 }
 
@@ -110,7 +111,7 @@ func WaitAny(requests ...*Request) (index int, status Status, err error) {
 		return -1, Status{}, nil
 	}
 	e := requests[first].check("msg: WaitAny").endpoint
-	start, seen := diag.Start(), -1
+	call, seen := diag.Begin(kind), -1
 	_ = e.await(context.Background(), func() bool { // never cancelled
 		if seen == e.finished {
 			return false // nothing has changed since the last scan
@@ -132,7 +133,9 @@ func WaitAny(requests ...*Request) (index int, status Status, err error) {
 		return r.team.WaitLabel(r.describe(kind) + fmt.Sprintf(", among %d", len(requests)))
 	}, requests...)
 	if index >= 0 {
-		requests[index].emit(kind, status, start)
+		requests[index].finish(call, status)
+	} else {
+		call.Finish()
 	}
 	return index, status, err
 }

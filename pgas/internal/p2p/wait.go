@@ -45,6 +45,9 @@ func (e *endpoint) awaitLocked(ctx context.Context, condition func() bool, descr
 			holds = err == nil && condition()
 		}
 	}
+	if waited && holds {
+		diag.NoteProgress()
+	}
 	// Promote a follower to poller. The progress goroutine would serve the followers too, but
 	// more slowly, and with no line in the stall report.
 	if next := e.followers.first; waited && next != nil && e.pollers < maxPollers {

@@ -1,0 +1,95 @@
+package diag
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/host"
+)
+
+// A long wait does not show that its PE is stalled, since other goroutines may be busy. So
+// while it has one, a PE looks at itself four times in the stall time. If it finds work or
+// progress, the clocks of its wait records stop, and start from zero once it finds none.
+
+var activity struct {
+	progressed atomic.Bool // since the last look
+
+	sync.Mutex
+	waits, waitsOnInit int // long ones
+	watching           bool
+}
+
+// NoteProgress records that a wait has ended with what it waited for.
+func NoteProgress() {
+	if !activity.progressed.Load() {
+		activity.progressed.Store(true)
+	}
+}
+
+func beginLongWait(ctx context.Context, onInit bool) (end func()) {
+	count := func(n int) {
+		activity.waits += n
+		if onInit {
+			activity.waitsOnInit += n
+		}
+	}
+	activity.Lock()
+	defer activity.Unlock()
+	if activity.waits == 0 {
+		activity.progressed.Store(false) // that is old news
+	}
+	count(1)
+	if !activity.watching && process.stall > 0 {
+		activity.watching = true
+		go watchActivity()
+	}
+	return func() {
+		if ctx.Err() == nil {
+			NoteProgress()
+		}
+		activity.Lock()
+		defer activity.Unlock()
+		count(-1)
+	}
+}
+
+func watchActivity() {
+	period := max(process.stall/4, 10*time.Millisecond)
+	for pause := period; ; {
+		start, cpu := host.Now(), host.CPUTime()
+		time.Sleep(pause)
+
+		activity.Lock()
+		watching, initInLongWait := activity.waits > 0, activity.waitsOnInit > 0
+		activity.watching = watching
+		activity.Unlock()
+		if !watching {
+			return
+		}
+		now := host.Now()
+		usesCPU := host.CPUTime()-cpu > (now-start)/2
+		progressed := activity.progressed.Swap(false)
+		process.waits.setBusy(progressed || takeCensus().showsWork(initInLongWait, usesCPU))
+		pause = max(period, censusShare*(host.Now()-now))
+	}
+}
+
+func (c census) showsWork(initInLongWait, usesCPU bool) bool {
+	mayRunC := c.inSystem > 0 || foreign != nil // of which a stack shows nothing
+	return c.working > 0 || c.initWaits && !initInLongWait || mayRunC && usesCPU
+}
+
+// setBusy stops the clocks of the table's waits, or starts again those that were stopped.
+func (t *WaitTable) setBusy(isBusy bool) {
+	for i := range t {
+		// A swap fails only if the wait has just ended.
+		switch since := t[i].since.Load(); {
+		case isBusy && since > 0:
+			t[i].since.CompareAndSwap(since, busy)
+		case since == busy:
+			t[i].since.CompareAndSwap(busy, int64(host.Now()))
+		}
+	}
+}

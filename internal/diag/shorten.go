@@ -1,0 +1,47 @@
+package diag
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/goshmem/goshmem/internal/mem"
+)
+
+// setSite stores a call site, without as many of its outer directories as do not fit.
+func setSite(field []byte, site string) {
+	for len(site) > len(field) && strings.Contains(site, "/") {
+		_, site, _ = strings.Cut(site, "/")
+	}
+	mem.SetText(field, site)
+}
+
+// shortener holds the directories of a report's call sites, by the name of the file.
+type shortener map[string][]string
+
+// splitSite takes "/src/ring/main.go:40" apart into "/src/ring/", "main.go" and ":40".
+func splitSite(site string) (dir, file, line string) {
+	dir, file = path.Split(site)
+	if colon := strings.LastIndex(file, ":"); colon >= 0 {
+		file, line = file[:colon], file[colon:]
+	}
+	return dir, file, line
+}
+
+func (s shortener) add(site string) {
+	if dir, file, _ := splitSite(site); !slices.Contains(s[file], dir) {
+		s[file] = append(s[file], dir)
+	}
+}
+
+// shorten keeps as few of a site's directories as tell its file from the others.
+func (s shortener) shorten(site string) string {
+	dir, file, line := splitSite(site)
+	for i := len(dir) - 1; i >= 0; i-- {
+		endsAlike := func(other string) bool { return other != dir && strings.HasSuffix("/"+other, dir[i:]) }
+		if dir[i] == '/' && !slices.ContainsFunc(s[file], endsAlike) {
+			return dir[i+1:] + file + line
+		}
+	}
+	return site
+}

@@ -1,0 +1,148 @@
+package test
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/goshmem/goshmem/internal/testkit"
+)
+
+// Most subjects here sleep, so the tests run side by side.
+
+const namesPE1 = `waited most for PE 1\. It caused \d+%`
+
+func profile(t *testing.T, pes string, words ...string) *job {
+	t.Helper()
+	return run(t, append([]string{pgasrun, "-profile", "-n", pes}, words...)...)
+}
+
+// figure returns the number that a pattern's group matches in what the job said.
+func (j *job) figure(pattern string) float64 {
+	j.t.Helper()
+	matches(j.t, j.stderr.String(), pattern)
+	value, err := strconv.ParseFloat(regexp.MustCompile(pattern).FindStringSubmatch(j.stderr.String())[1], 64)
+	testkit.Must(j.t, err)
+	return value
+}
+
+func (j *job) waitingPercent(pe string) float64 {
+	j.t.Helper()
+	return j.figure(`\n +` + pe + ` +\S+ ms +\S+ ms +(\d+)%`)
+}
+
+func TestProfileFindsTheCulprit(t *testing.T) {
+	for _, name := range []string{"slow-put", "slow-relay", "slow-count", "slow-holder", "slow-arrival"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			profile(t, "4", "-simulate", "0", subject, name).ends(0, namesPE1)
+		})
+	}
+	t.Run("on two nodes", func(t *testing.T) {
+		t.Parallel()
+		profile(t, "4", "-simulate", "2", subject, "slow-relay").ends(0, namesPE1)
+	})
+}
+
+// Where PEs wait for a core or the network as long as for PE 1, it is right to name nobody.
+func TestProfileAddsUpShortWaits(t *testing.T) {
+	for _, name := range []string{"slow-ring", "slow-messages"} {
+		j := profile(t, "4", subject, name).ends(0, namesPE1+"|cannot tell")
+		caused := func(pe string) float64 { return j.figure(`\n +` + pe + ` .*% +(\S+) ms`) }
+		// The others wait for all of its 200 ms, and two of them only through their neighbours.
+		if caused("1") < 1.5*200 {
+			t.Errorf("%s: %s", name, &j.stderr)
+		}
+	}
+}
+
+func TestProfileNamesNobodyWithoutEvidence(t *testing.T) {
+	t.Parallel()
+	profile(t, "3", subject, "slow-store").ends(0, `cannot tell which PE.* \d\d+% of the waiting has no known cause`)
+	profile(t, "3", subject, "slow-in-turn").ends(0, `No one PE held the others up\.`)
+}
+
+func TestBusyPEsAreNeitherStalledNorWaiting(t *testing.T) {
+	for _, name := range []string{"listener", "listener-first", "contended"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := run(t, "PGAS_STALL=300ms", "PGAS_PROFILE=1", subject, "-n", "2", name).ends(0, "^pgas: profile")
+			if name != "contended" && j.waitingPercent("0") > 50 {
+				t.Error(&j.stderr)
+			}
+		})
+	}
+}
+
+func TestStallIsReportedDespiteListenersAndTimers(t *testing.T) {
+	t.Parallel()
+	j := command(t, "PGAS_STALL=100ms", subject, "-n", "2", "listener-hung").start()
+	j.awaitText(&j.stderr, "stall:")
+	j.awaitText(&j.stderr, "wait.Until")
+	matches(t, j.stderr.String(), `^pgas: stall: .*\n +PEs 0-1 +msg\.Recv.*\n +PEs 0-1 +wait\.Until`)
+}
+
+func TestUnfinishedCallsAreInProfileAndTrace(t *testing.T) {
+	t.Parallel()
+	name := t.TempDir() + "/trace.json"
+	j := run(t, "PGAS_TRACE="+name, pgasrun, "-n", "3", "-profile", "-timeout", "1s", subject, "hung").
+		ends(124, `solve +3 .* 3 unfinished\n`, `wait\.Until +profiles\.go:\d+ +1 .* 1 unfinished\n`, "cannot tell")
+	if j.figure(`Barrier +blocking\.go:\d+ +2 +(\S+) ms +2 unfinished\n`) < 2*300 || j.waitingPercent("1") < 50 {
+		t.Error(&j.stderr)
+	}
+	unfinished := map[int][]string{}
+	for _, e := range readTrace(t, name).TraceEvents {
+		if e.Args.Unfinished && e.Dur > 300000 {
+			unfinished[e.Pid-1] = append(unfinished[e.Pid-1], e.Name)
+		}
+	}
+	testkit.Equal(t, "unfinished", unfinished, map[int][]string{0: {"solve", "Barrier"}, 1: {"solve", "wait.Until"}, 2: {"solve", "Barrier"}})
+}
+
+func TestRegions(t *testing.T) {
+	t.Parallel()
+	const odd = "a \"b\"\n\\<c>"
+	name := t.TempDir() + "/trace.json"
+	j := run(t, "PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", pgasrun, "-n", "2", "-profile", subject, "regions").
+		ends(0, `most on one PE\n +all +2 `, regexp.QuoteMeta(strconv.Quote(odd))+` +6 `)
+	if j.figure(`exchange +2 +\S+ ms +(\S+) ms +\S+ ms, PE 0\n`) < 10 {
+		t.Errorf("PE 0 did not wait in the exchange: %s", &j.stderr)
+	}
+	var first []string
+	ends := map[int]float64{}
+	others := 0
+	for _, e := range readTrace(t, name).TraceEvents {
+		switch {
+		case e.Pid != 1 || e.Ph != "X":
+		case e.Tid == 1:
+			first = append(first, e.Cat+" "+strings.Fields(e.Name)[0])
+		case e.Name != odd || e.Ts < ends[e.Tid] && e.Ts+e.Dur > ends[e.Tid]:
+			t.Errorf("%+v is on the wrong track", e)
+		default:
+			ends[e.Tid] = e.Ts + e.Dur
+			others++
+		}
+	}
+	testkit.Equal(t, "the first track", first, []string{"region all", "region exchange", "call Barrier", "call Finalize"})
+	testkit.Equal(t, "the workers' regions", others, 3)
+
+	run(t, subject, "-n", "1", "regions").ends(0, "^$")
+	profile(t, "1", subject, "many-regions").ends(0, `\n +other +4745 `, `and 236 more\n`, `Barrier +blocking\.go`)
+}
+
+func TestTraceLeavesOutShortCalls(t *testing.T) {
+	unsimulated(t)
+	name := t.TempDir() + "/trace.json"
+	run(t, "PGAS_TRACE="+name, pgasrun, "-n", "1", "-profile", subject, "many-events").ends(0, `^pgas: profile`, `Barrier +talks\.go:\d+ +70000 `)
+	tr := readTrace(t, name)
+	for _, e := range tr.TraceEvents[1:] {
+		testkit.Equal(t, "lasts 10 µs", e.Dur >= 10, true)
+	}
+	testkit.Equal(t, "dropped, and all", []int{tr.OtherData.Dropped, tr.OtherData.TooShort + len(tr.TraceEvents) - 1}, []int{0, 70001})
+}
+
+func TestSitesKeepTheDirectoriesThatTellThemApart(t *testing.T) {
+	t.Parallel()
+	profile(t, "2", subject, "namesakes").ends(0, `Barrier +left/step/main\.go:40 `, `Barrier +right/step/main\.go:40 `, `Reduce +only\.go:7 `)
+}

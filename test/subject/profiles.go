@@ -1,0 +1,207 @@
+package main
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/goshmem/goshmem/atomics"
+	flagbarrier "github.com/goshmem/goshmem/barrier"
+	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/msg"
+	"github.com/goshmem/goshmem/wait"
+)
+
+// delay is for how long, in all, a slow PE holds the others up.
+const delay = 200 * time.Millisecond
+
+func compute(d time.Duration) {
+	for start := time.Now(); time.Since(start) < d; {
+	}
+}
+
+// laps passes a token round a ring, in which PE 1 is slow. Every other PE waits for its neighbour.
+func laps(pe *pgas.PE, pass, await func(lap int)) {
+	const n = 200
+	for lap := 1; lap <= n; lap++ {
+		if pe.Rank() != 0 {
+			await(lap)
+		}
+		if pe.Rank() == 1 {
+			compute(delay / n)
+		}
+		pass(lap)
+		if pe.Rank() == 0 {
+			await(lap)
+		}
+	}
+}
+
+// listen runs work while another goroutine sits in msg.Recv.
+func listen(pe *pgas.PE, work func()) {
+	var listener sync.WaitGroup
+	listener.Go(func() { receive(pe) })
+	work()
+	msg.Send[int](pe.World(), nil, pe.Rank(), 0)
+	listener.Wait()
+}
+
+func receive(pe *pgas.PE) {
+	_, err := msg.Recv[int](pe.World(), nil, msg.AnySource, 0)
+	must(err)
+}
+
+// In each of these, PE 1 holds the job up, and nobody else does.
+var culprits = map[string]body{
+	"slow-put": func(pe *pgas.PE) { // the others are as slow, but nobody waits for them
+		flag := pgas.New[int](pe)
+		if pe.Rank() == 0 {
+			wait.Until(flag, wait.EQ, 1)
+			return
+		}
+		time.Sleep(delay)
+		if pe.Rank() == 1 {
+			flag.On(0).Put(1)
+		}
+	},
+	"slow-relay": func(pe *pgas.PE) { // most wait for PE 0, which has computed for long enough to seem the cause
+		flags := pgas.Make[int](pe, 1)
+		time.Sleep(delay)
+		if pe.Rank() == 1 {
+			time.Sleep(delay)
+			flags.On(0).At(0).Put(1)
+			return
+		}
+		wait.NewSet(flags, wait.EQ, 1).All()
+		for other := 2; pe.Rank() == 0 && other < pe.Size(); other++ {
+			flags.On(other).At(0).Put(1)
+		}
+	},
+	"slow-count": func(pe *pgas.PE) { // the others write to the same variable, but earlier
+		count := pgas.New[int64](pe)
+		time.Sleep(delay / 20)
+		if pe.Rank() == 1 {
+			time.Sleep(delay)
+		}
+		for other := range pe.Size() {
+			atomics.Add(count.On(other), 1)
+		}
+		wait.Until(count, wait.EQ, int64(pe.Size()))
+	},
+	"slow-ring": func(pe *pgas.PE) {
+		token := pgas.New[int](pe)
+		laps(pe, token.On((pe.Rank()+1)%pe.Size()).Put, func(lap int) { wait.Until(token, wait.EQ, lap) })
+	},
+	"slow-messages": func(pe *pgas.PE) {
+		laps(pe, func(int) { msg.Send[int](pe.World(), nil, (pe.Rank()+1)%pe.Size(), 0) }, func(int) { receive(pe) })
+	},
+	"slow-holder": func(pe *pgas.PE) { // the others queue up while PE 0 is the holder
+		lock := pgas.NewLock(pe)
+		if pe.Rank() == 0 {
+			lock.Lock()
+		}
+		pe.Barrier()
+		switch pe.Rank() {
+		case 0:
+			time.Sleep(delay / 5)
+		case 1:
+			lock.Lock()
+			time.Sleep(delay)
+		default:
+			time.Sleep(delay / 10)
+			lock.Lock()
+		}
+		lock.Unlock()
+	},
+	"slow-arrival": func(pe *pgas.PE) {
+		b := flagbarrier.New(flagbarrier.Auto, pe.Rank(), pe.Size(), pgas.Make[uint64](pe, flagbarrier.Words()).On)
+		if pe.Rank() == 1 {
+			time.Sleep(delay)
+		}
+		b.Sync()
+	},
+}
+
+var profiles = map[string]body{
+	"slow-store": func(pe *pgas.PE) { // nothing tells whom wait.Poll waits for
+		flag := pgas.New[int](pe).On(1)
+		if pe.Rank() == 1 {
+			time.Sleep(delay)
+			flag.Put(1)
+		}
+		wait.Poll(func() bool { return flag.Get() == 1 })
+	},
+	"slow-in-turn": func(pe *pgas.PE) {
+		for slow := range pe.Size() {
+			if pe.Rank() == slow {
+				time.Sleep(delay / 2)
+			}
+			pe.Barrier()
+		}
+	},
+	"listener": func(pe *pgas.PE) { listen(pe, func() { time.Sleep(3 * delay) }) },
+	"listener-first": func(pe *pgas.PE) {
+		go func() {
+			compute(3 * delay)
+			msg.Send[int](pe.World(), nil, pe.Rank(), 0)
+		}()
+		receive(pe)
+	},
+	"listener-hung": func(pe *pgas.PE) {
+		go func() {
+			for {
+				time.Sleep(time.Millisecond)
+			}
+		}()
+		listen(pe, func() {
+			time.Sleep(delay)
+			wait.Until(pgas.New[int](pe), wait.EQ, 1)
+		})
+	},
+	"contended": func(pe *pgas.PE) { // the first goroutine is in one call all the while
+		lock, done := pgas.NewLock(pe), pgas.New[int64](pe)
+		const workers = 4
+		for range workers {
+			go func() {
+				for range 3 * delay / (workers * 2 * 5 * time.Millisecond) {
+					lock.Lock()
+					time.Sleep(5 * time.Millisecond)
+					lock.Unlock()
+				}
+				atomics.Add(done, 1)
+			}()
+		}
+		wait.Until(done, wait.EQ, workers)
+	},
+	"hung": func(pe *pgas.PE) {
+		flag := pgas.New[int](pe)
+		defer pe.Region("solve")()
+		odd(func(*pgas.PE) { wait.Until(flag, wait.EQ, 1) }, barrier)(pe)
+	},
+	"regions": func(pe *pgas.PE) {
+		defer pe.Region("all")()
+		var workers sync.WaitGroup
+		for range 3 {
+			workers.Go(func() {
+				defer pe.Region("a \"b\"\n\\<c>")()
+				time.Sleep(delay / 20)
+			})
+			time.Sleep(delay / 100)
+		}
+		workers.Wait()
+		if pe.Rank() == 1 {
+			time.Sleep(delay / 2)
+		}
+		end := pe.Region("exchange")
+		pe.Barrier()
+		end()
+		end()
+	},
+	"many-regions": func(pe *pgas.PE) {
+		for i := range 5000 {
+			pe.Region(fmt.Sprint("step ", i))()
+		}
+		barrier(pe)
+	},
+	"namesakes": odd(inLeft, inRight),
+}
