@@ -175,6 +175,7 @@ func TestCReports(t *testing.T) {
 	crashed := oshrun(t, 3, program, "crash").ends(128+int(syscall.SIGSEGV), "^pgas: PE 1 was killed by SIGSEGV\n$")
 	matches(t, crashed.stdout.String(), "last words")
 	oshrun(t, 3, "-profile", program, "none").ends(0, at("barrier"))
+	oshrun(t, 3, "-profile", program, "slow put").ends(0, namesPE1)
 
 	stalled := command(t, "PGAS_STALL=100ms", installed(t, "bin/oshrun"), "-np", "3", program, "stall").start()
 	stalled.awaitText(&stalled.stderr, "value is 0")

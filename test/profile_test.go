@@ -33,20 +33,25 @@ func (j *job) waitingPercent(pe string) float64 {
 }
 
 func TestProfileFindsTheCulprit(t *testing.T) {
-	for _, name := range []string{"slow-put", "slow-relay", "slow-count", "slow-holder", "slow-arrival"} {
+	t.Parallel()
+	for _, name := range []string{"slow-put", "slow-stage", "slow-holder", "slow-relay", "slow-count", "slow-master", "slow-arrival"} {
 		t.Run(name, func(t *testing.T) {
+			if name != "slow-put" && name != "slow-holder" {
+				long(t)
+			}
 			t.Parallel()
 			profile(t, "4", "-simulate", "0", subject, name).ends(0, namesPE1)
 		})
 	}
 	t.Run("on two nodes", func(t *testing.T) {
 		t.Parallel()
-		profile(t, "4", "-simulate", "2", subject, "slow-relay").ends(0, namesPE1)
+		profile(t, "4", "-simulate", "2", subject, "slow-count").ends(0, namesPE1)
 	})
 }
 
 // Where PEs wait for a core or the network as long as for PE 1, it is right to name nobody.
 func TestProfileAddsUpShortWaits(t *testing.T) {
+	long(t)
 	for _, name := range []string{"slow-ring", "slow-messages"} {
 		j := profile(t, "4", subject, name).ends(0, namesPE1+"|cannot tell")
 		caused := func(pe string) float64 { return j.figure(`\n +` + pe + ` .*% +(\S+) ms`) }
@@ -57,15 +62,24 @@ func TestProfileAddsUpShortWaits(t *testing.T) {
 	}
 }
 
+func TestHostsProfileFollowsPuts(t *testing.T) {
+	newCluster(t, 2).run("-profile", fabricSubject(t), "slow-put").ends(0, namesPE1)
+}
+
 func TestProfileNamesNobodyWithoutEvidence(t *testing.T) {
+	long(t)
 	t.Parallel()
 	profile(t, "3", subject, "slow-store").ends(0, `cannot tell which PE.* \d\d+% of the waiting has no known cause`)
 	profile(t, "3", subject, "slow-in-turn").ends(0, `No one PE held the others up\.`)
 }
 
 func TestBusyPEsAreNeitherStalledNorWaiting(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"listener", "listener-first", "contended"} {
 		t.Run(name, func(t *testing.T) {
+			if name != "listener" {
+				long(t)
+			}
 			t.Parallel()
 			j := run(t, "PGAS_STALL=300ms", "PGAS_PROFILE=1", subject, "-n", "2", name).ends(0, "^pgas: profile")
 			if name != "contended" && j.waitingPercent("0") > 50 {
@@ -132,6 +146,7 @@ func TestRegions(t *testing.T) {
 }
 
 func TestTraceLeavesOutShortCalls(t *testing.T) {
+	long(t)
 	unsimulated(t)
 	name := t.TempDir() + "/trace.json"
 	run(t, "PGAS_TRACE="+name, pgasrun, "-n", "1", "-profile", subject, "many-events").ends(0, `^pgas: profile`, `Barrier +talks\.go:\d+ +70000 `)

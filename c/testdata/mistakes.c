@@ -48,7 +48,9 @@ int main(int argc, char **argv) {
         CASE("stall") shmem_long_wait_until(&word, SHMEM_CMP_GT, 5); // site: stall
         CASE("alarm") signal(SIGALRM, give_up), ualarm(20000, 0), shmem_long_wait(&word, 0);
         CASE("listen") puts("listening");
+        CASE("slow put") usleep(200000), shmem_long_p(&word, 1, 0), shmem_long_p(&word, 1, 2);
     }
+    CASE("slow put") if (me != 1) shmem_long_wait_until(&word, SHMEM_CMP_EQ, 1);
     CASE("listen") if (me == 0) getchar();
     CASE("sizes") shmem_malloc(me == 1 ? 16 : 8); // site: sizes
     CASE("nelems") shmem_long_fcollect(team, many, &word, me == 1 ? 0 : 1); // site: nelems

@@ -2,12 +2,8 @@ package diag
 
 import "time"
 
-// To find who holds a job up, it is not enough to add up whom each call waited for: in a
-// ring, all wait for their neighbours. So the profile samples the wait-for graph. Every PE
-// notes whom it was waiting for at the same instants, the multiples of a power of two
-// nanoseconds. At each instant, a chain of waiting PEs leads to one that was computing.
-
-// samples holds a PE's states. Whenever it is full, the period doubles.
+// samples holds a PE's states at the multiples of a period, a power of two nanoseconds, so
+// that all PEs sample the same instants. Whenever it is full, the period doubles.
 type samples struct {
 	period time.Duration
 	first  int // the instant of states[0], in periods
@@ -81,47 +77,3 @@ func (s *samples) at(t time.Duration) state {
 	return computing
 }
 
-// blame counts the samples in which a PE waited, and those that each PE was the cause of.
-func blame(journals []Journal) (waited int, caused []int) {
-	var period, last time.Duration
-	for _, j := range journals {
-		period, last = max(period, j.samples.period), max(last, j.latest)
-	}
-	caused = make([]int, len(journals))
-	if period == 0 {
-		return 0, caused
-	}
-	states, causes := make([]state, len(journals)), make([]int, len(journals))
-	for t := firstOpened(journals).Truncate(period); t < last; t += period {
-		for pe, j := range journals {
-			states[pe], causes[pe] = j.samples.at(t), notFollowed
-		}
-		for pe := range states {
-			if states[pe] == computing {
-				continue
-			}
-			waited++
-			if cause := causeOf(pe, states, causes); cause != None {
-				caused[cause]++
-			}
-		}
-	}
-	return waited, caused
-}
-
-const notFollowed = None - 1
-
-// causeOf follows the chain from a PE to one that computes, or else returns None. A chain that
-// runs in a circle has no cause: those PEs are exchanging data, or are on their way out of a call.
-func causeOf(pe int, states []state, causes []int) int {
-	if states[pe] == computing {
-		return pe
-	}
-	if causes[pe] == notFollowed {
-		causes[pe] = None
-		if states[pe] >= awaitsPE0 {
-			causes[pe] = causeOf(int(states[pe]-awaitsPE0), states, causes)
-		}
-	}
-	return causes[pe]
-}

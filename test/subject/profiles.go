@@ -92,6 +92,34 @@ var culprits = map[string]body{
 		token := pgas.New[int](pe)
 		laps(pe, token.On((pe.Rank()+1)%pe.Size()).Put, func(lap int) { wait.Until(token, wait.EQ, lap) })
 	},
+	"slow-stage": func(pe *pgas.PE) { // of a pipeline, in which each later PE waits while its neighbour works
+		const rows = 50
+		done := pgas.New[int](pe)
+		for row := 1; row <= rows; row++ {
+			if pe.Rank() > 0 {
+				wait.Until(done, wait.GE, row)
+			}
+			time.Sleep(delay / rows / 2)
+			if pe.Rank() == 1 {
+				time.Sleep(delay / rows / 2)
+			}
+			if next := pe.Rank() + 1; next < pe.Size() {
+				done.On(next).Put(row)
+			}
+		}
+	},
+	"slow-master": func(pe *pgas.PE) { // PE 1 waits for the others longer than each waits for it
+		for range 10 {
+			if pe.Rank() != 1 {
+				time.Sleep(delay/18 + time.Duration(pe.Rank())*delay/1000)
+			}
+			pe.Barrier()
+			if pe.Rank() == 1 {
+				time.Sleep(delay / 22)
+			}
+			pe.Barrier()
+		}
+	},
 	"slow-messages": func(pe *pgas.PE) {
 		laps(pe, func(int) { msg.Send[int](pe.World(), nil, (pe.Rank()+1)%pe.Size(), 0) }, func(int) { receive(pe) })
 	},
