@@ -73,11 +73,16 @@ func collect(f *fixture) loop {
 		func() error { return expectBlocks(f, dst) })
 }
 
-func allToAll(s source) func(*fixture) loop {
+// allToAll fills two destinations in turn, as an OpenSHMEM program must to do without a barrier.
+func allToAll(where memory, s source) func(*fixture) loop {
 	return func(f *fixture) loop {
-		src, dst := buffer(f, shared, f.n*f.bytes/8, 1.0), buffer(f, shared, f.n*f.bytes/8, 1.0)
+		n := f.n * f.bytes / 8
+		src, dst, spare := buffer(f, where, n, 1.0), buffer(f, where, n, 1.0), buffer(f, where, n, 1.0)
 		return collectiveLoop(f, src, s,
-			func() { collective.AllToAll(f.world, dst, src) },
+			func() {
+				dst, spare = spare, dst
+				collective.AllToAll(f.world, dst, src)
+			},
 			func() error { return expectBlocks(f, dst) })
 	}
 }

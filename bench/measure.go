@@ -73,47 +73,59 @@ func expect[T comparable](what string, want T, got ...T) error {
 
 // schedule is how a workload is timed.
 type schedule struct {
-	batches  int
-	mostRuns int
-	batch    time.Duration // a batch grows until it takes this long
-	total    time.Duration // or, if slow, there are fewer batches
-	warmUp   time.Duration
+	fewest, most int // batches
+	mostRuns     int
+	batch        time.Duration // a batch grows until it takes this long
+	total        time.Duration // after this long, the fewest batches will do
+	warmUp       time.Duration
 }
 
 func (w workload) schedule(quick bool) schedule {
 	switch {
 	case quick:
-		return schedule{batches: 1, mostRuns: 2, batch: time.Millisecond}
+		return schedule{fewest: 1, most: 1, mostRuns: 2, batch: time.Millisecond}
 	case w.sweep != "": // many short batches, so that there is a tail to see
-		s := schedule{batches: 201, mostRuns: 1 << 20, batch: 50 * time.Microsecond, total: 200 * time.Millisecond}
+		s := schedule{fewest: 9, most: 201, mostRuns: 1 << 20, batch: 50 * time.Microsecond, total: 200 * time.Millisecond}
 		if w.sweep == "pes" { // a new job's PEs are not yet spread over the cores
 			s.warmUp = 200 * time.Millisecond
 		}
 		return s
 	}
-	return schedule{batches: 9, mostRuns: w.runs, batch: 20 * time.Millisecond, total: time.Minute}
+	// The C programs have the same, in compare/peers/timing.h.
+	return schedule{fewest: 1, most: 9, mostRuns: w.runs, batch: 10 * time.Millisecond, total: 300 * time.Millisecond}
+}
+
+// sample returns the times of some batches, and the runs in each. Batches double
+// until two in a row are long enough, since one may have been interrupted.
+func (s schedule) sample(batch func(runs int) time.Duration) (times []time.Duration, runs int) {
+	runs = 1
+	batch(runs) // takes the page faults
+	var elapsed, sampled time.Duration
+	for len(times) < s.fewest || len(times) < s.most && sampled < s.total {
+		took := batch(runs)
+		elapsed += took
+		switch {
+		case took < s.batch && runs < s.mostRuns && len(times) < 2:
+			runs, times, sampled = min(2*runs, s.mostRuns), nil, 0
+		case elapsed >= s.warmUp:
+			times, sampled = append(times, took), sampled+took
+		}
+	}
+	return times, runs
 }
 
 // measure times batches on PE 0, each after a barrier, as the C programs do.
 func measure(pe *pgas.PE, w workload, quick bool, r *result) error {
 	f := &fixture{PE: pe, world: pe.World(), me: pe.Rank(), next: (pe.Rank() + 1) % pe.Size(), n: pe.Size(), bytes: w.bytes, quick: quick}
-	l, s := w.setUp(f), w.schedule(quick)
-	batch := func(runs int) time.Duration {
+	l := w.setUp(f)
+	times, runs := w.schedule(quick).sample(func(runs int) time.Duration {
 		pe.Barrier()
 		start := time.Now()
 		l.run(runs)
 		return collective.BroadcastValue(f.world, time.Since(start), 0)
-	}
-	runs := 1
-	batch(runs) // takes the page faults
-	took := batch(runs)
-	for ; runs < s.mostRuns && took < s.batch; took = batch(runs) {
-		runs = min(2*runs, s.mostRuns)
-	}
-	for warmed := took; warmed < s.warmUp; warmed += batch(runs) {
-	}
-	for range min(s.batches, max(int(s.total/max(took, 1)), 9)) {
-		r.samples = append(r.samples, float64(batch(runs))/float64(runs*max(l.ops, 1)))
+	})
+	for _, took := range times {
+		r.samples = append(r.samples, float64(took)/float64(runs*max(l.ops, 1)))
 	}
 	r.summarise(runs * max(l.ops, 1))
 

@@ -64,3 +64,37 @@ func stream(where memory) func(*fixture) loop {
 		}
 	}
 }
+
+// rewrittenStream is stream with private buffers, one for each message of a window.
+// The sender writes each just before it sends it.
+func rewrittenStream(f *fixture) loop {
+	src, dst := buffer(f, private, window*f.bytes, byte(1)), buffer(f, private, window*f.bytes, byte(min(f.me, 1)))
+	sender, requests := 1%f.n, make([]*msg.Request, 0, 2*window)
+	var err error
+	sendWindow := func(write func([]byte)) {
+		requests = requests[:0]
+		for k := range window {
+			if f.me == sender {
+				message := src[k*f.bytes:][:f.bytes]
+				write(message)
+				requests = append(requests, msg.Isend(f.world, message, 0, 0))
+			}
+			if f.me == 0 {
+				requests = append(requests, msg.Irecv(f.world, dst[k*f.bytes:][:f.bytes], sender, 0))
+			}
+		}
+		err = cmp.Or(err, msg.WaitAll(requests...))
+	}
+	return loop{
+		ops: window,
+		run: func(runs int) {
+			for range runs {
+				sendWindow(func(message []byte) { clear(message) })
+			}
+		},
+		check: func() error {
+			sendWindow(func(message []byte) { fill(message, 1) })
+			return cmp.Or(err, expect("the messages", 1, dst...))
+		},
+	}
+}

@@ -21,39 +21,39 @@ func putAndQuiet(f *fixture) loop {
 	})(f)
 }
 
-// A wordStream starts an operation on each word, after which they all hold the count of runs.
-type wordStream func(words pgas.Array[int], runs int)
+// A wordStream starts an operation on each of a PE's words, after which they all hold the count of runs.
+type wordStream func(words pgas.Array[int], pe, runs int)
 
 //go:noinline
-func streamPuts(words pgas.Array[int], runs int) {
+func streamPuts(words pgas.Array[int], pe, runs int) {
 	for i := range words.Len() {
-		words.At(i).Put(runs)
+		words.On(pe).At(i).Put(runs)
 	}
 }
 
 //go:noinline
-func streamAdds(words pgas.Array[int], _ int) {
+func streamAdds(words pgas.Array[int], pe, _ int) {
 	for i := range words.Len() {
-		atomics.Add(words.At(i), 1)
+		atomics.Add(words.On(pe).At(i), 1)
 	}
 }
 
 // streamed has PE 0 complete a thousand operations at a time.
 func streamed(stream wordStream) func(*fixture) loop {
 	return func(f *fixture) loop {
-		words, done := symmetric[int](f, 1000).On(1%f.n), 0
+		words, done := symmetric[int](f, 1000), 0
 		return loop{
 			ops: words.Len(),
 			run: onFirst(f, func(runs int) {
 				for range runs {
 					done++
-					stream(words, done)
+					stream(words, f.next, done)
 					f.Quiet()
 				}
 			}),
 			check: func() error {
 				got := make([]int, words.Len())
-				words.Get(got)
+				words.On(1 % f.n).Get(got)
 				return expect("the target", collective.BroadcastValue(f.world, done, 0), got...)
 			},
 		}
@@ -62,19 +62,19 @@ func streamed(stream wordStream) func(*fixture) loop {
 
 // putNBI completes two puts at a time.
 func putNBI(f *fixture) loop {
-	remote, local := symmetric[byte](f, f.bytes).On(1%f.n), buffer(f, private, f.bytes, byte(1))
+	remote, local := symmetric[byte](f, f.bytes), buffer(f, private, f.bytes, byte(1))
 	return loop{
 		ops: 2,
 		run: onFirst(f, func(runs int) {
 			for range runs {
-				remote.PutNBI(local)
-				remote.PutNBI(local)
+				remote.On(f.next).PutNBI(local)
+				remote.On(f.next).PutNBI(local)
 				f.Quiet()
 			}
 		}),
 		check: func() error {
 			clear(local)
-			remote.Get(local)
+			remote.On(1 % f.n).Get(local)
 			return expect("the target", 1, local...)
 		},
 	}

@@ -46,10 +46,13 @@ func reference() []workload {
 		row("broadcast_1MiB", mib, 100, broadcast(shared, reused)),
 		row("broadcast_1MiB/private", mib, 100, broadcast(private, reused)),
 		row("broadcast_1MiB/rewritten", mib, 100, broadcast(shared, rewritten)),
-		row("alltoall_64KiB", 64*kib, 1000, allToAll(reused)),
-		row("alltoall_64KiB/rewritten", 64*kib, 1000, allToAll(rewritten)),
+		row("broadcast_1MiB/private/rewritten", mib, 100, broadcast(private, rewritten)),
+		row("alltoall_64KiB", 64*kib, 1000, allToAll(shared, reused)),
+		row("alltoall_64KiB/rewritten", 64*kib, 1000, allToAll(shared, rewritten)),
+		row("alltoall_64KiB/private/rewritten", 64*kib, 1000, allToAll(private, rewritten)),
 		row("stream_64KiB", 64*kib, 40, stream(shared)),
 		row("stream_64KiB/private", 64*kib, 40, stream(private)),
+		row("stream_64KiB/private/rewritten", 64*kib, 40, rewrittenStream),
 		row("pingpong", 8, 20000, pingPong(private)),
 		row("write_contiguous", 16*mib, 2, writeFile(contiguous, overwritten)),
 		row("write_new", 16*mib, 2, writeFile(contiguous, emptied)),
@@ -80,7 +83,7 @@ func sizeSweep() (workloads []workload) {
 	sweep("reduce", 8, 4*mib, allReduce(shared, reused))
 	sweep("scan", 8, 4*mib, scan)
 	sweep("collect", 8, 4*mib, collect)
-	sweep("alltoall", 8, 4*mib, allToAll(reused))
+	sweep("alltoall", 8, 4*mib, allToAll(shared, reused))
 	return workloads
 }
 

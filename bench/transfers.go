@@ -19,7 +19,7 @@ func onFirst(f *fixture, run func(runs int)) func(int) {
 }
 
 // A word workload sets its target PE once, as a loop with one target would. Its
-// "reaimed" row calls On every time, as a loop with changing targets must. The
+// retargeted form, the "/reaimed" row, calls On every time, as C names its PE. The
 // loops are functions, since a closure would keep their variables in memory.
 type wordLoop func(word pgas.Var[int], pe, runs int) (sum int)
 

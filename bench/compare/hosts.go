@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -13,8 +12,9 @@ import (
 )
 
 // hostWorkloads are the default between hosts.
-const hostWorkloads = "ring_hop,barrier,get_8B,fetch_add,fetch_add/computing,put_quiet,put_rate,add_rate," +
-	"put_1MiB,put_1MiB/nbi,get_1MiB,allreduce_8B,allreduce_1MiB,allreduce_1MiB/private,pingpong"
+const hostWorkloads = "ring_hop,barrier,get_8B/retargeted,fetch_add,fetch_add/computing,put_quiet,put_rate,add_rate," +
+	"put_1MiB,put_1MiB/nbi,get_1MiB,allreduce_8B,allreduce_1MiB/rewritten,allreduce_1MiB/private/rewritten,pingpong," +
+	"stencil,bucket_sort,histogram"
 
 const hostsScript = "scripts/hosts"
 
@@ -26,14 +26,17 @@ type twoHosts struct {
 }
 
 func (c config) makeHosts(ctx context.Context) (twoHosts, error) {
+	ssh := filepath.Join(c.dir, "ssh")
+	if err := os.WriteFile(ssh, []byte(pinningSSH), 0o777); err != nil {
+		return twoHosts{}, err
+	}
 	up := c.command(ctx, hostsScript, "up", "2")
 	up.Stderr = os.Stderr
 	output, err := up.Output()
 	if err != nil {
 		return twoHosts{}, fmt.Errorf("make test hosts, which needs root, iproute2 and the repository as working directory: %w", err)
 	}
-	c.only = cmp.Or(c.only, hostWorkloads)
-	return twoHosts{c, strings.TrimSpace(string(output)), filepath.Join(c.dir, "ssh")}, nil
+	return twoHosts{c, strings.TrimSpace(string(output)), ssh}, nil
 }
 
 func (h twoHosts) remove() {
@@ -54,9 +57,9 @@ func (h twoHosts) onFirst(words ...string) []string {
 		"env", "-u", "OMPI_MCA_oob_tcp_if_include", "TEST_HOSTS=" + h.cluster, "PGAS_SSH=" + h.ssh, "UCX_TLS=tcp,self", "UCX_NET_DEVICES=eth0"}, words...)
 }
 
-func (h twoHosts) peers() []peer {
+func (h twoHosts) sides() []side {
 	openMPI := func(launcher []string, options string) []string {
-		const placement = "-n 2 -H host1,host2 --bind-to none -x ONLY -x UCX_TLS -x UCX_NET_DEVICES "
+		const placement = "-n 2 -H host1,host2 --bind-to none -x UCX_TLS -x UCX_NET_DEVICES "
 		return h.onFirst(slices.Concat(launcher, strings.Fields(placement+options))...)
 	}
 	const (
@@ -64,27 +67,17 @@ func (h twoHosts) peers() []peer {
 		ucx       = ownTCP + " --mca spml ucx"
 		libfabric = "--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include tcp --mca btl self -x FI_PROVIDER=tcp -x NO_WINDOWS=1"
 	)
-	shmem, mpi := []string{"shmem_peer"}, []string{"mpi_peer", "mpi_transfer_peer"}
+	mpi := append(slices.Clone(mpiPrograms), "peers/mpi_transfer_peer")
 	run4 := []string{"mpirun.openmpi", "--mca", "plm_rsh_agent", h.ssh}
-	peers := []peer{
-		{"oshmem4", "oshcc", openMPI(run4, ucx), shmem},
-		{"ompi4", "mpicc.openmpi", openMPI(run4, ownTCP+" --mca osc pt2pt"), mpi},
-		{"mpich", "mpicc.mpich", h.onFirst("mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", h.ssh, "-hosts", "host1,host2", "-n", "2"), mpi},
-	}
+	sides := append(h.ourSides(h.onFirst(h.pgasrun(), "-host", "host1,host2")),
+		side{"oshmem4", shmemAPI, "oshcc", openMPI(run4, ucx), shmemPrograms},
+		side{"ompi4", mpiAPI, "mpicc.openmpi", openMPI(run4, ownTCP+" --mca osc pt2pt"), mpi})
 	if bin := h.ompi5 + "/bin/"; h.ompi5 != "" {
 		run5 := []string{bin + "mpirun", "--prefix", h.ompi5, "--prtemca", "plm_ssh_agent", h.ssh}
-		peers = append(peers, peer{"oshmem5", bin + "oshcc", openMPI(run5, ucx), shmem}, peer{"ompi5", bin + "mpicc", openMPI(run5, libfabric), mpi})
+		sides = append(sides,
+			side{"oshmem5", shmemAPI, bin + "oshcc", openMPI(run5, ucx), shmemPrograms},
+			side{"ompi5", mpiAPI, bin + "mpicc", openMPI(run5, libfabric), mpi})
 	}
-	return peers
-}
-
-func (h twoHosts) sides(ctx context.Context) ([]side, error) {
-	if err := os.WriteFile(h.ssh, []byte(pinningSSH), 0o777); err != nil {
-		return nil, err
-	}
-	sides, err := h.buildPeers(ctx, h.peers())
-	if err == nil {
-		err = h.buildOurs(ctx, "libfabric", "bench", "cmd/pgasrun")
-	}
-	return append(sides, h.ourSide(ctx, h.onFirst(filepath.Join(h.dir, "pgasrun"), "-host", "host1,host2")...)), err
+	hydra := h.onFirst("mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", h.ssh, "-hosts", "host1,host2", "-n", "2")
+	return append(sides, side{"mpich", mpiAPI, "mpicc.mpich", hydra, mpi})
 }

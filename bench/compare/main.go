@@ -12,24 +12,29 @@
 //
 // It looks for Open MPI and MPICH under Debian's names (packages openmpi-bin,
 // libopenmpi-dev, mpich and libmpich-dev), and for a second Open MPI under PREFIX.
-// The side ours-c is the OpenSHMEM peer's program on our own C library.
+// The side ours-c is the OpenSHMEM peers' programs on our own C library.
 // The ring is also run on goroutines with channels, and on Unix sockets.
 //
-// Each side is scored by its best round, since a virtual machine's cores move
-// apart and together from second to second. With -busy it is scored by its worst,
-// since the question there is whether it can collapse.
+// A virtual machine's cores move apart and together from second to second, so ratios
+// are taken within a round, whose sides run back to back in an order that rotates. A row
+// gives the median of its rounds' ratios and their range, against the peer whose median
+// time is least. Every side binds each PE to a core, unless there are more PEs than cores.
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"net"
 	"os"
+	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 )
 
@@ -52,26 +57,28 @@ func main() {
 	flag.BoolVar(&c.busy, "busy", false, "keep every core busy meanwhile, as a parallel build would")
 	flag.BoolVar(&c.hosts, "hosts", false, "run between two test hosts, with a core each")
 	flag.StringVar(&c.ompi5, "ompi5", "", "the `prefix` under which Open MPI 5 is installed")
-	jsonFile := flag.String("json", "", "also write the table to this `file`")
+	jsonFile := flag.String("json", "", "also write the table, with every round's times, to this `file`")
+	format := flag.String("format", "table", "print every side in one table, or the manual's tables as markdown")
+	saved := flag.String("read", "", "run nothing, and print the table that -json wrote to this `file`")
 	flag.Parse()
 	if os.Getenv(relayVar) != "" {
 		relay()
 		return
 	}
-	if c.pes < 1 || c.rounds < 1 {
-		log.Fatal("-n and -rounds must be at least 1")
+	render, ok := formats[*format]
+	if !ok {
+		log.Fatalf("-format %q is neither table nor markdown", *format)
 	}
 
-	if c.hosts && (c.pes != 2 || c.busy || runtime.NumCPU() < 2) {
-		log.Fatal("-hosts needs two cores, and takes neither -n nor -busy")
+	var t *table
+	var err error
+	if *saved != "" {
+		t, err = read(*saved)
+	} else {
+		t, err = c.run()
 	}
-	if err := requireLoopbackOnly(); err != nil && !c.hosts {
-		log.Fatal(err)
-	}
-
-	t, err := c.run()
 	if err == nil {
-		err = t.print(os.Stdout)
+		_, err = fmt.Print(render(t))
 	}
 	if err == nil && *jsonFile != "" {
 		text, _ := json.MarshalIndent(t, "", "  ") // numbers and strings alone
@@ -80,6 +87,30 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func read(file string) (*table, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	var t table
+	if json.Unmarshal(text, &t) != nil || t.Rounds == 0 || slices.Contains(t.Rows, nil) {
+		return nil, fmt.Errorf("%s holds no rounds: give -read a file that -json wrote", file)
+	}
+	return &t, nil
+}
+
+func (c config) check() error {
+	switch {
+	case c.pes < 1 || c.rounds < 1:
+		return errors.New("-n and -rounds must be at least 1")
+	case !c.hosts:
+		return requireLoopbackOnly()
+	case c.pes != 2 || c.busy || runtime.NumCPU() < 2:
+		return errors.New("-hosts needs two cores, and takes neither -n nor -busy")
+	}
+	return nil
 }
 
 func requireLoopbackOnly() error {
@@ -93,6 +124,15 @@ func requireLoopbackOnly() error {
 }
 
 func (c config) run() (t *table, err error) {
+	t = &table{PEs: c.pes, Cores: runtime.NumCPU(), Hosts: 1, Bound: !c.oversubscribed(), Busy: c.busy, Rounds: c.rounds}
+	if c.hosts {
+		t.Hosts, c.only = 2, cmp.Or(c.only, hostWorkloads)
+	}
+	t.Rows, err = choose(c.only)
+	if err := cmp.Or(err, c.check()); err != nil {
+		return nil, err
+	}
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if c.dir, err = os.MkdirTemp("", "compare"); err != nil {
@@ -102,35 +142,31 @@ func (c config) run() (t *table, err error) {
 	if err := os.CopyFS(c.dir, sources); err != nil {
 		return nil, err
 	}
-	makeSides := c.sides
+	sides := c.sides()
 	if c.hosts {
 		h, err := c.makeHosts(ctx)
 		if err != nil {
 			return nil, err
 		}
 		defer h.remove()
-		makeSides = h.sides
+		sides = h.sides()
 	}
-	sides, err := makeSides(ctx)
+	groups, err := c.prepare(ctx, sides, t.Rows)
+	if err == nil && c.busy {
+		err = occupyCores(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if c.busy {
-		if err := occupyCores(ctx); err != nil {
-			return nil, err
+	return t, t.runRounds(ctx, groups)
+}
+
+// occupyCores starts a process on each core that spins while this one lives.
+func occupyCores(ctx context.Context) error {
+	for core := range runtime.NumCPU() {
+		if err := exec.CommandContext(ctx, "taskset", "-c", fmt.Sprint(core), "sh", "-c", "while kill -0 $PPID; do :; done").Start(); err != nil {
+			return err
 		}
 	}
-	t = &table{PEs: c.pes, Cores: runtime.NumCPU()}
-	for round := range c.rounds {
-		fmt.Fprintf(os.Stderr, "round %d/%d\n", round+1, c.rounds)
-		for _, s := range sides {
-			times, err := s.measure()
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", s.name, err)
-			}
-			t.add(s.name, times, c.busy)
-		}
-	}
-	t.finish()
-	return t, nil
+	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -9,10 +10,19 @@ import (
 	"time"
 )
 
-// The ring as Go programs have it without goshmem.
+// rings returns the ring as Go programs have it without goshmem, and so unbound.
+func rings(members int, hop *row) []job {
+	ring := func(name string, measure func(context.Context) ([]timing, error)) job {
+		return job{side: side{name: name}, program: "ring", rows: []*row{hop}, measure: measure}
+	}
+	return []job{
+		ring(channels, func(context.Context) ([]timing, error) { return channelRing(members), nil }),
+		ring(sockets, func(context.Context) ([]timing, error) { return socketRing(members) }),
+	}
+}
 
 func timeRing(members int, lap func()) []timing {
-	laps := max(4000/members, 1)
+	laps := max(2000/members, 1)
 	var batches []float64
 	for range 9 {
 		start := time.Now()

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"fmt"
-	"io"
+	"maps"
 	"slices"
-	"strings"
-	"text/tabwriter"
 )
 
-// The sides other than the C implementations.
+// The sides other than the peers.
 const (
 	ours     = "ours"
 	oursC    = "ours-c"
@@ -17,112 +14,92 @@ const (
 	sockets  = "sockets"
 )
 
+func isPeer(side string) bool {
+	return !slices.Contains([]string{ours, oursC, limit, channels, sockets}, side)
+}
+
+// table is the result of a comparison, and the form of its JSON.
 type table struct {
-	PEs   int      `json:"pes"`
-	Cores int      `json:"cores"`
-	Sides []string `json:"sides"`
-	Rows  []*row   `json:"rows"`
+	PEs      int      `json:"pes"`
+	Cores    int      `json:"cores"`
+	Hosts    int      `json:"hosts"`
+	Bound    bool     `json:"bound"` // each PE to a core
+	Busy     bool     `json:"busy"`
+	Rounds   int      `json:"rounds"`
+	Sides    []string `json:"sides"`
+	Rows     []*row   `json:"rows"`
+	Failures []string `json:"failures,omitempty"` // of the peers' jobs
 }
 
 type row struct {
-	Workload    string             `json:"workload"`
-	Nanoseconds map[string]float64 `json:"nanoseconds"`
-	Speedup     float64            `json:"speedup,omitempty"`   // the best C implementation's time over ours
-	SpeedupC    float64            `json:"speedup_c,omitempty"` // and over that of our C library
+	Workload workload             `json:"workload"`
+	Label    string               `json:"label"`
+	Section  section              `json:"section"`
+	Rounds   []map[string]float64 `json:"rounds"` // each side's nanoseconds, if it finished
+
+	// The rest follows from Rounds.
+	Nanoseconds map[string]float64 `json:"nanoseconds"`    // each side's median
+	Best        string             `json:"best,omitempty"` // the peer with the least median
+	Ours        ratio              `json:"best_over_ours,omitzero"`
+	OursC       ratio              `json:"best_over_ours_c,omitzero"`
+	Bare        ratio              `json:"ours_over_limit,omitzero"`
+	Speedup     float64            `json:"speedup,omitempty"`   // Ours.Median
+	SpeedupC    float64            `json:"speedup_c,omitempty"` // OursC.Median
 }
 
-func (t *table) row(workload string) *row {
-	i := slices.IndexFunc(t.Rows, func(r *row) bool { return r.Workload == workload })
-	if i < 0 {
-		i, t.Rows = len(t.Rows), append(t.Rows, &row{Workload: workload, Nanoseconds: map[string]float64{}})
-	}
-	return t.Rows[i]
+// ratio sums up one side's time over another's, in the rounds that both finished.
+type ratio struct {
+	Median float64 `json:"median"`
+	Least  float64 `json:"least"`
+	Most   float64 `json:"most"`
+	Rounds int     `json:"rounds"`
 }
 
-func (t *table) add(side string, times []timing, keepWorst bool) {
-	if !slices.Contains(t.Sides, side) {
-		t.Sides = append(t.Sides, side)
+// add records a time. A side that has several ways to do a workload is scored by its best in the round.
+func (r *row) add(round int, side string, nanoseconds float64) {
+	for len(r.Rounds) <= round {
+		r.Rounds = append(r.Rounds, map[string]float64{})
 	}
-	for _, time := range times {
-		cells := t.row(time.workload).Nanoseconds
-		if old, ok := cells[side]; !ok || time.nanoseconds > old == keepWorst {
-			cells[side] = time.nanoseconds
-		}
+	if old, ok := r.Rounds[round][side]; !ok || nanoseconds < old {
+		r.Rounds[round][side] = nanoseconds
 	}
 }
 
-// counterpart returns the C workload to compare with one of ours that has no exact
-// equivalent, and a substring that selects the implementations to take it from.
-func counterpart(workload string) (name, sides string) {
-	switch base, variant, _ := strings.Cut(workload, "/"); {
-	case variant == "private": // MPI's buffers are always private
-		return base, "mpi"
-	case variant == "private/rewritten":
-		return base + "/rewritten", "mpi"
-	case variant == "reaimed":
-		return base, "shmem"
-	case workload == "pingpong":
-		return "ring_hop", "mpi"
+// summarise chooses the best peer once for all rounds. Choosing in each would set our
+// ordinary luck against the best luck of five.
+func (r *row) summarise() {
+	samples := map[string][]float64{}
+	for _, round := range r.Rounds {
+		for side, nanoseconds := range round {
+			samples[side] = append(samples[side], nanoseconds)
+		}
 	}
-	return workload, ""
+	r.Nanoseconds, r.Best = map[string]float64{}, ""
+	for _, side := range slices.Sorted(maps.Keys(samples)) {
+		r.Nanoseconds[side] = median(samples[side])
+		if isPeer(side) && (r.Best == "" || r.Nanoseconds[side] < r.Nanoseconds[r.Best]) {
+			r.Best = side
+		}
+	}
+	r.Ours, r.OursC, r.Bare = r.ratio(r.Best, ours), r.ratio(r.Best, oursC), r.ratio(ours, limit)
+	r.Speedup, r.SpeedupC = r.Ours.Median, r.OursC.Median
 }
 
-// withCounterparts adds to a list for -only the C rows that its workloads are compared with.
-func withCounterparts(only string) string {
-	names := strings.Split(only, ",")
-	for _, workload := range names {
-		if name, _ := counterpart(workload); !slices.Contains(names, name) {
-			names = append(names, name)
+// ratio returns side's time over other's, or zero if no round has both.
+func (r *row) ratio(side, other string) ratio {
+	var ratios []float64
+	for _, round := range r.Rounds {
+		if round[side] > 0 && round[other] > 0 {
+			ratios = append(ratios, round[side]/round[other])
 		}
 	}
-	return strings.Join(names, ",")
+	if ratios == nil {
+		return ratio{}
+	}
+	return ratio{median(ratios), slices.Min(ratios), slices.Max(ratios), len(ratios)}
 }
 
-func (t *table) finish() {
-	for _, r := range t.Rows {
-		name, sides := counterpart(r.Workload)
-		for side, nanoseconds := range t.row(name).Nanoseconds {
-			if strings.Contains(side, sides) {
-				r.Nanoseconds[side] = nanoseconds
-			}
-		}
-		r.Speedup, r.SpeedupC = r.speedup(ours), r.speedup(oursC)
-	}
-	t.Rows = slices.DeleteFunc(t.Rows, func(r *row) bool { return r.Nanoseconds[ours] == 0 })
-}
-
-// speedup returns the best other C implementation's time over a side's, or 0 if either is missing.
-func (r *row) speedup(side string) (ratio float64) {
-	own, ok := r.Nanoseconds[side]
-	for other, nanoseconds := range r.Nanoseconds {
-		if ok && !slices.Contains([]string{ours, oursC, limit, channels, sockets}, other) && (ratio == 0 || nanoseconds/own < ratio) {
-			ratio = nanoseconds / own
-		}
-	}
-	return ratio
-}
-
-func (t *table) print(w io.Writer) error {
-	cell := func(format string, value float64) string {
-		if value == 0 {
-			return "-\t"
-		}
-		return fmt.Sprintf(format+"\t", value)
-	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "ns/op, %d PEs\t%s\tbest/ours\tbest/ours-c\tours/limit\t\n", t.PEs, strings.Join(t.Sides, "\t"))
-	for _, r := range t.Rows {
-		text.WriteString(r.Workload + "\t")
-		for _, side := range t.Sides {
-			text.WriteString(cell("%.1f", r.Nanoseconds[side]))
-		}
-		overLimit := 0.0
-		if bare, ok := r.Nanoseconds[limit]; ok {
-			overLimit = r.Nanoseconds[ours] / bare
-		}
-		text.WriteString(cell("%.2f", r.Speedup) + cell("%.2f", r.SpeedupC) + cell("%.2f", overLimit) + "\n")
-	}
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
-	_, _ = io.WriteString(columns, text.String()) // buffered until Flush
-	return columns.Flush()
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

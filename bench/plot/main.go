@@ -9,6 +9,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"image/color"
 	"log"
 	"os"
 	"path/filepath"
@@ -24,29 +25,49 @@ func main() {
 	size := flag.String("size", "", "`file` from bench -sweep size -format json")
 	pes := flag.String("pes", "", "`file` from bench -sweep pes -format json")
 	out := flag.String("out", ".", "the `directory` to draw into")
+	format := flag.String("format", "svg", "the files' format: svg, png or pdf")
 	flag.Parse()
 	log.SetFlags(0)
 	if *compare+*size+*pes == "" {
 		log.Fatal("plot: give at least one of -compare, -size and -pes")
 	}
-	if err := drawAll(*out, *compare, *size, *pes); err != nil {
+	if err := drawAll(*out, "."+*format, *compare, *size, *pes); err != nil {
 		log.Fatal("plot: ", err)
 	}
 }
 
-func drawAll(out, compare, size, pes string) error {
+func drawAll(out, extension, compare, size, pes string) error {
 	plot.DefaultFont = font.Font{Typeface: "Liberation", Variant: "Sans"}
 	plotter.DefaultFont = plot.DefaultFont
 	return errors.Join(
-		draw(compare, filepath.Join(out, "speedup.svg"), 6.5, speedups),
-		draw(size, filepath.Join(out, "latency.svg"), 4, latency.plot),
-		draw(size, filepath.Join(out, "bandwidth.svg"), 4, bandwidth.plot),
-		draw(size, filepath.Join(out, "collectives.svg"), 4, collectives.plot),
-		draw(pes, filepath.Join(out, "scaling.svg"), 4, scaling.plot),
+		draw(compare, filepath.Join(out, "speedup"+extension), speedups),
+		draw(size, filepath.Join(out, "latency"+extension), latency.chart),
+		draw(size, filepath.Join(out, "bandwidth"+extension), bandwidth.chart),
+		draw(size, filepath.Join(out, "collectives"+extension), collectives.chart),
+		draw(pes, filepath.Join(out, "scaling"+extension), scaling.chart),
 	)
 }
 
-func draw[T any](from, to string, inches vg.Length, chart func(T) (*plot.Plot, error)) error {
+type chart struct {
+	*plot.Plot
+	height vg.Length
+}
+
+func newPlot(title string) *plot.Plot {
+	p := plot.New()
+	p.Title.Text, p.Title.Padding = title, 8
+	p.X.Label.Padding, p.Y.Label.Padding = 6, 6
+	p.X.Label.TextStyle.Font.Size, p.Y.Label.TextStyle.Font.Size, p.Legend.TextStyle.Font.Size = 10, 10, 10
+	return p
+}
+
+func newGrid() *plotter.Grid {
+	grid := plotter.NewGrid()
+	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{0xd8}, color.Gray{0xd8}
+	return grid
+}
+
+func draw[T any](from, to string, build func(T) (chart, error)) error {
 	if from == "" {
 		return nil
 	}
@@ -58,9 +79,9 @@ func draw[T any](from, to string, inches vg.Length, chart func(T) (*plot.Plot, e
 	if err := json.Unmarshal(text, &data); err != nil {
 		return fmt.Errorf("%s is not the JSON that this option takes: %w", from, err)
 	}
-	p, err := chart(data)
+	c, err := build(data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", from, err)
 	}
-	return p.Save(8*vg.Inch, inches*vg.Inch, to)
+	return c.Save(8*vg.Inch, c.height, to)
 }

@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"image/color"
 	"math"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/plotutil"
+	"gonum.org/v1/plot/vg"
+	vgdraw "gonum.org/v1/plot/vg/draw"
 )
 
 type result struct {
@@ -17,46 +19,65 @@ type result struct {
 
 // sweep is a chart with a line for each of some workloads, on logarithmic axes.
 type sweep struct {
-	title, x, y string
-	workloads   []string
-	point       func(result) plotter.XY
-	xStep       float64 // the ratio between labels
+	title     string
+	x, y      axis
+	workloads []string
 }
 
-func timeBySize(r result) plotter.XY { return plotter.XY{X: r.Bytes, Y: r.Median} }
+type axis struct {
+	label string
+	value func(result) float64
+	ticks plot.Ticker
+}
+
+func sizeAxis(label string) axis {
+	return axis{label, func(r result) float64 { return r.Bytes }, powers(8, 1024, " B", " KiB", " MiB", " GiB")}
+}
+
+func timeAxis(label string) axis {
+	return axis{label, func(r result) float64 { return r.Median }, powers(10, 1000, " ns", " µs", " ms", " s")}
+}
 
 var (
 	latency = sweep{
-		"Latency by size", "bytes", "ns",
-		[]string{"put_latency", "get_latency", "signal_latency", "message_latency"}, timeBySize, 8,
+		"Latency by size", sizeAxis("size"), timeAxis("time of one transfer"),
+		[]string{"put_latency", "get_latency", "signal_latency", "message_latency"},
 	}
 	bandwidth = sweep{
-		"Bandwidth by size", "bytes", "GB/s", []string{"put_latency", "put_rate", "get_rate", "signal_rate", "message_rate"},
-		func(r result) plotter.XY { return plotter.XY{X: r.Bytes, Y: r.Bytes / r.Median} }, 8,
+		"Bandwidth by size", sizeAxis("size"), axis{"GB/s", func(r result) float64 { return r.Bytes / r.Median }, powers(10, 1, "")},
+		[]string{"put_latency", "put_rate", "get_rate", "signal_rate", "message_rate"},
 	}
 	collectives = sweep{
-		"Collectives by size", "bytes from each PE", "ns",
-		[]string{"broadcast", "reduce", "scan", "collect", "alltoall"}, timeBySize, 8,
+		"Collectives by size", sizeAxis("size from each PE"), timeAxis("time of one call"),
+		[]string{"broadcast", "reduce", "scan", "collect", "alltoall"},
 	}
 	scaling = sweep{
-		"Synchronisation by job size", "PEs", "ns", []string{"barrier_central", "barrier_dissemination", "reduce", "lock"},
-		func(r result) plotter.XY { return plotter.XY{X: r.PEs, Y: r.Median} }, 2,
+		"Synchronisation by job size", axis{"PEs", func(r result) float64 { return r.PEs }, powers(2, 1, "")}, timeAxis("time of one operation"),
+		[]string{"barrier_central", "barrier_dissemination", "reduce", "lock"},
 	}
 )
 
-func (s sweep) plot(results []result) (*plot.Plot, error) {
-	p := plot.New()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = s.title, s.x, s.y
-	p.X.Scale, p.Y.Scale = plot.LogScale{}, plot.LogScale{}
-	p.X.Tick.Marker, p.Y.Tick.Marker = powers(s.xStep, 1024, "Ki", "Mi", "Gi"), powers(10, 1000, "k", "M", "G")
-	p.Legend.Top, p.Legend.Left, p.Legend.Padding = true, true, 3
-	p.Add(plotter.NewGrid())
+// marks tell the lines apart, also without colour.
+var marks = []vgdraw.GlyphStyle{
+	{Color: color.RGBA{0x00, 0x72, 0xb2, 0xff}, Radius: 2.5, Shape: vgdraw.CircleGlyph{}},
+	{Color: color.RGBA{0xd5, 0x5e, 0x00, 0xff}, Radius: 3, Shape: vgdraw.SquareGlyph{}},
+	{Color: color.RGBA{0x00, 0x9e, 0x73, 0xff}, Radius: 3, Shape: vgdraw.PyramidGlyph{}},
+	{Color: color.RGBA{0xcc, 0x79, 0xa7, 0xff}, Radius: 2.5, Shape: vgdraw.BoxGlyph{}},
+	{Color: color.Black, Radius: 3, Shape: vgdraw.CrossGlyph{}},
+}
+
+func (s sweep) chart(results []result) (chart, error) {
+	p := newPlot(s.title)
+	p.X.Label.Text, p.X.Tick.Marker, p.X.Scale = s.x.label, s.x.ticks, plot.LogScale{}
+	p.Y.Label.Text, p.Y.Tick.Marker, p.Y.Scale = s.y.label, s.y.ticks, plot.LogScale{}
+	p.Legend.Padding, p.Legend.XOffs, p.Legend.YOffs = 3, -12, 8 // at the bottom right, which rising lines leave empty
+	p.Add(newGrid())
 	lines := 0
-	for _, name := range s.workloads {
+	for i, name := range s.workloads {
 		var points plotter.XYs
 		for _, r := range results {
 			if r.Name == name {
-				points = append(points, s.point(r))
+				points = append(points, plotter.XY{X: s.x.value(r), Y: s.y.value(r)})
 			}
 		}
 		if len(points) < 2 {
@@ -64,30 +85,33 @@ func (s sweep) plot(results []result) (*plot.Plot, error) {
 		}
 		line, dots, err := plotter.NewLinePoints(points)
 		if err != nil {
-			return nil, err
+			return chart{}, err
 		}
-		line.Color, dots.Color, dots.Shape = plotutil.DarkColors[lines], plotutil.DarkColors[lines], plotutil.Shape(lines)
+		line.Color, dots.GlyphStyle = marks[i].Color, marks[i]
 		p.Add(line, dots)
 		p.Legend.Add(name, line, dots)
 		lines++
 	}
 	if lines == 0 {
-		return nil, fmt.Errorf("no sweep of any of %v", s.workloads)
+		return chart{}, fmt.Errorf("no sweep of any of %v", s.workloads)
 	}
-	p.Y.Max *= 3 // room for the legend
-	return p, nil
+	p.X.Max *= 1.1 // so that the last label is whole
+	p.Y.Min, p.Y.Max = math.Pow(10, math.Floor(math.Log10(p.Y.Min))), 1.5*p.Y.Max
+	return chart{p, 4 * vg.Inch}, nil
 }
 
-// powers labels each power of step, with a suffix for each factor of unit.
-func powers(step, unit float64, suffixes ...string) plot.Ticker {
+// powers labels each power of step. Each of the units is factor times the one before.
+func powers(step, factor float64, units ...string) plot.Ticker {
 	return plot.TickerFunc(func(least, most float64) (ticks []plot.Tick) {
 		for exponent := math.Floor(math.Log(least) / math.Log(step)); math.Pow(step, exponent) <= most; exponent++ {
 			value := math.Pow(step, exponent)
-			short, suffix := value, ""
-			for i := 0; short >= unit && i < len(suffixes); i++ {
-				short, suffix = short/unit, suffixes[i]
+			short, unit := value, 0
+			for short >= factor && unit+1 < len(units) {
+				short, unit = short/factor, unit+1
 			}
-			ticks = append(ticks, plot.Tick{Value: value, Label: fmt.Sprintf("%.4g%s", short, suffix)})
+			if value >= least {
+				ticks = append(ticks, plot.Tick{Value: value, Label: fmt.Sprintf("%.4g%s", short, units[unit])})
+			}
 		}
 		return ticks
 	})

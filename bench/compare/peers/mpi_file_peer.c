@@ -1,20 +1,11 @@
 /* The reference file workloads, written against any MPI library: all ranks write 16 MiB each over one file.
- * Usage: mpirun -n N mpi_file_peer [divisor], with the file's name in BENCH_FILE. */
-#include <mpi.h>
-#include "timing.h"
+ * Usage: mpirun -n N mpi_file_peer [workload...], with the file's name in BENCH_FILE. */
+#include "mpi_timing.h"
 
 enum { ELEMENTS = 2 << 20, PIECE = 8 };
 
-static void barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
-
 int main(int argc, char **argv) {
-    MPI_Init(&argc, &argv);
-    if (argc > 1) divisor = atol(argv[1]);
-    int me, n;
-    MPI_Comm_rank(MPI_COMM_WORLD, &me);
-    MPI_Comm_size(MPI_COMM_WORLD, &n);
-    reporter = me == 0;
-    line_up = barrier;
+    int n = join(argc, argv);
 
     double *block = malloc(ELEMENTS * sizeof(double));
     for (long i = 0; i < ELEMENTS; i++) block[i] = me + 1;

@@ -1,15 +1,11 @@
 /* The one-sided reference workloads, written against any MPI library, for two ranks. Those that messages can do
  * are timed both ways under one name, and the better counts. NO_WINDOWS in the environment leaves only messages.
- * Usage: mpirun -n 2 mpi_transfer_peer [divisor] */
-#include <mpi.h>
-#include "timing.h"
+ * Usage: mpirun -n 2 mpi_transfer_peer [workload...] */
+#include "mpi_timing.h"
 
 enum { STREAM = 1000, MIB = 1 << 20 };
 
-static int me;
 static char *buffer;
-
-static void barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
 
 /* Rank 0 sends some messages, and learns that all have arrived, as it would from a quiet. */
 static void deliver(int count, int bytes, int stride) {
@@ -36,8 +32,8 @@ static void through_a_window(void) {
     MEASURE("get_8B", 50000, 1, FETCHED(MPI_Get(&old, 1, MPI_LONG, 1, 0, 1, MPI_LONG, window)));
     MEASURE("fetch_add", 50000, 1, FETCHED(MPI_Fetch_and_op(&one, &old, MPI_LONG, 1, 0, MPI_SUM, window)));
     MEASURE("put_quiet", 50000, 1, FLUSHED(MPI_Put(&one, 1, MPI_LONG, 1, 0, 1, MPI_LONG, window)));
-    MEASURE("put_rate", 200, STREAM, FLUSHED(for (int k = 0; k < STREAM; k++) MPI_Put(&one, 1, MPI_LONG, 1, 8 * k, 1, MPI_LONG, window)));
-    MEASURE("add_rate", 200, STREAM, FLUSHED(for (int k = 0; k < STREAM; k++) MPI_Accumulate(&one, 1, MPI_LONG, 1, 8 * k, 1, MPI_LONG, MPI_SUM, window)));
+    MEASURE("put_rate", 1000, STREAM, FLUSHED(for (int k = 0; k < STREAM; k++) MPI_Put(&one, 1, MPI_LONG, 1, 8 * k, 1, MPI_LONG, window)));
+    MEASURE("add_rate", 1000, STREAM, FLUSHED(for (int k = 0; k < STREAM; k++) MPI_Accumulate(&one, 1, MPI_LONG, 1, 8 * k, 1, MPI_LONG, MPI_SUM, window)));
     MEASURE("put_1MiB", 300, 1, FLUSHED(MPI_Put(buffer, MIB, MPI_BYTE, 1, 0, MIB, MPI_BYTE, window)));
     MEASURE("put_1MiB/nbi", 300, 2, FLUSHED(for (int k = 0; k < 2; k++) MPI_Put(buffer, MIB, MPI_BYTE, 1, 0, MIB, MPI_BYTE, window)));
     MEASURE("get_1MiB", 300, 1, FETCHED(MPI_Get(buffer, MIB, MPI_BYTE, 1, 0, MIB, MPI_BYTE, window)));
@@ -46,14 +42,10 @@ static void through_a_window(void) {
 }
 
 int main(int argc, char **argv) {
-    MPI_Init(&argc, &argv);
-    if (argc > 1) divisor = atol(argv[1]);
-    MPI_Comm_rank(MPI_COMM_WORLD, &me);
-    reporter = me == 0;
-    line_up = barrier;
+    join(argc, argv);
     buffer = memset(malloc(MIB), 1, MIB);
 
-    MEASURE("put_rate", 200, STREAM, deliver(STREAM, 8, 8));
+    MEASURE("put_rate", 1000, STREAM, deliver(STREAM, 8, 8));
     MEASURE("put_1MiB", 300, 1, deliver(1, MIB, 0));
     MEASURE("put_1MiB/nbi", 300, 2, deliver(2, MIB, 0));
     if (!getenv("NO_WINDOWS")) through_a_window();
