@@ -92,7 +92,7 @@ func (w workload) schedule(quick bool) schedule {
 		return s
 	}
 	// The C programs have the same, in compare/peers/timing.h.
-	return schedule{fewest: 1, most: 9, mostRuns: w.runs, batch: 10 * time.Millisecond, total: 300 * time.Millisecond}
+	return schedule{fewest: 1, most: 9, mostRuns: w.runs, batch: 10 * time.Millisecond, total: 100 * time.Millisecond}
 }
 
 // sample returns the times of some batches, and the runs in each. Batches double

@@ -26,20 +26,17 @@ func (c config) oversubscribed() bool { return c.pes > runtime.NumCPU() }
 
 // sides returns those on one host. All bind each PE to a core, or none does.
 func (c config) sides() []side {
-	n, binding := fmt.Sprint(c.pes), "core"
+	n, binding, placement := fmt.Sprint(c.pes), "core", "--map-by core --bind-to core"
 	pgasrun := []string{"taskset", "-c", fmt.Sprint("0-", c.pes-1), c.pgasrun(), "-bind", "-n", n} // -bind shares out all that it may use
 	mpi := append(slices.Clone(mpiPrograms), "peers/mpi_file_peer")
 	mpich := mpi
 	if c.oversubscribed() {
-		binding, pgasrun = "none", []string{c.pgasrun(), "-n", n}
+		binding, placement, pgasrun = "none", "--oversubscribe --bind-to none", []string{c.pgasrun(), "-n", n}
 		mpich = []string{"peers/mpi_empty"} // MPICH only spins, so each step would cost it a time slice
 	}
 	openMPI := func(launcher, sharedMemory string) []string {
-		options := "--map-by core --bind-to core"
-		if c.oversubscribed() {
-			options = "--oversubscribe --bind-to none"
-		}
-		return append([]string{launcher, "-n", n, "--mca", "btl", "self," + sharedMemory}, strings.Fields(options)...)
+		const romio = " --mca io ^ompio" // the default writes interleaved pieces several times slower
+		return append([]string{launcher, "-n", n, "--mca", "btl", "self," + sharedMemory}, strings.Fields(placement+romio)...)
 	}
 
 	sides := append(c.ourSides(pgasrun),

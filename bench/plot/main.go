@@ -5,6 +5,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -13,11 +14,13 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+	vgdraw "gonum.org/v1/plot/vg/draw"
 )
 
 func main() {
@@ -50,14 +53,36 @@ func drawAll(out, extension, compare, size, pes string) error {
 
 type chart struct {
 	*plot.Plot
+	legend plot.Legend // stands to the right, where it covers no line
 	height vg.Length
+}
+
+// save leaves a margin, which gonum's Save does not.
+func (c chart) save(file string) error {
+	const margin = 8
+	canvas, err := vgdraw.NewFormattedCanvas(8*vg.Inch, c.height, strings.TrimPrefix(filepath.Ext(file), "."))
+	if err != nil {
+		return err
+	}
+	whole := vgdraw.New(canvas)
+	whole.SetColor(color.White)
+	whole.Fill(whole.Path())
+	inner := vgdraw.Crop(whole, margin, -margin, margin, -margin)
+	legendWidth := c.legend.Rectangle(inner).Size().X
+	c.Draw(vgdraw.Crop(inner, 0, -legendWidth-margin, 0, 0))
+	c.legend.Draw(vgdraw.Crop(inner, inner.Size().X-legendWidth, 0, 0, 0))
+	var drawn bytes.Buffer
+	if _, err := canvas.WriteTo(&drawn); err != nil {
+		return err
+	}
+	return os.WriteFile(file, drawn.Bytes(), 0o666)
 }
 
 func newPlot(title string) *plot.Plot {
 	p := plot.New()
 	p.Title.Text, p.Title.Padding = title, 8
 	p.X.Label.Padding, p.Y.Label.Padding = 6, 6
-	p.X.Label.TextStyle.Font.Size, p.Y.Label.TextStyle.Font.Size, p.Legend.TextStyle.Font.Size = 10, 10, 10
+	p.X.Label.TextStyle.Font.Size, p.Y.Label.TextStyle.Font.Size = 10, 10
 	return p
 }
 
@@ -83,5 +108,5 @@ func draw[T any](from, to string, build func(T) (chart, error)) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", from, err)
 	}
-	return c.Save(8*vg.Inch, c.height, to)
+	return c.save(to)
 }

@@ -48,13 +48,14 @@ func speedups(c comparison) (chart, error) {
 	if c.Hosts > 1 {
 		p.Title.Text += fmt.Sprintf(" of %d hosts", c.Hosts)
 	}
-	p.X.Label.Text = fmt.Sprintf("times as fast: the median and range of %d rounds. Left of 1, in red, goshmem is slower.", c.Rounds)
+	p.Title.Text += fmt.Sprintf(": the median and range of %d rounds, with losses in red", c.Rounds)
+	p.X.Label.Text = "times as fast"
 	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, powers(2, 1, "")
 	grid := newGrid()
 	grid.Horizontal.Color = nil
 	p.Add(grid, all)
 	p.NominalY(names...)
-	return chart{p, 1.3*vg.Inch + vg.Length(len(names))*0.22*vg.Inch}, nil
+	return chart{p, plot.NewLegend(), 1.3*vg.Inch + vg.Length(len(names))*0.22*vg.Inch}, nil
 }
 
 // bars plots each ratio as a bar from 1, so that a loss points left, with its range as whiskers.
@@ -88,7 +89,7 @@ func (b bars) Plot(c vgdraw.Canvas, p *plot.Plot) {
 		if r.Median >= 10 {
 			decimals = 1
 		}
-		c.FillText(figures, vg.Point{X: x(max(r.Most, 1)) + 4, Y: level}, strconv.FormatFloat(r.Median, 'f', decimals, 64))
+		c.FillText(figures, vg.Point{X: x(max(r.Most, 1)) + 4, Y: level + 1}, strconv.FormatFloat(r.Median, 'f', decimals, 64))
 	}
 	c.StrokeLine2(thin, x(1), c.Min.Y, x(1), c.Max.Y)
 }

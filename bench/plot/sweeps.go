@@ -34,13 +34,11 @@ func sizeAxis(label string) axis {
 	return axis{label, func(r result) float64 { return r.Bytes }, powers(8, 1024, " B", " KiB", " MiB", " GiB")}
 }
 
-func timeAxis(label string) axis {
-	return axis{label, func(r result) float64 { return r.Median }, powers(10, 1000, " ns", " µs", " ms", " s")}
-}
+var timeAxis = axis{"time", func(r result) float64 { return r.Median }, powers(10, 1000, " ns", " µs", " ms", " s")}
 
 var (
 	latency = sweep{
-		"Latency by size", sizeAxis("size"), timeAxis("time of one transfer"),
+		"Latency by size", sizeAxis("size"), timeAxis,
 		[]string{"put_latency", "get_latency", "signal_latency", "message_latency"},
 	}
 	bandwidth = sweep{
@@ -48,11 +46,11 @@ var (
 		[]string{"put_latency", "put_rate", "get_rate", "signal_rate", "message_rate"},
 	}
 	collectives = sweep{
-		"Collectives by size", sizeAxis("size from each PE"), timeAxis("time of one call"),
+		"Collectives by size", sizeAxis("size from each PE"), timeAxis,
 		[]string{"broadcast", "reduce", "scan", "collect", "alltoall"},
 	}
 	scaling = sweep{
-		"Synchronisation by job size", axis{"PEs", func(r result) float64 { return r.PEs }, powers(2, 1, "")}, timeAxis("time of one operation"),
+		"Synchronisation by job size", axis{"PEs", func(r result) float64 { return r.PEs }, powers(2, 1, "")}, timeAxis,
 		[]string{"barrier_central", "barrier_dissemination", "reduce", "lock"},
 	}
 )
@@ -70,7 +68,8 @@ func (s sweep) chart(results []result) (chart, error) {
 	p := newPlot(s.title)
 	p.X.Label.Text, p.X.Tick.Marker, p.X.Scale = s.x.label, s.x.ticks, plot.LogScale{}
 	p.Y.Label.Text, p.Y.Tick.Marker, p.Y.Scale = s.y.label, s.y.ticks, plot.LogScale{}
-	p.Legend.Padding, p.Legend.XOffs, p.Legend.YOffs = 3, -12, 8 // at the bottom right, which rising lines leave empty
+	legend := plot.NewLegend()
+	legend.Top, legend.Left, legend.YOffs, legend.Padding, legend.TextStyle.Font.Size = true, true, -24, 4, 10
 	p.Add(newGrid())
 	lines := 0
 	for i, name := range s.workloads {
@@ -89,7 +88,7 @@ func (s sweep) chart(results []result) (chart, error) {
 		}
 		line.Color, dots.GlyphStyle = marks[i].Color, marks[i]
 		p.Add(line, dots)
-		p.Legend.Add(name, line, dots)
+		legend.Add(name, line, dots)
 		lines++
 	}
 	if lines == 0 {
@@ -97,7 +96,7 @@ func (s sweep) chart(results []result) (chart, error) {
 	}
 	p.X.Max *= 1.1 // so that the last label is whole
 	p.Y.Min, p.Y.Max = math.Pow(10, math.Floor(math.Log10(p.Y.Min))), 1.5*p.Y.Max
-	return chart{p, 4 * vg.Inch}, nil
+	return chart{p, legend, 4 * vg.Inch}, nil
 }
 
 // powers labels each power of step. Each of the units is factor times the one before.

@@ -81,7 +81,7 @@ static void check(const key *input) {
 }
 
 int main(int argc, char **argv) {
-    long sorts = argc > 1 ? atol(argv[1]) : 50;
+    long sorts = argc > 1 ? atol(argv[1]) : 40;
     shmem_init();
     me = shmem_my_pe();
     pes = shmem_n_pes();

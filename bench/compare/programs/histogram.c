@@ -33,7 +33,7 @@ static unsigned bin_of(long sample) {
 }
 
 int main(int argc, char **argv) {
-    long samples = argc > 1 ? atol(argv[1]) : 32000000;
+    long samples = argc > 1 ? atol(argv[1]) : 8000000;
     shmem_init();
     unsigned me = shmem_my_pe(), pes = shmem_n_pes(), bins_each = (BINS + pes - 1) / pes;
 

@@ -62,7 +62,7 @@ static void relax(row *restrict next, row *restrict strip, int rows) {
 }
 
 int main(int argc, char **argv) {
-    long steps = argc > 1 ? atol(argv[1]) : 16000;
+    long steps = argc > 1 ? atol(argv[1]) : 12000;
     shmem_init();
     me = shmem_my_pe();
     pes = shmem_n_pes();
