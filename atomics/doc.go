@@ -6,7 +6,8 @@
 // complete as late as the next Quiet or barrier. Neither kind orders earlier
 // puts: that takes Fence.
 //
-// Operations are atomic with respect to each other, and not to Put.
+// Operations are atomic with respect to each other, from whichever node, but not
+// to Put. On another node, one that returns a value waits for a round trip.
 package atomics
 
 // Integer is the integer types that processors update atomically.

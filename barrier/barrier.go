@@ -20,7 +20,7 @@ import (
 )
 
 // Algorithm is a way for members to learn that all have arrived. Members on several
-// nodes always use a counter, which lets them pass without waiting for each other's Wait.
+// nodes always use a counter, so that no member's Wait depends on another's calling Wait.
 type Algorithm int
 
 // The algorithms.

@@ -106,8 +106,8 @@ func (pe *PE) mustAllocate(call string, shape handle.Shape) *handle.Object {
 
 func array[T any](o *handle.Object) Array[T] { return Array[T](handle.At[T](o, o.OwnPE, 0).Run(o.Len)) }
 
-// Free ends the caller's handles on a whole Array or Var, whatever its target. It
-// never blocks, so it is safe to defer. Peers can use the caller's copy until all
+// Free invalidates the caller's handles on a whole Array or Var, whatever its target.
+// It never blocks, so it is safe to defer. Peers can use the caller's copy until all
 // have freed the object, which each must do before the next allocation. The
 // memory is taken back then, or at the first world barrier after all have freed.
 func Free(pe *PE, object symheap.Object) {

@@ -12,9 +12,9 @@ import (
 
 // Main runs body on every PE and exits with the job's status. It does not return.
 //
-// If no launcher started the program, Main starts it again, as many times as
-// [PEs] says, and supervises those processes. So code before Main runs in the
-// supervisor and in every PE. PEs get the original arguments and working
+// If no launcher started the program, Main starts it again on this machine, as many
+// times as [PEs] says, and supervises those processes. So code before Main runs in
+// the supervisor and in every PE. PEs get the original arguments and working
 // directory, and PE 0 gets standard input. Unless GOMAXPROCS is set, the cores
 // are divided among them.
 //

@@ -3,9 +3,9 @@
 //
 // Objects come from pgas.New and pgas.Make. A [Var] or an [Array] is a handle:
 // a small value that names one PE's copy. That PE is its target: at first the caller,
-// and On picks another. Handles are safe to use from any goroutine, and == on them means
-// nothing. The element type may be anything free of Go pointers; [Ref] is the
-// pointer that means the same on every PE.
+// and On picks another, on any node. Handles are safe to use from any goroutine. Do not
+// compare them with ==. The element type may be anything free of Go pointers; [Ref] is
+// the pointer that means the same on every PE.
 //
 // # Order
 //

@@ -3,7 +3,7 @@
 // An [Array] is one array with global indices, which any PE reads and writes with
 // puts, gets and atomics. A [Mailbox] runs a handler on the PE where the data is. A
 // [Map] gives each key an owner, which merges the values put under it. Mailboxes and
-// maps send in batches, and [Drain] waits until all has been handled.
+// maps send in batches, and [Drain] waits until every item has been handled.
 //
 // # Values
 //

@@ -1,4 +1,4 @@
-// Package pario lets the members of a team read and write one file.
+// Package pario lets the members of a team read and write one file, as MPI-IO does.
 //
 // A [File] holds raw little-endian elements and nothing else, whatever the number
 // of PEs that wrote it, so numpy.fromfile reads it. Each member sees it through a

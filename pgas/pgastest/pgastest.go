@@ -1,7 +1,7 @@
 // Package pgastest runs tests and benchmarks on real processes under plain
 // `go test`. The flags -run, -count, -cover and -race work, and so does t.Parallel.
-// The PEs get the test's own flags, and the files and environment variables that
-// they read count towards whether a cached result still holds.
+// The PEs get the test's own flags. Go's test cache is told of the files and
+// environment variables that they read.
 package pgastest
 
 import (
