@@ -38,3 +38,17 @@ func TestTableTellsNamesakesApart(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
+
+func TestALongPathIsNoNamesakeOfItself(t *testing.T) {
+	for length := range 80 {
+		tables := make([]WaitTable, 2)
+		for pe, line := range []string{"9", "1000"} {
+			tables[pe][0].Update("Barrier")
+			setSite(tables[pe][0].site[:], "/home/"+strings.Repeat("x", length)+"/app/main.go:"+line)
+			tables[pe][0].since.Store(1)
+		}
+		if got := WaitReport(tables, []int{0, 1}, nil); strings.Contains(got, "/") {
+			t.Fatalf("got\n%s", got)
+		}
+	}
+}

@@ -76,4 +76,3 @@ func (s *samples) at(t time.Duration) state {
 	}
 	return computing
 }
-

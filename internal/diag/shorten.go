@@ -8,12 +8,14 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// setSite stores a call site, without as many of its outer directories as do not fit.
+// setSite stores a call site, without as many of its outer directories as do not fit. The room
+// for the line is fixed, or else a file's lines 9 and 10 might seem to be in different directories.
 func setSite(field []byte, site string) {
-	for len(site) > len(field) && strings.Contains(site, "/") {
-		_, site, _ = strings.Cut(site, "/")
+	dir, file, line := splitSite(site)
+	for dir != "" && len(dir)+len(file)+len(":999999") > len(field) {
+		_, dir, _ = strings.Cut(dir, "/")
 	}
-	mem.SetText(field, site)
+	mem.SetText(field, dir+file+line)
 }
 
 // shortener holds the directories of a report's call sites, by the name of the file.
