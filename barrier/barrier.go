@@ -126,6 +126,7 @@ func (b *Barrier) Wait() {
 	if !b.group.Wait(func() string { return kind }) {
 		panic("barrier: Wait: the flags were not zero, or something else has written to them")
 	}
+	diag.NoteProgress()
 	if call != nil {
 		call.Peer = b.straggler()
 		call.Finish()

@@ -34,7 +34,7 @@ func (j *job) waitingPercent(pe string) float64 {
 
 func TestProfileFindsTheCulprit(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"slow-put", "slow-stage", "slow-holder", "slow-relay", "slow-count", "slow-master", "slow-arrival"} {
+	for _, name := range []string{"slow-put", "slow-stage", "slow-holder", "slow-relay", "slow-count", "slow-master", "slow-drain", "slow-arrival"} {
 		t.Run(name, func(t *testing.T) {
 			if name != "slow-put" && name != "slow-holder" {
 				long(t)
@@ -75,18 +75,23 @@ func TestProfileNamesNobodyWithoutEvidence(t *testing.T) {
 
 func TestBusyPEsAreNeitherStalledNorWaiting(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"listener", "listener-first", "contended"} {
+	for _, name := range []string{"listener", "listener-first", "listener-and-barriers", "contended"} {
 		t.Run(name, func(t *testing.T) {
 			if name != "listener" {
 				long(t)
 			}
 			t.Parallel()
 			j := run(t, "PGAS_STALL=300ms", "PGAS_PROFILE=1", subject, "-n", "2", name).ends(0, "^pgas: profile")
-			if name != "contended" && j.waitingPercent("0") > 50 {
+			if computes := name == "listener" || name == "listener-first"; computes && j.waitingPercent("0") > 50 {
 				t.Error(&j.stderr)
 			}
 		})
 	}
+}
+
+func TestWatchingForAStallDoesNotDumpThousandsOfStacks(t *testing.T) {
+	t.Parallel()
+	run(t, "PGAS_STALL=100ms", subject, "-n", "1", "listener-among-many").prints(`goroutine: \d{1,3}\n`)
 }
 
 func TestStallIsReportedDespiteListenersAndTimers(t *testing.T) {

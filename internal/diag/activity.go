@@ -2,6 +2,7 @@ package diag
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,16 +70,24 @@ func watchActivity() {
 			return
 		}
 		now := host.Now()
-		usesCPU := host.CPUTime()-cpu > (now-start)/2
+		load := float64(host.CPUTime()-cpu) / float64(now-start)
 		progressed := activity.progressed.Swap(false)
-		process.waits.setBusy(progressed || takeCensus().showsWork(initInLongWait, usesCPU))
+		process.waits.setBusy(progressed || works(initInLongWait, load))
 		pause = max(period, censusShare*(host.Now()-now))
 	}
 }
 
-func (c census) showsWork(initInLongWait, usesCPU bool) bool {
+// mostToCount bounds the pause that a census causes in a job that asked for no profile.
+const mostToCount = 2000
+
+// works reports whether the PE does anything but wait. Its load is the cores that it has been using.
+func works(initInLongWait bool, load float64) bool {
+	if runtime.NumGoroutine() > mostToCount {
+		return load > 0.1
+	}
+	c := takeCensus()
 	mayRunC := c.inSystem > 0 || foreign != nil // of which a stack shows nothing
-	return c.working > 0 || c.initWaits && !initInLongWait || mayRunC && usesCPU
+	return c.working > 0 || c.initWaits && !initInLongWait || mayRunC && load > 0.5
 }
 
 // setBusy stops the clocks of the table's waits, or starts again those that were stopped.

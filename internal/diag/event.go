@@ -83,6 +83,17 @@ func (o *observers) begin(kind string) *Call {
 	return c
 }
 
+// Suspend stops the call from counting as waiting until resume is called, while it runs
+// the program's own code. Calls within it count as usual. It does nothing on nil.
+func (c *Call) Suspend() (resume func()) {
+	if c == nil || c.observers.recorder == nil {
+		return func() {}
+	}
+	r := c.observers.recorder
+	r.addCalls(-1)
+	return func() { r.addCalls(1) }
+}
+
 // Finish reports that the call returns. It does nothing on nil.
 func (c *Call) Finish() {
 	if c != nil {

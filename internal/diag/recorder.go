@@ -96,6 +96,13 @@ func (r *Recorder) endCall(c *Call) {
 	r.journal.samples.attribute(c.Start, c.End, c.Awaited)
 }
 
+func (r *Recorder) addCalls(n int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.advance(host.Now())
+	r.calls += n
+}
+
 func (r *Recorder) addWork(e Event) {
 	stack := Here()
 	r.mu.Lock()

@@ -76,6 +76,9 @@ func (t *Team) stillBusy(kind *Kind) string {
 // Detail adds to how reports show the call that has begun.
 func (t *Team) Detail(detail fmt.Stringer) { t.call.detail = detail }
 
+// Suspend keeps the call that has begun out of the profile's waiting time, until resume is called.
+func (t *Team) Suspend() (resume func()) { return t.call.observed.Suspend() }
+
 // End ends the call.
 func (t *Team) End() {
 	t.call.active = false

@@ -41,6 +41,7 @@ func (t *Team) step(onOneNode func() bool) {
 		if !agreed {
 			t.job.FailMismatch(t.members, t.describeCall)
 		}
+		diag.NoteProgress()
 		if observed {
 			t.findStraggler()
 		}

@@ -125,6 +125,7 @@ func (r *router) childRanks() (first, end int) {
 }
 
 func (r *router) drain() {
+	defer r.team.Suspend()() // handlers compute, and the waits for messages are calls of their own
 	first, end := r.childRanks()
 	for done := false; !done; {
 		r.flush()

@@ -2,12 +2,14 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
 	"github.com/goshmem/goshmem/atomics"
 	flagbarrier "github.com/goshmem/goshmem/barrier"
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/dist"
 	"github.com/goshmem/goshmem/pgas/msg"
 	"github.com/goshmem/goshmem/wait"
 )
@@ -141,6 +143,13 @@ var culprits = map[string]body{
 		}
 		lock.Unlock()
 	},
+	"slow-drain": func(pe *pgas.PE) { // all are in Drain all the while
+		box := dist.NewMailbox(pe.World(), func(int, int) { time.Sleep(delay) })
+		if pe.Rank() == 0 {
+			box.Send(1, 0)
+		}
+		dist.Drain(pe.World())
+	},
 	"slow-arrival": func(pe *pgas.PE) {
 		b := flagbarrier.New(flagbarrier.Auto, pe.Rank(), pe.Size(), pgas.Make[uint64](pe, flagbarrier.Words()).On)
 		if pe.Rank() == 1 {
@@ -174,6 +183,30 @@ var profiles = map[string]body{
 			msg.Send[int](pe.World(), nil, pe.Rank(), 0)
 		}()
 		receive(pe)
+	},
+	"listener-and-barriers": func(pe *pgas.PE) { // no wait but the listener's is long
+		go func() {
+			for range 3 * delay / (5 * time.Millisecond) {
+				if pe.Rank() == 1 {
+					time.Sleep(5 * time.Millisecond)
+				}
+				pe.Barrier()
+			}
+			msg.Send[int](pe.World(), nil, pe.Rank(), 0)
+		}()
+		receive(pe)
+	},
+	"listener-among-many": func(pe *pgas.PE) { // a dump of all the stacks would take a kilobyte for each
+		const goroutines = 5000
+		never := make(chan int)
+		for range goroutines {
+			go func() { <-never }()
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		listen(pe, func() { compute(delay) })
+		runtime.ReadMemStats(&after)
+		fmt.Println("bytes for each goroutine:", (after.TotalAlloc-before.TotalAlloc)/goroutines)
 	},
 	"listener-hung": func(pe *pgas.PE) {
 		go func() {
