@@ -82,6 +82,14 @@ func TestOnlySidesWithARowRun(t *testing.T) {
 	}
 }
 
+func TestMPIWindowsCompeteOnOneHost(t *testing.T) {
+	rows, _ := choose("put_8B/retargeted,get_8B/retargeted,fetch_add,put_quiet,put_rate,add_rate,random_xor,put_4KiB,put_1MiB,get_1MiB,put_64MiB")
+	jobs := slices.Concat(plan(config{pes: 2}.sides(), rows)...)
+	if !slices.ContainsFunc(jobs, func(j job) bool { return j.name == "ompi4" && len(j.rows) == len(rows) }) {
+		t.Error("Open MPI does not run every one-sided row")
+	}
+}
+
 func TestEveryRowHasAPeer(t *testing.T) {
 	rows, _ := choose("")
 	jobs := slices.Concat(plan(config{pes: 1}.sides(), rows)...)

@@ -29,6 +29,9 @@ func (c config) sides() []side {
 	n, binding, placement := fmt.Sprint(c.pes), "core", "--map-by core --bind-to core"
 	pgasrun := []string{"taskset", "-c", fmt.Sprint("0-", c.pes-1), c.pgasrun(), "-bind", "-n", n} // -bind shares out all that it may use
 	mpi := append(slices.Clone(mpiPrograms), "peers/mpi_file_peer")
+	if c.pes == 2 {
+		mpi = append(mpi, "peers/mpi_transfer_peer")
+	}
 	mpich := mpi
 	if c.oversubscribed() {
 		binding, placement, pgasrun = "none", "--oversubscribe --bind-to none", []string{c.pgasrun(), "-n", n}

@@ -7,7 +7,7 @@ enum { ELEMENTS = 2 << 20, PIECE = 8 };
 int main(int argc, char **argv) {
     int n = join(argc, argv);
 
-    double *block = malloc(ELEMENTS * sizeof(double));
+    double *block = private_buffer(ELEMENTS * sizeof(double));
     for (long i = 0; i < ELEMENTS; i++) block[i] = me + 1;
     MPI_File file;
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);

@@ -9,7 +9,7 @@ int main(int argc, char **argv) {
     MPI_Comm world = MPI_COMM_WORLD;
 
     size_t doubles = (size_t)(2 * n > WINDOW ? 2 * n : WINDOW) * BLOCK;
-    double *src = malloc(doubles * sizeof(double)), *dst = malloc(doubles * sizeof(double));
+    double *src = private_buffer(doubles * sizeof(double)), *dst = private_buffer(doubles * sizeof(double));
     for (size_t i = 0; i < doubles; i++) src[i] = dst[i] = 1;
     MPI_Request requests[WINDOW];
     MPI_Status statuses[WINDOW];

@@ -34,7 +34,7 @@ int main(int argc, char **argv) {
     size_t blocks = (size_t)n * BLOCK * sizeof(double), bytes = 2 * blocks > MIB ? 2 * blocks : MIB;
     double *src = memset(shmem_align(128, bytes), 0, bytes), *dst = shmem_align(128, bytes), *work = shmem_align(128, 2 * MIB);
     size_t longest = wanted("put_64MiB") ? BIG : MIB;
-    char *remote = memset(shmem_align(128, longest), 1, longest), *local = memset(malloc(longest), 1, longest);
+    char *remote = memset(shmem_align(128, longest), 1, longest), *local = memset(private_buffer(longest), 1, longest);
     *flag = *word = 0;
     long lap = 0;
     unsigned long seed = 88172645463325252UL + me;

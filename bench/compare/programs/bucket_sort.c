@@ -28,7 +28,7 @@ static long *places; /* for the counting sorts */
 /* These are symmetric. */
 static key *bucket;
 static long *filled;
-static unsigned long *checksum; /* on PE 0: the input's, less the output's */
+static unsigned long *checksum; /* this PE's input's, less its output's */
 
 static double now_ns(void) {
     struct timespec t;
@@ -75,9 +75,10 @@ static void check(const key *input) {
         if (i > 0 && sorted[i] < sorted[i - 1]) fail("keys are out of order");
         difference -= hash(sorted[i]);
     }
-    shmem_ulong_atomic_add(checksum, difference, 0);
+    *checksum = difference;
     shmem_barrier_all();
-    if (me == 0 && *checksum != 0) fail("keys were lost or changed");
+    for (int pe = 1; me == 0 && pe < pes; pe++) difference += shmem_ulong_g(checksum, pe);
+    if (me == 0 && difference != 0) fail("keys were lost or changed");
 }
 
 int main(int argc, char **argv) {

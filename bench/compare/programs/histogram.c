@@ -39,7 +39,7 @@ int main(int argc, char **argv) {
 
     long *counts = shmem_malloc(bins_each * sizeof *counts);
     memset(counts, 0, bins_each * sizeof *counts);
-    unsigned long *checksum = shmem_calloc(1, sizeof *checksum); /* on PE 0: the samples', less the counts' */
+    unsigned long *checksum = shmem_calloc(1, sizeof *checksum); /* this PE's samples', less its counts' */
 
     shmem_barrier_all();
     double start = now_ns();
@@ -50,12 +50,12 @@ int main(int argc, char **argv) {
     shmem_barrier_all();
     double took = now_ns() - start;
 
-    unsigned long difference = 0;
-    for (long sample = me; sample < samples; sample += pes) difference += hash(bin_of(sample));
-    for (unsigned i = 0; i < bins_each; i++) difference -= counts[i] * hash(i * pes + me);
-    shmem_ulong_atomic_add(checksum, difference, 0);
+    for (long sample = me; sample < samples; sample += pes) *checksum += hash(bin_of(sample));
+    for (unsigned i = 0; i < bins_each; i++) *checksum -= counts[i] * hash(i * pes + me);
     shmem_barrier_all();
-    if (me == 0 && *checksum != 0) {
+    unsigned long difference = 0; /* summed by gets, since atomics that did nothing would pass their own check */
+    for (unsigned pe = 0; me == 0 && pe < pes; pe++) difference += shmem_ulong_g(checksum, pe);
+    if (difference != 0) {
         fputs("histogram: samples were lost, or counted in the wrong bin\n", stderr);
         shmem_global_exit(1);
     }
