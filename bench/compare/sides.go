@@ -38,8 +38,9 @@ func (c config) sides() []side {
 		mpich = []string{"peers/mpi_empty"} // MPICH only spins, so each step would cost it a time slice
 	}
 	openMPI := func(launcher, sharedMemory string) []string {
-		const romio = " --mca io ^ompio" // the default writes interleaved pieces several times slower
-		return append([]string{launcher, "-n", n, "--mca", "btl", "self," + sharedMemory}, strings.Fields(placement+romio)...)
+		// With the defaults, interleaved writes take several times as long, and Open MPI 4's windows twice.
+		const tuning = " --mca io ^ompio --mca osc sm"
+		return append([]string{launcher, "-n", n, "--mca", "btl", "self," + sharedMemory}, strings.Fields(placement+tuning)...)
 	}
 
 	sides := append(c.ourSides(pgasrun),
