@@ -57,7 +57,7 @@ func beginLongWait(ctx context.Context, onInit bool) (end func()) {
 }
 
 func watchActivity() {
-	period := max(process.stall/4, 10*time.Millisecond)
+	period := max(process.stall/4, 10*time.Millisecond, minPause())
 	for pause := period; ; {
 		start, cpu := host.Now(), host.CPUTime()
 		time.Sleep(pause)

@@ -10,7 +10,7 @@ import (
 
 // process is where this process records. Until Attach, nobody reads the records.
 var process = struct {
-	rank          int
+	rank, pes     int
 	stall         time.Duration // after which a blocked job is reported, or 0
 	waits         *WaitTable
 	progress      *Progress
@@ -20,8 +20,8 @@ var process = struct {
 }{waits: new(WaitTable), progress: new(Progress)}
 
 // Attach moves this PE's records into the job's shared memory. It is called once.
-func Attach(rank int, stall time.Duration, waits *WaitTable, progress *Progress) {
-	process.rank, process.stall, process.waits, process.progress = rank, stall, waits, progress
+func Attach(rank, pes int, stall time.Duration, waits *WaitTable, progress *Progress) {
+	process.rank, process.pes, process.stall, process.waits, process.progress = rank, pes, stall, waits, progress
 }
 
 // Rank returns this PE's number.

@@ -12,7 +12,7 @@ import (
 // Deadlock detection has two halves. Here each PE judges whether it is stuck, which
 // means that only another PE can make it go on. Package job finds that all PEs are.
 //
-// A PE is stuck if, for a second:
+// A PE is stuck if, for five checks, which take a second in a job of up to 100 PEs:
 //   - the goroutine that called Init is in a wait marked ForPeer or InCollective, or it
 //     is blocked on a channel or a mutex while another is in one marked InCollective;
 //   - no goroutine of the program runs, sleeps or waits for the system; and
@@ -27,12 +27,14 @@ type Progress struct {
 	Stuck uint64 // 1 or 0
 }
 
-const (
-	// CheckEvery is how often a PE that has been asked judges itself.
-	CheckEvery = 200 * time.Millisecond
+const checksToBeStuck = 5
 
-	checksToBeStuck = 5
-)
+// CheckEvery returns how often a PE that has been asked judges itself.
+func CheckEvery() time.Duration { return max(200*time.Millisecond, minPause()) }
+
+// minPause is the least time between a waiting PE's looks at itself. Each wakes several
+// threads, so thousands of PEs that looked more often would leave no core for the job.
+func minPause() time.Duration { return time.Duration(process.pes) * 2 * time.Millisecond }
 
 type waitKind int
 
@@ -90,7 +92,7 @@ func Block(ctx context.Context) (unblock func()) {
 
 // watch keeps Progress.Stuck up to date for as long as there is a marked wait.
 func watch() {
-	pause, idleChecks := CheckEvery, 0
+	pause, idleChecks := CheckEvery(), 0
 	for watching := true; watching; {
 		marked.Lock()
 		waits, ended, onInit := marked.waits, marked.ended, marked.onInit
@@ -100,7 +102,7 @@ func watch() {
 
 		checkStart := host.Now()
 		idle := takeRequest() && waits > 0 && host.CPUTime()-cpu < (checkStart-start)/10 && programIsBlocked(onInit)
-		pause = max(CheckEvery, censusShare*(host.Now()-checkStart))
+		pause = max(CheckEvery(), censusShare*(host.Now()-checkStart))
 
 		marked.Lock()
 		idleChecks++

@@ -31,7 +31,7 @@ func pause(ctx context.Context) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(diag.CheckEvery):
+	case <-time.After(diag.CheckEvery()):
 		return true
 	}
 }
