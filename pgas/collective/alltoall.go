@@ -53,7 +53,7 @@ func transpose(t *team.Team, dst, src []byte) {
 		member := (t.Rank() + i) % t.Size()
 		mem.Copy(t.Job().Bytes(*extraOffset(t.Payload(member))+t.Rank()*blockSize, blockSize), x.block(member))
 	}
-	t.Step()
+	t.Barrier()
 }
 
 // extraOffset is a global offset that follows a descriptor whose source is not inline.
