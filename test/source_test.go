@@ -62,7 +62,7 @@ func layerOf(t *testing.T, pkg string) int {
 }
 
 var mayBeUnsafe = []string{
-	"internal/handle/access.go", "internal/handle/handle.go", "internal/mem/race_on.go", "internal/mem/view.go",
+	"internal/handle/access.go", "internal/handle/handle.go", "internal/host/host_linux.go", "internal/mem/race_on.go", "internal/mem/view.go",
 	"internal/park/futex_linux.go", "internal/park/table.go", "internal/rma/ofi/fabric.go", "internal/shm/mapping.go",
 	"pgas/internal/codec/address.go", "pgas/internal/codec/codec_test.go",
 }

@@ -6,8 +6,12 @@
 // before that write is visible.
 //
 // Waiting adapts by itself. It spins while each PE has a core, yields when PEs
-// outnumber cores, and sleeps when the wait is long, and it never holds up other
-// goroutines or the garbage collector. A plain store wakes no sleeper, so it is
-// noticed later: after at most a quarter of the time waited so far, between 1 ms
-// and about 50 ms, or more in a job of hundreds of PEs.
+// outnumber cores, and sleeps when the wait is long. Other goroutines and the
+// garbage collector go on meanwhile. Where PEs outnumber cores, a goroutine that
+// wakes during a wait's first 10 ms may run a millisecond late, or 10 ms if it
+// awaited a socket.
+//
+// A plain store wakes no sleeper, so it is noticed later: after at most a quarter of
+// the time waited so far, between 1 ms and about 50 ms. All these times are longer
+// in a job of many tens of PEs on a host.
 package wait

@@ -34,6 +34,10 @@ func (g *Group) count(parity, tag uint32) (passed bool) {
 func (g *Group) awaitCount(describe func() string) (agreed bool) {
 	root := g.members[0]
 	counter, expected := &root.counters[g.step%2], g.expected[g.step%2]
-	return park.Spin(func() bool { return atomic.LoadUint64(counter) == expected }) ||
-		g.await(root, counter, countMask, expected, describe)
+	passed := func() bool { return atomic.LoadUint64(counter) == expected }
+	if park.Spin(passed) {
+		return true
+	}
+	missing := int((expected - atomic.LoadUint64(counter)) & countMask)
+	return park.SpinForOtherCores(missing, passed) || g.await(root, counter, countMask, expected, describe)
 }

@@ -4,6 +4,7 @@ package host
 
 import (
 	"runtime"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -30,6 +31,13 @@ func Bind(cores []int) error {
 		set.Set(core)
 	}
 	return unix.SchedSetaffinity(0, &set)
+}
+
+// Core returns the core that the calling thread is running on.
+func Core() int {
+	var core uint32
+	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&core)), 0, 0) // fails only on a bad address
+	return int(core)
 }
 
 // TotalMemory returns the size of memory and swap.

@@ -13,5 +13,8 @@ func Cores() []int { return firstCores(runtime.NumCPU()) }
 // Bind confines the calling thread, and the processes it starts, to some cores.
 func Bind([]int) error { return errors.New("binding to cores needs Linux") }
 
+// Core returns the core that the calling thread is running on, which is not known here.
+func Core() int { return 0 }
+
 // TotalMemory returns the size of memory and swap, here a generous guess.
 func TotalMemory() int { return 64 << 30 }

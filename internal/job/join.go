@@ -109,7 +109,7 @@ func (j *Job) shareCores() {
 	j.Oversubscribed = j.HostPEs > cores
 	quota := host.CPUQuota()
 	underQuota := quota < float64(min(j.HostPEs, cores))
-	waits := park.Job{PEs: j.HostPEs, Oversubscribed: j.Oversubscribed, UnderQuota: underQuota, Backoff: &j.Area.YieldBackoff}
+	waits := park.Job{PEs: j.HostPEs, Cores: cores, Oversubscribed: j.Oversubscribed, UnderQuota: underQuota, Shared: &j.Area.Parking}
 	if j.RMA.Distributed() {
 		waits.Network = j.RMA
 	}

@@ -26,6 +26,12 @@ func futexWait(futex *atomic.Uint32, seen uint32, _, timeout time.Duration) {
 	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(futex)), opWait, uintptr(seen), uintptr(unsafe.Pointer(&limit)), 0, 0)
 }
 
+// futexWaitKeepingP bypasses the scheduler. A preemption signal interrupts it.
+func futexWaitKeepingP(futex *atomic.Uint32, seen uint32, timeout time.Duration) {
+	limit := unix.NsecToTimespec(int64(timeout))
+	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(futex)), opWait, uintptr(seen), uintptr(unsafe.Pointer(&limit)), 0, 0)
+}
+
 func futexWake(futex *atomic.Uint32) {
 	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(futex)), opWake, math.MaxInt32)
 }

@@ -20,6 +20,8 @@ func futexWait(futex *atomic.Uint32, seen uint32, waited, timeout time.Duration)
 	}
 }
 
+func futexWaitKeepingP(*atomic.Uint32, uint32, time.Duration) {}
+
 func futexWake(*atomic.Uint32) {}
 
 func yieldCore() {}

@@ -48,7 +48,7 @@ func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) bo
 			last, moves = now, seen
 		}
 	}
-	if yield(start, polled) {
+	if yield(start, unlimited, polled) {
 		return true
 	}
 	network.StopPolling()

@@ -35,33 +35,38 @@ func rounds() int {
 func TestNoWakeUpIsLost(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
 		defer parkAtOnce()()
-		random := rand.New(rand.NewPCG(1, uint64(pe.Rank())))
-		previous, next := testkit.Neighbours(pe)
-		flag, data, lock := pgas.New[uint64](pe), pgas.Make[int](pe, 1), pgas.NewLock(pe)
-		for round := range rounds() {
-			jitter(random)
-			switch round % 5 {
-			case 0:
-				atomics.Store(flag.On(next), uint64(round+1)<<32) // only the upper half changes
-				pe.Fence()
-				wait.Until(flag, wait.GE, uint64(round+1)<<32)
-			case 1:
-				data.On(next).PutSignal([]int{round}, flag, uint64(round+1)<<32)
-				wait.Until(flag, wait.GE, uint64(round+1)<<32)
-				testkit.Equal(t, "payload", data.Local()[0], round)
-			case 2:
-				pe.Barrier()
-			case 3:
-				lock.Lock()
-				jitter(random)
-				lock.Unlock()
-			case 4:
-				msg.Send(pe.World(), []int{round}, next, 0)
-				_, err := msg.Recv(pe.World(), make([]int, 1), previous, 0)
-				testkit.Must(t, err)
-			}
-		}
+		wakeEachOther(t, pe)
 	}, 2, 3)
+}
+
+// wakeEachOther makes the PEs wait for each other in every way, many times.
+func wakeEachOther(t *testing.T, pe *pgas.PE) {
+	random := rand.New(rand.NewPCG(1, uint64(pe.Rank())))
+	previous, next := testkit.Neighbours(pe)
+	flag, data, lock := pgas.New[uint64](pe), pgas.Make[int](pe, 1), pgas.NewLock(pe)
+	for round := range rounds() {
+		jitter(random)
+		switch round % 5 {
+		case 0:
+			atomics.Store(flag.On(next), uint64(round+1)<<32) // only the upper half changes
+			pe.Fence()
+			wait.Until(flag, wait.GE, uint64(round+1)<<32)
+		case 1:
+			data.On(next).PutSignal([]int{round}, flag, uint64(round+1)<<32)
+			wait.Until(flag, wait.GE, uint64(round+1)<<32)
+			testkit.Equal(t, "payload", data.Local()[0], round)
+		case 2:
+			pe.Barrier()
+		case 3:
+			lock.Lock()
+			jitter(random)
+			lock.Unlock()
+		case 4:
+			msg.Send(pe.World(), []int{round}, next, 0)
+			_, err := msg.Recv(pe.World(), make([]int, 1), previous, 0)
+			testkit.Must(t, err)
+		}
+	}
 }
 
 func TestEveryWriteNotifies(t *testing.T) {

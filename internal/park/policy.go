@@ -7,19 +7,29 @@ import (
 
 // Job is what waits need to know about the job.
 type Job struct {
-	PEs            int
-	Oversubscribed bool          // PEs outnumber cores
-	UnderQuota     bool          // a CPU quota cannot keep every PE running
-	Backoff        *YieldBackoff // if nil, waits never yield
-	Network        Network       // nil if the job has one node
+	PEs, Cores     int
+	Oversubscribed bool    // PEs outnumber cores
+	UnderQuota     bool    // a CPU quota cannot keep every PE running
+	Shared         *Shared // if nil, waits never yield
+	Network        Network // nil if the job has one node
+}
+
+// Shared is what the waits of a host's PEs keep in shared memory. It starts zeroed.
+type Shared struct {
+	backoff yieldBackoff
+	loads   coreLoads
 }
 
 // process is the state of this process's waits. Until Configure they park at once.
 var process = struct {
 	policy
-	coreBusy atomic.Bool // the last yield found another thread waiting for this core
-	queues   futexQueues
-	silent   EventcountStorage // never notified; see Poll
+	coreBusy    atomic.Bool  // the last yield found another thread waiting for this core
+	fastYields  atomic.Int64 // since the last slow one
+	waiters     atomic.Int32 // goroutines in Until, if waits nap
+	silentUntil atomic.Int64 // by host.Now; see expectSilentWritesFor
+	balancer    balancer
+	queues      futexQueues
+	silent      EventcountStorage // never notified; see Poll
 }{policy: policyFor(Job{Oversubscribed: true}), queues: futexQueues{byWord: map[*atomic.Uint32]futexQueue{}}}
 
 // Configure fits waits to the job. It is called once, while no other goroutine waits.
@@ -28,20 +38,35 @@ func Configure(j Job) { process.policy = policyFor(j) }
 // policy says how long each phase of a wait lasts.
 type policy struct {
 	Job
-	spins              bool          // on memory alone
+	spins              bool // on memory alone
+	yields             bool
+	naps               bool          // see shareCore
+	twoToACore         bool          // oversubscribed, with at most two PEs to a core
+	fewToACore         bool          // the same, with four
 	slowYield          time.Duration // a yield this long starts a back-off
 	parkAfter          time.Duration // a wait this long stops yielding
+	napFor             time.Duration // a wait this long stops napping
 	recordAfter        time.Duration // a wait this long enters the wait table
 	minSleep, maxSleep time.Duration // between timed polls
 }
 
+// While a PE yields or naps, Go's sysmon thread wakes 100 times a second. With more
+// PEs to a core than this, that would fill the core, so waits park at once.
+const maxYieldersPerCore = 512
+
 func policyFor(j Job) policy {
 	pes := time.Duration(j.PEs)
-	p := policy{Job: j, spins: !j.Oversubscribed && j.Network == nil, recordAfter: 20 * time.Millisecond}
+	p := policy{Job: j, spins: !j.Oversubscribed && j.Network == nil}
+	p.yields = canYield && j.Shared != nil && j.PEs <= maxYieldersPerCore*j.Cores
+	p.naps = p.yields && j.Oversubscribed
+	p.twoToACore, p.fewToACore = p.naps && j.PEs <= 2*j.Cores, p.naps && j.PEs <= 4*j.Cores
 	// These grow with the job, so that a thousand idle PEs do not fill a core.
-	p.minSleep, p.maxSleep = time.Millisecond+pes*50*time.Microsecond, 50*time.Millisecond+pes*200*time.Microsecond
-	// This allows for every PE waking and running once, or parking would make yields look slow.
+	p.minSleep, p.maxSleep = time.Millisecond+pes*50*time.Microsecond, 50*time.Millisecond+pes*500*time.Microsecond
+	// This allows for every PE running once.
 	p.slowYield = 500*time.Microsecond + pes*25*time.Microsecond
+	// This allows for every PE being woken from parking, which takes ten times as long.
+	p.napFor = 10*time.Millisecond + pes*250*time.Microsecond
+	p.recordAfter = max(20*time.Millisecond, p.napFor)
 	// Under a quota, even polling on an idle core takes time from the PEs that compute,
 	// so a wait polls only for about as long as a sleep and a wake-up take.
 	switch {

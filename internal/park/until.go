@@ -1,8 +1,8 @@
 // Package park blocks a goroutine until shared memory changes.
 //
 // No one way of waiting suits every machine, so a wait has three phases. It spins
-// while each PE has a core, yields the core while that is cheap, and then parks: it
-// sleeps on a futex until an [Eventcount] is notified.
+// while each PE has a core, lets other threads have the core while that is cheap, and
+// then parks: it sleeps on a futex until an [Eventcount] is notified.
 package park
 
 import (
@@ -14,10 +14,9 @@ import (
 )
 
 const (
-	spinPolls     = 2000                  // a few cache-line transfers, even between distant cores
-	spinFor       = 25 * time.Microsecond // then a system call is a small part of the wait
-	goschedEvery  = 4 * time.Microsecond  // how often a spinner lets other goroutines run
-	contextSwitch = 2 * time.Microsecond  // a longer yield ran another thread, which spinning would delay
+	spinPolls    = 2000                  // a few cache-line transfers, even between distant cores
+	spinFor      = 25 * time.Microsecond // then a system call is a small part of the wait
+	goschedEvery = 4 * time.Microsecond  // how often a spinner lets other goroutines run
 )
 
 func maySpin() bool { return process.spins && !process.coreBusy.Load() }
@@ -46,13 +45,21 @@ func Spin(ready func() bool) (ok bool) {
 // describe supplies its line in the stall report; nil keeps it out.
 func Until(ctx context.Context, event Eventcount, ready func() bool, describe func() string) error {
 	start := host.Now()
-	if process.Network != nil {
-		if pollNetwork(ctx, start, ready) {
-			return nil
-		}
-	} else if maySpin() && spin(start, ready) || yield(start, ready) {
+	var done bool
+	switch {
+	case process.Network != nil:
+		done = pollNetwork(ctx, start, ready)
+	case process.naps:
+		process.waiters.Add(1)
+		defer process.waiters.Add(-1)
+		done = shareCore(ctx, start, event, ready)
+	default:
+		done = maySpin() && spin(start, spinFor, ready) || yield(start, unlimited, ready)
+	}
+	if done {
 		return nil
 	}
+	process.balancer.leave()
 	return park(ctx, start, event, ready, describe)
 }
 
@@ -69,8 +76,8 @@ func Park(ctx context.Context, event Eventcount, ready func() bool) error {
 	return park(ctx, host.Now(), event, ready, nil)
 }
 
-func spin(start time.Duration, ready func() bool) bool {
-	for now, goschedAt := start, start+goschedEvery; now-start < spinFor; now = host.Now() {
+func spin(start, length time.Duration, ready func() bool) bool {
+	for now, goschedAt := start, start+goschedEvery; now-start < length; now = host.Now() {
 		for range 8 {
 			if ready() {
 				return true
@@ -79,32 +86,6 @@ func spin(start time.Duration, ready func() bool) bool {
 		if now > goschedAt {
 			gosched()
 			goschedAt = now + goschedEvery
-		}
-	}
-	return false
-}
-
-func yield(start time.Duration, ready func() bool) bool {
-	if !canYield || process.Backoff == nil {
-		return false
-	}
-	now := host.Now()
-	for yields := 1; now-start < process.parkAfter && process.Backoff.mayYield(now); yields++ {
-		if yields%4 == 0 {
-			gosched()
-			now = host.Now()
-		}
-		began := now
-		yieldCore()
-		now = host.Now()
-		if now-began >= process.slowYield {
-			process.Backoff.recordSlowYield(began, now)
-		}
-		if busy := now-began > contextSwitch; busy != process.coreBusy.Load() {
-			process.coreBusy.Store(busy)
-		}
-		if ready() {
-			return true
 		}
 	}
 	return false

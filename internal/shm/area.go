@@ -29,7 +29,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory, which TestLayout
 	// enforces. Only magic and version keep their place for ever.
-	layoutVersion = 9
+	layoutVersion = 10
 )
 
 // Layout returns the version of the shared structures, which all hosts of a job must have.
@@ -53,9 +53,9 @@ type Header struct {
 	Stall, Grace        atomic.Int64      // durations; see SetTimes
 	InGrace             atomic.Bool       // a signal is ending the job
 	placement
-	uplink       uplink
-	Abort        AbortRecord
-	YieldBackoff park.YieldBackoff
+	uplink  uplink
+	Abort   AbortRecord
+	Parking park.Shared
 }
 
 // Area is the mapped control area. Its slices are indexed by PE.
