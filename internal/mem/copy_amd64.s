@@ -2,6 +2,15 @@
 
 #include "textflag.h"
 
+// func cpuid(leaf uint32) (ebx, edx uint32)
+TEXT ·cpuid(SB), NOSPLIT, $0-16
+	MOVL	leaf+0(FP), AX
+	XORL	CX, CX
+	CPUID
+	MOVL	BX, ebx+8(FP)
+	MOVL	DX, edx+12(FP)
+	RET
+
 // func copyAVX2(dst, src *byte, n int), where n is a positive multiple of 128.
 TEXT ·copyAVX2(SB), NOSPLIT, $0-24
 	MOVQ	dst+0(FP), DI
