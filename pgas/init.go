@@ -48,6 +48,7 @@ func Init(opts ...Option) (*PE, error) {
 			return nil, fmt.Errorf("pgas: %w", err)
 		}
 		p2p.Open(pe.job)
+		diag.ExpectGoroutines()
 		process.pe.Store(pe)
 	}
 	pe.inits++

@@ -57,6 +57,8 @@ func beginLongWait(ctx context.Context, onInit bool) (end func()) {
 }
 
 func watchActivity() {
+	AddHelpers(1)
+	defer AddHelpers(-1)
 	period := max(process.stall/4, 10*time.Millisecond, minPause())
 	for pause := period; ; {
 		start, cpu := host.Now(), host.CPUTime()

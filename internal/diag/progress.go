@@ -92,6 +92,8 @@ func Block(ctx context.Context) (unblock func()) {
 
 // watch keeps Progress.Stuck up to date for as long as there is a marked wait.
 func watch() {
+	AddHelpers(1)
+	defer AddHelpers(-1)
 	pause, idleChecks := CheckEvery(), 0
 	for watching := true; watching; {
 		marked.Lock()

@@ -4,13 +4,16 @@ package park_test
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/msg"
 )
 
 // napping runs body on PEs whose waits do nothing but nap. They have one P, and no
@@ -34,6 +37,32 @@ func TestOtherGoroutinesRunBetweenNaps(t *testing.T) {
 		var event park.EventcountStorage
 		err := park.Until(ctx, event.Eventcount(), func() bool { return false }, nil)
 		testkit.Fails(t, err, context.DeadlineExceeded)
+	})
+}
+
+func TestNoNapHoldsUpAGoroutineOfTheProgram(t *testing.T) {
+	napping(t, 1, time.Minute, func(t *testing.T, _ *pgas.PE) {
+		var event park.EventcountStorage
+		var written atomic.Bool
+		go func() {
+			time.Sleep(5 * time.Millisecond) // it needs the P again once the wait has begun
+			written.Store(true)
+			event.Eventcount().Notify()
+		}()
+		testkit.Must(t, park.Until(t.Context(), event.Eventcount(), written.Load, nil))
+	})
+}
+
+func TestTheLibrarysGoroutinesDoNotStopTheNaps(t *testing.T) {
+	napping(t, 1, time.Millisecond, func(t *testing.T, pe *pgas.PE) {
+		request := msg.Irecv[int](pe.World(), nil, 0, 0) // starts the progress goroutine
+		msg.Send[int](pe.World(), nil, 0, 0)
+		_, err := request.Wait()
+		testkit.Must(t, err)
+		defer diag.Block(diag.InCollective)() // starts those that watch a long wait
+		for diag.ProgramHasGoroutines() {     // until they have all run
+			runtime.Gosched()
+		}
 	})
 }
 

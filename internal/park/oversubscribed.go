@@ -21,6 +21,9 @@ import (
 // thread loses its P, and on waking also wakes the runtime's sysmon thread, which then runs
 // some sixty times in two milliseconds. That makes the other PEs' waits long enough to park
 // too, and the job would stay slow. Naps go on for longer than such a wave takes.
+//
+// But while a nap keeps the only P, Go runs no other goroutine, and polls sockets and pipes
+// only every 10 ms. So a program that has started goroutines takes no naps.
 
 const (
 	uselessTurns = 3
@@ -49,6 +52,9 @@ func shareCore(ctx context.Context, start time.Duration, event Eventcount, ready
 		gosched() // between naps, the PE's other goroutines and its timers run
 		if host.Now()-start >= process.napFor || ctx.Err() != nil {
 			return false
+		}
+		if !foreignThreads && diag.ProgramHasGoroutines() { // a C program has Ps to spare
+			break
 		}
 		if mayNap(start, event) && nap(event, ready) {
 			return true

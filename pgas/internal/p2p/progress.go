@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/park"
 )
 
@@ -31,6 +32,8 @@ func (e *endpoint) ensureProgress() {
 		ctx, e.stop = context.WithCancel(context.Background())
 		e.resume = make(chan struct{}, 1)
 		go func() {
+			diag.AddHelpers(1)
+			defer diag.AddHelpers(-1)
 			for range e.resume {
 				e.runProgress(ctx)
 			}
@@ -62,7 +65,10 @@ func (e *endpoint) runProgress(ctx context.Context) {
 			}
 			ended := !e.job.RMA.Distributed() && busyPoll(step) // or else Until does so, and polls the network
 			if !ended {
+				// As a helper it would nap, and keep the P from the program.
+				diag.AddHelpers(-1)
 				_ = park.Until(ctx, e.inbox.Event.Eventcount(), step, nil) // cancelled only once closed
+				diag.AddHelpers(1)
 			}
 		}
 	}
