@@ -89,6 +89,12 @@ func TestBusyPEsAreNeitherStalledNorWaiting(t *testing.T) {
 	}
 }
 
+func TestALargeJobHasTimeToShowThatItIsBusy(t *testing.T) {
+	long(t)
+	unsimulated(t)
+	run(t, "PGAS_STALL=50ms", subject, "-n", "100", "listener").ends(0, "^$")
+}
+
 func TestWatchingForAStallDoesNotDumpThousandsOfStacks(t *testing.T) {
 	t.Parallel()
 	run(t, "PGAS_STALL=100ms", subject, "-n", "1", "listener-among-many").prints(`goroutine: \d{1,3}\n`)

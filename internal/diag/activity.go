@@ -29,6 +29,15 @@ func NoteProgress() {
 	}
 }
 
+// StallTime returns how long all PEs must be blocked before the report. In a large job that
+// may be more than was asked for, or the report would come before a busy PE had looked at itself.
+func StallTime(asked time.Duration, pes int) time.Duration {
+	if asked == 0 {
+		return 0
+	}
+	return max(asked, 2*minPause(pes))
+}
+
 func beginLongWait(ctx context.Context, onInit bool) (end func()) {
 	count := func(n int) {
 		activity.waits += n
@@ -59,7 +68,7 @@ func beginLongWait(ctx context.Context, onInit bool) (end func()) {
 func watchActivity() {
 	AddHelpers(1)
 	defer AddHelpers(-1)
-	period := max(process.stall/4, 10*time.Millisecond, minPause())
+	period := max(process.stall/4, 10*time.Millisecond, minPause(process.pes))
 	for pause := period; ; {
 		start, cpu := host.Now(), host.CPUTime()
 		time.Sleep(pause)

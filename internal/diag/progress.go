@@ -30,11 +30,11 @@ type Progress struct {
 const checksToBeStuck = 5
 
 // CheckEvery returns how often a PE that has been asked judges itself.
-func CheckEvery() time.Duration { return max(200*time.Millisecond, minPause()) }
+func CheckEvery() time.Duration { return max(200*time.Millisecond, minPause(process.pes)) }
 
 // minPause is the least time between a waiting PE's looks at itself. Each wakes several
 // threads, so thousands of PEs that looked more often would leave no core for the job.
-func minPause() time.Duration { return time.Duration(process.pes) * 2 * time.Millisecond }
+func minPause(pes int) time.Duration { return time.Duration(pes) * 2 * time.Millisecond }
 
 type waitKind int
 

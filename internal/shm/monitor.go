@@ -47,7 +47,7 @@ func (a *Area) Monitor(signals <-chan os.Signal, stop <-chan struct{}, say func(
 		case <-signals:
 			say("the PEs are here:\n" + a.Table(nil))
 		case <-tick:
-			after := time.Duration(a.Stall.Load()) // PE 0 may have joined meanwhile
+			after := diag.StallTime(time.Duration(a.Stall.Load()), a.PEs) // PE 0 may have joined meanwhile
 			stalled := after > 0 && a.AllBlocked(nil, after)
 			if stalled && !reported {
 				say(fmt.Sprintf("stall: every PE has been blocked for %v, and still waits:\n%s", after, a.Table(nil)))
