@@ -17,7 +17,8 @@ func (j *Job) Fail(cause string) { j.End(1, fmt.Sprintf("PE %d failed: %s", j.Ra
 // collective call. None of them can pass it, so it waits a moment for each to
 // record what it called.
 func (j *Job) FailMismatch(pes []int, describe func() string) {
-	const timeout = 500 * time.Millisecond // for a member that is still computing
+	// This is for a member that is still computing, and for a large job's waits, which are recorded later.
+	timeout := 500*time.Millisecond + time.Duration(j.Size)*500*time.Microsecond
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	diag.RecordWait(host.Now(), describe)
