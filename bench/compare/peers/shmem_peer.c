@@ -46,8 +46,8 @@ int main(int argc, char **argv) {
     });
     MEASURE("barrier", 20000, 1, shmem_barrier_all());
     MEASURE("put_8B", 200000, 1, if (me == 0) shmem_long_p(word, i, next));
-    MEASURE("get_8B", 50000, 1, if (me == 0) sink += shmem_long_g(word, next));
-    MEASURE("fetch_add", 200000, 1, if (me == 0) sink += shmem_long_atomic_fetch_add(word, 1, next));
+    MEASURE("get_8B", 50000, 1, if (me == 0) sink = shmem_long_g(word, next));
+    MEASURE("fetch_add", 200000, 1, if (me == 0) sink = shmem_long_atomic_fetch_add(word, 1, next));
     MEASURE("put_quiet", 50000, 1, if (me == 0) { shmem_long_p(word, i, next); shmem_quiet(); });
     MEASURE("put_rate", 1000, STREAM, if (me == 0) { for (int k = 0; k < STREAM; k++) shmem_long_p(&table[k], k, next); shmem_quiet(); });
     MEASURE("add_rate", 1000, STREAM, if (me == 0) { for (int k = 0; k < STREAM; k++) shmem_long_atomic_add(&table[k], 1, next); shmem_quiet(); });
