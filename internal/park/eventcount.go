@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
@@ -88,10 +89,20 @@ func (e Eventcount) Words() (hasWaiters, futex *atomic.Uint32) { return e.hasWai
 
 // ParkUnless sleeps once, until a notification or the timeout, unless ready returns true.
 func (e Eventcount) ParkUnless(ready func() bool, timeout time.Duration) {
-	seen := e.futex.Load()
-	e.hasWaiters.Or(sleeping)
-	mem.FullFence()
-	if !ready() {
+	seen, isReady := e.prepareWait(ready)
+	if !isReady {
 		futexWait(e.futex, seen, 0, timeout)
 	}
+}
+
+// A put has no fence, so it can miss hasWaiters while its data is in the store buffer.
+// Polling this much longer leaves the timer little to catch.
+const storeBufferLag = 300 * time.Nanosecond
+
+// prepareWait is all that a waiter does before it sleeps. Unless isReady, it may sleep while the futex word is seen.
+func (e Eventcount) prepareWait(ready func() bool) (seen uint32, isReady bool) {
+	seen = e.futex.Load()
+	e.hasWaiters.Or(sleeping)
+	mem.FullFence() // ready may use plain loads
+	return seen, ready() || e.lossy && spin(host.Now(), storeBufferLag, ready)
 }

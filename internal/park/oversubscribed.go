@@ -6,7 +6,6 @@ import (
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
-	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // This file is the middle phase of a wait in an oversubscribed job, where PEs share cores.
@@ -27,9 +26,6 @@ import (
 
 const (
 	uselessTurns = 3
-
-	// A put has no fence, so it can miss hasWaiters while its data is in the store buffer.
-	storeBufferLag = 300 * time.Nanosecond
 
 	// After a write that came with no notification, waits take no naps for this long.
 	expectSilentWritesFor = 100 * time.Millisecond
@@ -70,10 +66,8 @@ func mayNap(start time.Duration, event Eventcount) bool {
 
 // nap is one round of the waiter's half of the Eventcount protocol. It reports whether ready holds.
 func nap(event Eventcount, ready func() bool) bool {
-	seen := event.futex.Load()
-	event.hasWaiters.Or(sleeping)
-	mem.FullFence() // ready may use plain loads
-	if ready() || event.lossy && spin(host.Now(), storeBufferLag, ready) {
+	seen, isReady := event.prepareWait(ready)
+	if isReady {
 		return true
 	}
 	futexWaitKeepingP(event.futex, seen, process.minSleep)

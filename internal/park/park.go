@@ -6,7 +6,6 @@ import (
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
-	"github.com/goshmem/goshmem/internal/mem"
 )
 
 const (
@@ -33,10 +32,8 @@ func park(ctx context.Context, start time.Duration, event Eventcount, ready func
 
 	gosched() // a thread in a system call keeps its P for a while
 	for uselessWakeUps := 0; ; {
-		seen := event.futex.Load()
-		event.hasWaiters.Or(sleeping)
-		mem.FullFence() // ready may use plain loads
-		if ready() {
+		seen, isReady := event.prepareWait(ready)
+		if isReady {
 			return nil
 		}
 		if err := ctx.Err(); err != nil {

@@ -57,11 +57,16 @@ const maxYieldersPerCore = 512
 func policyFor(j Job) policy {
 	pes := time.Duration(j.PEs)
 	p := policy{Job: j, spins: !j.Oversubscribed && j.Network == nil}
-	p.yields = canYield && j.Shared != nil && j.PEs <= maxYieldersPerCore*j.Cores
+	huge := j.PEs > maxYieldersPerCore*j.Cores
+	p.yields = canYield && j.Shared != nil && !huge
 	p.naps = p.yields && j.Oversubscribed
 	p.twoToACore, p.fewToACore = p.naps && j.PEs <= 2*j.Cores, p.naps && j.PEs <= 4*j.Cores
 	// These grow with the job, so that a thousand idle PEs do not fill a core.
 	p.minSleep, p.maxSleep = time.Millisecond+pes*50*time.Microsecond, 50*time.Millisecond+pes*500*time.Microsecond
+	if huge {
+		// Here every wait is long. Were all to poll early, the polls would make them longer still.
+		p.minSleep = p.maxSleep
+	}
 	// This allows for every PE running once.
 	p.slowYield = 500*time.Microsecond + pes*25*time.Microsecond
 	// This allows for every PE being woken from parking, which takes ten times as long.
