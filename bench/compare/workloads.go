@@ -10,7 +10,7 @@ import (
 type section string
 
 const (
-	// Both sides do the same: they name the PE on every call, and rewrite the bulk data that others read.
+	// Both sides do the same: they name the PE on every call, and rewrite what collectives and messages send.
 	likeForLike section = "like-for-like"
 	// One C source runs on our library and on OSHMEM.
 	wholePrograms section = "whole programs"

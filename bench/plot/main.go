@@ -68,7 +68,7 @@ func (c chart) save(file string) error {
 	whole.SetColor(color.White)
 	whole.Fill(whole.Path())
 	inner := vgdraw.Crop(whole, margin, -margin, margin, -margin)
-	legendWidth := c.legend.Rectangle(inner).Size().X
+	legendWidth := c.legend.Rectangle(inner).Size().X * 1.2 // a viewer may substitute a wider font
 	c.Draw(vgdraw.Crop(inner, 0, -legendWidth-margin, 0, 0))
 	c.legend.Draw(vgdraw.Crop(inner, inner.Size().X-legendWidth, 0, 0, 0))
 	var drawn bytes.Buffer
