@@ -8,8 +8,8 @@
 // Waiting adapts by itself. It spins while each PE has a core, yields when PEs
 // outnumber cores, and sleeps when the wait is long. Other goroutines and the
 // garbage collector go on meanwhile. Where PEs outnumber cores, there is one exception:
-// during a wait's first 10 ms, a timer or a goroutine started before pgas.Init may
-// run a millisecond late, or 10 ms if it awaited a socket.
+// early in a wait, for 10 ms plus 2 ms for each PE, a timer or a goroutine started before
+// pgas.Init may run a millisecond late, or 10 ms if it awaited a socket.
 //
 // A plain store wakes no sleeper, so it is noticed later: after at most a quarter of
 // the time waited so far, between 1 ms and about 50 ms. All these times are longer

@@ -35,7 +35,7 @@ func StallTime(asked time.Duration, pes int) time.Duration {
 	if asked == 0 {
 		return 0
 	}
-	return max(asked, 2*minPause(pes))
+	return max(asked, 3*minPause(pes)) // a wait may nap for one of them before it is recorded
 }
 
 func beginLongWait(ctx context.Context, onInit bool) (end func()) {

@@ -50,9 +50,9 @@ type policy struct {
 	minSleep, maxSleep time.Duration // between timed polls
 }
 
-// While a PE yields or naps, Go's sysmon thread wakes 100 times a second. With more
-// PEs to a core than this, that would fill the core, so waits park at once.
-const maxYieldersPerCore = 512
+// While a PE yields or naps, Go's sysmon thread interrupts it 100 times a second. With more
+// PEs to a core than this, that could fill the core, so waits park at once.
+const maxYieldersPerCore = 256
 
 func policyFor(j Job) policy {
 	pes := time.Duration(j.PEs)
@@ -69,9 +69,9 @@ func policyFor(j Job) policy {
 	}
 	// This allows for every PE running once.
 	p.slowYield = 500*time.Microsecond + pes*25*time.Microsecond
-	// This allows for every PE being woken from parking, which takes ten times as long.
-	p.napFor = 10*time.Millisecond + pes*250*time.Microsecond
-	p.recordAfter = max(20*time.Millisecond, p.napFor)
+	// This allows for every PE being woken from parking and then napping, on a slow or busy machine.
+	p.napFor = 10*time.Millisecond + pes*2*time.Millisecond
+	p.recordAfter = max(20*time.Millisecond, pes*250*time.Microsecond)
 	// Under a quota, even polling on an idle core takes time from the PEs that compute,
 	// so a wait polls only for about as long as a sleep and a wake-up take.
 	switch {
