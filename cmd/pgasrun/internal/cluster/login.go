@@ -56,14 +56,14 @@ func runScript(path string, timeout time.Duration) string {
 // greeting, so it does not matter if head(1) reads ahead.
 //
 // A shell and its subshell both remove the directory, since either may be killed. We choose
-// its name, so that both traps are set before it exists. Its path is absolute, since pgasrun
+// its name, so that both traps are set before it exists. TMPDIR is made absolute, since pgasrun
 // changes its working directory.
 func copyScript(size int, timeout time.Duration) string {
-	const absolute = `case $d in /*) ;; *) d=$PWD/$d;; esac`
+	const absolute = `case ${TMPDIR:-/} in /*) ;; *) TMPDIR=$PWD/$TMPDIR;; esac`
 	const traps = `trap 'rm -rf "$d"' EXIT; trap exit HUP INT PIPE TERM`
 	receive := fmt.Sprintf(`mkdir -m 700 "$d" && head -c %d >"$p" && [ $(wc -c <"$p") -eq %[1]d ] && chmod 700 "$p"`, size)
-	return fmt.Sprintf(`d=${TMPDIR:-/tmp}/pgasrun.%s; %s; p=$d/pgasrun; %s; (%[3]s; %s || exit %d; "$p" %s %d)`,
-		rand.Text(), absolute, traps, receive, launch.StatusCannot, SuperviseFlag, timeout)
+	return fmt.Sprintf(`%s; d=${TMPDIR:-/tmp}/pgasrun.%s; p=$d/pgasrun; %s; (%[3]s; %s || exit %d; "$p" %s %d)`,
+		absolute, rand.Text(), traps, receive, launch.StatusCannot, SuperviseFlag, timeout)
 }
 
 func startLogin(host string, words []string, timeout time.Duration) (*login, error) {
