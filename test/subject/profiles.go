@@ -111,13 +111,14 @@ var culprits = map[string]body{
 		}
 	},
 	"slow-master": func(pe *pgas.PE) { // PE 1 waits for the others longer than each waits for it
-		for range 10 {
+		const step = delay / 3 // long beside the time that a busy machine takes to wake a PE
+		for range 3 {
 			if pe.Rank() != 1 {
-				time.Sleep(delay/18 + time.Duration(pe.Rank())*delay/1000)
+				time.Sleep(step * 11 / 10)
 			}
 			pe.Barrier()
 			if pe.Rank() == 1 {
-				time.Sleep(delay / 22)
+				time.Sleep(step)
 			}
 			pe.Barrier()
 		}
