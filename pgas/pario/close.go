@@ -28,8 +28,7 @@ const maxPanicDelay = time.Second // how long Close may delay a panic
 // Close may be deferred. It waits for slow members without limit. But a PE that is
 // returning an error must get to report it, so Close gives up on a deadlock. It returns
 // an error then, as do this PE's later calls of Close, and the job fails. A deadlock
-// is that for over a second (10 ms a PE, if that is longer),
-// on every PE of the job:
+// is that for over a second (10 ms a PE, if that is longer), on every PE of the job:
 //
 //   - the body is in a collective call, a Lock, or a send or receive that names another
 //     PE, or else it is blocked on a channel or package sync while another goroutine is
