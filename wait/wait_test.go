@@ -47,7 +47,7 @@ func TestComparisons(t *testing.T) {
 func TestStoreThroughDirectEndsWaits(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
 		defer testkit.Watchdog("a plain store went unnoticed")()
-		words, name := pgas.Make[int](pe, 1), pgas.New[[5]byte](pe)
+		words, name, woken := pgas.Make[int](pe, 1), pgas.New[[5]byte](pe), pgas.New[int](pe).On(0)
 		if pe.Rank() == 0 {
 			time.Sleep(100 * time.Millisecond) // the others are to be asleep
 			for peer := range pe.Size() {
@@ -61,8 +61,8 @@ func TestStoreThroughDirectEndsWaits(t *testing.T) {
 		}
 		testkit.Equal(t, "Until", wait.Until(words.At(0), wait.GT, 0), 42)
 		wait.UntilFunc(name, func(b [5]byte) bool { return string(b[:]) == "hello" })
-		atomics.Add(words.At(0).On(0), 1)
-		wait.Poll(func() bool { return atomics.Load(words.At(0).On(0)) == 42+pe.Size() })
+		atomics.Add(woken, 1)
+		wait.Poll(func() bool { return atomics.Load(woken) == pe.Size() })
 	})
 }
 
