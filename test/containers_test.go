@@ -65,7 +65,7 @@ func TestTutorialsSecondProgram(t *testing.T) {
 
 func TestContainerBenchmarksRun(t *testing.T) {
 	long(t)
-	run(t, bench, "-quick", "-sweep", "containers", "-n", "3").prints(`^(\S+ [\d.]+\n)+$`, "wordcount/map")
+	run(t, builtBench(t), "-quick", "-sweep", "containers", "-n", "3").prints(`^(\S+ [\d.]+\n)+$`, "wordcount/map")
 }
 
 func TestContainersHotCallsAreInlined(t *testing.T) {

@@ -24,7 +24,7 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
-var bin, pgasrun, subject, ring, checkpoint, bench string
+var bin, pgasrun, subject, ring, checkpoint string
 
 func TestMain(m *testing.M) {
 	var err error
@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer func() { _ = os.RemoveAll(bin) }()
-	pgasrun, subject, ring, checkpoint, bench = bin+"/pgasrun", bin+"/subject", bin+"/ring", bin+"/checkpoint", bin+"/bench"
+	pgasrun, subject, ring, checkpoint = bin+"/pgasrun", bin+"/subject", bin+"/ring", bin+"/checkpoint"
 	m.Run()
 }
 
@@ -48,13 +48,24 @@ var build = sync.OnceValue(func() error {
 	for name := range sources {
 		_, _ = os.Stat("../" + name)
 	}
-	output, err := exec.Command("go", "build", buildTags(""), "-o", bin+"/",
-		"../cmd/pgasrun", "./subject", "../examples/ring", "../examples/checkpoint", "../bench").CombinedOutput()
-	if err != nil {
+	return goBuild("", bin+"/", "../cmd/pgasrun", "./subject", "../examples/ring", "../examples/checkpoint")
+})
+
+// goBuild leaves out the commit's stamp, so that it can reuse what `go test` has compiled.
+func goBuild(tag, target string, packages ...string) error {
+	args := append([]string{"build", "-buildvcs=false", buildTags(tag), "-o", target}, packages...)
+	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, output)
 	}
 	return nil
-})
+}
+
+// builtBench returns the benchmark program, which takes long to compile and only long tests run.
+func builtBench(t *testing.T) string {
+	t.Helper()
+	testkit.Must(t, goBuild("", bin+"/", "../bench"))
+	return bin + "/bench"
+}
 
 // sources yields the project's Go and assembly files, relative to its root.
 func sources(yield func(string) bool) {

@@ -94,9 +94,7 @@ func withFabric(t *testing.T, pkg string) string {
 	if exec.Command("cc", "-E", "-include", "rdma/fabric.h", "-x", "c", os.DevNull).Run() != nil {
 		t.Skip("needs a C compiler and libfabric's headers")
 	}
-	if output, err := exec.Command("go", "build", buildTags("libfabric"), "-o", program, "../"+pkg).CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	testkit.Must(t, goBuild("libfabric", program, "../"+pkg))
 	builtWithFabric[pkg] = true
 	return program
 }

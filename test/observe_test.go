@@ -3,7 +3,6 @@ package test
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"testing"
 
 	"github.com/goshmem/goshmem/internal/testkit"
@@ -86,8 +85,6 @@ func TestProfile(t *testing.T) {
 func TestTrafficTag(t *testing.T) {
 	long(t)
 	counting := t.TempDir() + "/subject"
-	if output, err := exec.Command("go", "build", buildTags("pgastraffic"), "-o", counting, "./subject").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	testkit.Must(t, goBuild("pgastraffic", counting, "./subject"))
 	run(t, pgasrun, "-n", "3", "-profile", counting, "traffic").ends(0, `from PE 0 +0 +824 +0\n`, `from PE 2 +824 +0 +0\n`, `Put +talks\.go`, "FetchAdd")
 }

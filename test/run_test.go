@@ -144,6 +144,7 @@ func TestConcurrentJobsAreIsolated(t *testing.T) {
 func TestBench(t *testing.T) {
 	long(t)
 	unsimulated(t)
+	bench := builtBench(t)
 	for _, n := range []string{"1", "3"} {
 		run(t, bench, "-quick", "-n", n).prints(`^ring_hop [\d.]+\n(\S+ [\d.]+\n)+$`, "start_to_exit")
 	}
