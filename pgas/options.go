@@ -50,7 +50,7 @@ func Grace(d time.Duration) Option {
 // Stall sets how long all PEs must be blocked before the stall report. The default
 // is 10 seconds, and 0 turns the report off, which suits a service that waits for
 // work. PGAS_STALL overrides it, and PE 0's holds for all. The report never comes
-// sooner than 6 ms times the number of PEs.
+// sooner than 10 ms plus 6 ms for each PE.
 func Stall(d time.Duration) Option {
 	if d < 0 {
 		panic(fmt.Sprintf("pgas: Stall(%v): negative duration", d))

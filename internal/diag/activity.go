@@ -29,13 +29,19 @@ func NoteProgress() {
 	}
 }
 
+// NapTime returns for how long a wait on an oversubscribed host naps, before it parks and can be
+// recorded. That allows for every PE being woken from parking and then napping, on a busy machine.
+func NapTime(pes int) time.Duration {
+	return 10*time.Millisecond + time.Duration(pes)*2*time.Millisecond
+}
+
 // StallTime returns how long all PEs must be blocked before the report. In a large job that
 // may be more than was asked for, or the report would come before a busy PE had looked at itself.
 func StallTime(asked time.Duration, pes int) time.Duration {
 	if asked == 0 {
 		return 0
 	}
-	return max(asked, 3*minPause(pes)) // a wait may nap for one of them before it is recorded
+	return max(asked, NapTime(pes)+2*minPause(pes))
 }
 
 func beginLongWait(ctx context.Context, onInit bool) (end func()) {

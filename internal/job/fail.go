@@ -18,7 +18,7 @@ func (j *Job) Fail(cause string) { j.End(1, fmt.Sprintf("PE %d failed: %s", j.Ra
 // record what it called.
 func (j *Job) FailMismatch(pes []int, describe func() string) {
 	// This is for a member that is still computing, and for a large job's waits, which are recorded later.
-	timeout := 500*time.Millisecond + time.Duration(j.Size)*3*time.Millisecond
+	timeout := 500*time.Millisecond + diag.NapTime(j.Size)*3/2
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	diag.RecordWait(host.Now(), describe)

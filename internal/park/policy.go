@@ -3,6 +3,8 @@ package park
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/goshmem/goshmem/internal/diag"
 )
 
 // Job is what waits need to know about the job.
@@ -69,8 +71,7 @@ func policyFor(j Job) policy {
 	}
 	// This allows for every PE running once.
 	p.slowYield = 500*time.Microsecond + pes*25*time.Microsecond
-	// This allows for every PE being woken from parking and then napping, on a slow or busy machine.
-	p.napFor = 10*time.Millisecond + pes*2*time.Millisecond
+	p.napFor = diag.NapTime(j.PEs)
 	p.recordAfter = max(20*time.Millisecond, pes*250*time.Microsecond)
 	// Under a quota, even polling on an idle core takes time from the PEs that compute,
 	// so a wait polls only for about as long as a sleep and a wake-up take.
