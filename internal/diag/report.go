@@ -1,10 +1,11 @@
 package diag
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
+	"unicode/utf8"
 
 	"github.com/goshmem/goshmem/internal/mem"
 )
@@ -12,8 +13,8 @@ import (
 // WaitReport says who waits for what, with PEs that do the same on one line. The
 // function idle describes a PE with no wait record.
 func WaitReport(tables []WaitTable, pes []int, idle func(pe int) string) string {
-	var rows []string
-	members, short := map[string][]int{}, shortener{}
+	var rows []waitRow
+	members, short := map[waitRow][]int{}, shortener{}
 	for _, pe := range pes {
 		for _, w := range tables[pe].Snapshot() {
 			short.add(w.Site)
@@ -22,7 +23,7 @@ func WaitReport(tables []WaitTable, pes []int, idle func(pe int) string) string 
 	for _, pe := range slices.Sorted(slices.Values(pes)) {
 		waits := tables[pe].rows(short)
 		if len(waits) == 0 {
-			waits = []string{idle(pe) + "\t-"}
+			waits = []waitRow{{idle(pe), "-"}}
 		}
 		for _, row := range waits {
 			if members[row] == nil {
@@ -31,22 +32,32 @@ func WaitReport(tables []WaitTable, pes []int, idle func(pe int) string) string 
 			members[row] = append(members[row], pe)
 		}
 	}
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	var whoWidth, whatWidth int
 	for _, row := range rows {
-		_, _ = fmt.Fprintf(table, "    %s\t%s\n", Ranks(members[row]), row)
+		if width := len(Ranks(members[row])); width <= widestAligned {
+			whoWidth = max(whoWidth, width)
+		}
+		whatWidth = max(whatWidth, utf8.RuneCountInString(row.what))
 	}
-	_ = table.Flush() // into memory
-	return strings.TrimSuffix(text.String(), "\n")
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		lines[i] = fmt.Sprintf("    %-*s  %-*s  %s", whoWidth, Ranks(members[row]), whatWidth, row.what, row.site)
+	}
+	return strings.Join(lines, "\n")
 }
 
-func (t *WaitTable) rows(short shortener) (rows []string) {
+// A longer list of PEs overruns its column, or it would pad every line of the report.
+const widestAligned = 32
+
+type waitRow struct{ what, site string }
+
+func (t *WaitTable) rows(short shortener) (rows []waitRow) {
 	for i := range t {
 		if r := &t[i]; r.since.Load() > 0 {
-			rows = append(rows, mem.Text(r.what[:])+"\t"+short.shorten(mem.Text(r.site[:])))
+			rows = append(rows, waitRow{mem.Text(r.what[:]), short.shorten(mem.Text(r.site[:]))})
 		}
 	}
-	slices.Sort(rows)
+	slices.SortFunc(rows, func(a, b waitRow) int { return cmp.Or(cmp.Compare(a.what, b.what), cmp.Compare(a.site, b.site)) })
 	return slices.Compact(rows)
 }
 

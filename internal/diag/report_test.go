@@ -22,6 +22,19 @@ func TestTableGroupsPEs(t *testing.T) {
 	}
 }
 
+func TestALongListOfPEsPadsNoOtherLine(t *testing.T) {
+	pes := []int{1}
+	for pe := 0; pe < 30; pe += 2 {
+		pes = append(pes, pe)
+	}
+	want := "" +
+		"    PEs 0,2,4,6,8,10,12,14,16,18,20,22,24,26,28  running    -\n" +
+		"    PE 1  finalized  -"
+	if got := WaitReport(make([]WaitTable, 30), pes, func(pe int) string { return []string{"running", "finalized"}[pe%2] }); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
 func TestTableTellsNamesakesApart(t *testing.T) {
 	tables := make([]WaitTable, 4)
 	for pe, site := range []string{"/app/main.go:4", strings.Repeat("/deep", 40) + "/app/main.go:4", "/app/io/main.go:4", "/app/io/read.go:4"} {
