@@ -60,7 +60,7 @@ func (g graph) run(pe *pgas.PE) error {
 			return fmt.Errorf("vertex %d is at distance %d and should be at %d", v, got[v], want)
 		}
 	}
-	fmt.Printf("reached %d of %d vertices in %d levels: %.1f million edges/s\nverified\n",
+	fmt.Printf("reached %d of %d vertices in %d levels: %.3f million edges/s\nverified\n",
 		reached, g.vertices, levels, float64(reached*g.degree)/1e6/elapsed.Seconds())
 	return nil
 }
