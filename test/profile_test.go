@@ -40,11 +40,7 @@ func TestProfileFindsTheCulprit(t *testing.T) {
 				long(t)
 			}
 			t.Parallel()
-			want := namesPE1
-			if name == "slow-master" && !testkit.Tuned {
-				want += "|cannot tell which PE" // waits that poll end late, which leaves PE 1 about half of the waiting
-			}
-			profile(t, "4", "-simulate", "0", subject, name).ends(0, want)
+			profile(t, "4", "-simulate", "0", subject, name).ends(0, namesPE1)
 		})
 	}
 	t.Run("on two nodes", func(t *testing.T) {

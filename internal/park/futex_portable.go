@@ -11,12 +11,13 @@ import (
 
 const canYield = false
 
-// futexWait polls the word, the more slowly the longer the caller has waited.
+// futexWait polls the word, the more slowly the longer the caller has waited. The pause
+// is a small part of the wait, since a PE that wakes late makes the next wait longer.
 func futexWait(futex *atomic.Uint32, seen uint32, waited, timeout time.Duration) {
-	const shortest, longest = 10 * time.Microsecond, 25 * time.Millisecond
+	const shortest, longest = 10 * time.Microsecond, 50 * time.Millisecond
 	start := time.Now()
 	for slept := time.Duration(0); futex.Load() == seen && slept < timeout; slept = time.Since(start) {
-		sleep(min(max((waited+slept)/4, shortest), longest))
+		sleep(min(max((waited+slept)/8, shortest), longest))
 	}
 }
 
