@@ -9,7 +9,6 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/goshmem/goshmem/atomics"
-	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
@@ -42,19 +41,18 @@ func TestLockExcludesPEsAndGoroutines(t *testing.T) {
 
 func TestLockServesInOrderOfArrival(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
-		lock, served, phase := pgas.NewLock(pe), pgas.New[int](pe).On(0), pgas.New[int](pe)
+		lock, served, turn := pgas.NewLock(pe), pgas.New[int](pe).On(0), pgas.New[int](pe)
 		if pe.Rank() == 0 {
 			lock.Lock()
-			// The others queue up from the highest rank down. One that has left its
-			// first wait and is in the wait table again has joined the queue.
+			// The others queue up from the highest rank down.
 			for rank := pe.Size() - 1; rank > 0; rank-- {
-				phase.On(rank).Put(1)
-				wait.Poll(func() bool { return phase.On(rank).Get() == 2 && job.Current.Area.Waits[rank].Blocked() > 0 })
+				tail := lock.Tail()
+				turn.On(rank).Put(1)
+				wait.Poll(func() bool { return lock.Tail() != tail })
 			}
 		} else {
-			wait.Until(phase, wait.EQ, 1)
+			wait.Until(turn, wait.EQ, 1)
 			testkit.Equal(t, "TryLock on a held lock", lock.TryLock(), false)
-			phase.Put(2)
 			lock.Lock()
 			testkit.Equal(t, "PEs served before", atomics.FetchAdd(served, 1), pe.Size()-1-pe.Rank())
 		}
