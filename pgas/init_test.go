@@ -35,10 +35,11 @@ func TestObserverHearsBlockingCalls(t *testing.T) {
 	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
 		world, other := pe.World(), 1-pe.Rank()
 		v, lock := pgas.New[int](pe), pgas.NewLock(pe)
-		v.On(other).Put(1)
+		// A put to another node would make the barrier wait in Quiet, before it arrives.
+		// After this one to its own copy, PE 0 can block only for PE 1, which is thus last.
+		v.Put(1)
 		if pe.Rank() == 1 {
-			wait.Until(v, wait.EQ, 1)
-			wait.Poll(func() bool { return job.Current.Area.Waits[0].Blocked() > 0 }) // so PE 1 is last
+			wait.Poll(func() bool { return v.On(0).Get() == 1 && job.Current.Area.Waits[0].Blocked() > 0 })
 		}
 		events = nil
 		start := time.Now().Add(-time.Second)
