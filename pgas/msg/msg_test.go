@@ -108,6 +108,7 @@ func TestIdleEndpointUsesNoCPU(t *testing.T) {
 	pair(t, func(t *testing.T, pe *pgas.PE, world *pgas.Team, other int) {
 		request := msg.Irecv[int](world, nil, other, 0)
 		testkit.Idles(t, func() {
+			pe.Barrier() // or a late PE 1 weighs the fixed cost of a wait against what is left of the sleep
 			if pe.Rank() == 0 {
 				time.Sleep(1500 * time.Millisecond)
 				msg.Send[int](world, nil, other, 0)
