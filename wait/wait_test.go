@@ -152,17 +152,25 @@ func TestAnyIsFairAcrossFreshSets(t *testing.T) {
 
 func TestLongWaitsIdle(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
-		v := pgas.New[int](pe)
+		v, started := pgas.New[int](pe), pgas.New[int](pe).On(0)
+		idlesIn := func(call func()) {
+			testkit.Idles(t, func() {
+				atomics.Add(started, 1)
+				call()
+			})
+		}
 		switch pe.Rank() {
 		case 0:
+			// A wait costs most at its start, so a PE that came late must still get a long one.
+			wait.Until(started, wait.EQ, pe.Size()-1)
 			time.Sleep(2 * time.Second)
 			v.On(1).Put(1)
 			pe.Barrier()
 		case 1:
-			testkit.Idles(t, func() { wait.Until(v, wait.EQ, 1) })
+			idlesIn(func() { wait.Until(v, wait.EQ, 1) })
 			pe.Barrier()
 		default:
-			testkit.Idles(t, pe.Barrier)
+			idlesIn(pe.Barrier)
 		}
 	}, 3)
 }
