@@ -113,15 +113,20 @@ func Rounds(n int) int {
 	return n
 }
 
-// Idles stops the test if this process uses 2% of a core while f waits.
+// Idles stops the test if this process uses 2% of a core while f waits. On simulated nodes
+// the portable path gets twice that, since the progress goroutine polls as well.
 func Idles(t testing.TB, f func()) {
 	t.Helper()
 	start, before := time.Now(), host.CPUTime()
 	f()
 	used, waited := host.CPUTime()-before, time.Since(start)
 	t.Logf("waiting for %v used %v of CPU", waited, used)
-	if used > waited/50 && !mem.RaceEnabled {
-		t.Fatal("that is over 2% of a core")
+	percent := 2
+	if !Tuned && Simulated() {
+		percent = 4
+	}
+	if used > waited*time.Duration(percent)/100 && !mem.RaceEnabled {
+		t.Fatalf("that is over %d%% of a core", percent)
 	}
 }
 
