@@ -49,11 +49,16 @@ func integers[T atomics.Integer](t *testing.T, pe *pgas.PE) {
 func TestEveryOperationOnEveryType(t *testing.T) {
 	type celsius float32
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
-		for _, test := range []func(*testing.T, *pgas.PE){
-			integers[int], integers[int32], integers[int64], integers[uint], integers[uint32], integers[uint64], integers[uintptr],
-			arithmetic[celsius], arithmetic[float64],
-		} {
-			test(t, pe)
+		integers[int32](t, pe)
+		integers[int64](t, pe)
+		integers[uint32](t, pe)
+		integers[uint64](t, pe)
+		arithmetic[celsius](t, pe)
+		arithmetic[float64](t, pe)
+		if testkit.Long { // these differ from the above only in name
+			integers[int](t, pe)
+			integers[uint](t, pe)
+			integers[uintptr](t, pe)
 		}
 	}, 1, 2)
 }

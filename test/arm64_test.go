@@ -48,7 +48,7 @@ func TestArm64Jobs(t *testing.T) {
 // This looks for it in the code of the functions in package ordered.
 func TestArm64TransfersOrderTheirLoads(t *testing.T) {
 	needsArm64(t)
-	build := command(t, "GOARCH=arm64", "go", "build", "-gcflags=-S", "./ordered")
+	build := command(t, "GOARCH=arm64", "go", "build", "-tags=long", "-gcflags=-S", "./ordered")
 	if err := build.Run(); err != nil {
 		t.Fatalf("%v: %s", err, &build.stderr)
 	}

@@ -70,7 +70,7 @@ func TestContainerBenchmarksRun(t *testing.T) {
 
 func TestContainersHotCallsAreInlined(t *testing.T) {
 	long(t)
-	output, err := exec.Command("go", "build", "-gcflags=-S", "-o", os.DevNull, "./hotdist").CombinedOutput()
+	output, err := exec.Command("go", "build", "-tags=long", "-gcflags=-S", "-o", os.DevNull, "./hotdist").CombinedOutput()
 	testkit.Must(t, err)
 	for _, call := range callsIn(t, string(output), "main.hot") {
 		if !coldCall.MatchString(call) && !strings.Contains(call, ".send(") {

@@ -224,8 +224,8 @@ func (j *job) ends(status int, patterns ...string) *job {
 
 // long marks a test that compiles programs of its own, runs many jobs or waits for seconds.
 func long(t *testing.T) {
-	if os.Getenv("LONG_TESTS") == "" {
-		t.Skip("set LONG_TESTS=1, as .ci/run does")
+	if !testkit.Long {
+		t.Skip("needs -tags long")
 	}
 }
 

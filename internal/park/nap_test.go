@@ -1,4 +1,4 @@
-//go:build linux && !pgasportable
+//go:build long && linux && !pgasportable
 
 package park_test
 

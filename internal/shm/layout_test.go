@@ -1,3 +1,5 @@
+//go:build long
+
 package shm
 
 import (
@@ -35,7 +37,7 @@ func TestLayout(t *testing.T) {
 		err = os.WriteFile(name, text, 0o666)
 	}
 	if err != nil {
-		t.Fatalf("%v: run `go test ./internal/shm -record-layout`, and delete the old record", err)
+		t.Fatalf("%v: run `go test -tags long ./internal/shm -record-layout`, and delete the old record", err)
 	}
 	recorded := layout{}
 	for line := range strings.Lines(string(text)) {

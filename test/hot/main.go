@@ -1,3 +1,5 @@
+//go:build long
+
 // Hot is compiled by a test, which looks for calls left in the function hot and in a reduction.
 package main
 

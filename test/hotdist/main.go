@@ -1,3 +1,5 @@
+//go:build long
+
 // Hotdist is compiled by a test, which looks for calls left in the function hot.
 package main
 

@@ -1,3 +1,5 @@
+//go:build long
+
 // Package ordered is compiled for arm64 by a test, which looks for the barrier
 // that must follow each transfer's loads.
 package ordered
