@@ -17,7 +17,11 @@ func futexWait(futex *atomic.Uint32, seen uint32, waited, timeout time.Duration)
 	const shortest, longest = 10 * time.Microsecond, 50 * time.Millisecond
 	start := time.Now()
 	for slept := time.Duration(0); futex.Load() == seen && slept < timeout; slept = time.Since(start) {
-		sleep(min(max((waited+slept)/8, shortest), longest))
+		pause := min(max((waited+slept)/8, shortest), longest)
+		if left := timeout - slept; left < pause*3/2 {
+			pause = left // end on time, with no wake-up just before it
+		}
+		sleep(pause)
 	}
 }
 
