@@ -1,4 +1,4 @@
-//go:build long && linux && !pgasportable
+//go:build linux && !pgasportable
 
 package park_test
 

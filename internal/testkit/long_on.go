@@ -2,5 +2,5 @@
 
 package testkit
 
-// Long reports whether the slow tests run too. As a constant, it also spares the compiler their code.
+// Long reports whether the slow tests run too. Code under `if Long` is compiled only then.
 const Long = true

@@ -31,10 +31,10 @@ func TestContainersAcrossNodes(t *testing.T) {
 func TestGatherOfEverySize(t *testing.T) {
 	testkit.OnNodes(t, 3, 2, func(t *testing.T, pe *pgas.PE) {
 		gatherAll(t, pe, 30000, func(i int) byte { return byte(i) })
+		gatherAll(t, pe, 300, func(i int) [128]int { return [128]int{127: i} })
 		gatherAll(t, pe, 30, func(i int) [129]int { return [129]int{128: i} })
 		if testkit.Long {
 			gatherAll(t, pe, 30000, func(i int) [3]int32 { return [3]int32{2: int32(i)} })
-			gatherAll(t, pe, 300, func(i int) [128]int { return [128]int{127: i} })
 			gatherAll(t, pe, 30, func(int) struct{} { return struct{}{} })
 		}
 	})
