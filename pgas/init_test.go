@@ -36,7 +36,7 @@ func TestObserverHearsBlockingCalls(t *testing.T) {
 		world, other := pe.World(), 1-pe.Rank()
 		v, lock := pgas.New[int](pe), pgas.NewLock(pe)
 		// A put to another node would make the barrier wait in Quiet, before it arrives.
-		// After this one to its own copy, PE 0 can block only for PE 1, which is thus last.
+		// So each PE sets its own copy. PE 0 can then block only for PE 1, which is thus last.
 		v.Put(1)
 		if pe.Rank() == 1 {
 			wait.Poll(func() bool { return v.On(0).Get() == 1 && job.Current.Area.Waits[0].Blocked() > 0 })

@@ -84,7 +84,7 @@ func (t *tile) cells(yield func(row, col int) bool) {
 // overwrite a halo too soon: to come back to this field they need our next edges.
 func (t *tile) exchangeHalos(step int) {
 	field := t.field(step)
-	t.pe.Fence() // or this step's signal could overtake the last step's edge, and be taken for its signal
+	t.pe.Fence() // or this step's signal could overtake the last step's edge, which would be read too soon
 	for side, pe := range t.neighbours {
 		if pe < 0 {
 			continue

@@ -41,7 +41,7 @@ func StallTime(asked time.Duration, pes int) time.Duration {
 	if asked == 0 {
 		return 0
 	}
-	return max(asked, NapTime(pes)+2*minPause(pes))
+	return max(asked, NapTime(pes)+2*minPause(pes)) // a PE starts to look only after its naps
 }
 
 func beginLongWait(ctx context.Context, onInit bool) (end func()) {

@@ -17,7 +17,7 @@ func (j *Job) Fail(cause string) { j.End(1, fmt.Sprintf("PE %d failed: %s", j.Ra
 // collective call. None of them can pass it, so it waits a moment for each to
 // record what it called.
 func (j *Job) FailMismatch(pes []int, describe func() string) {
-	// This is for a member that is still computing, and for a large job's waits, which are recorded later.
+	// This allows for a member that is still computing, and amply for the naps before a wait is recorded.
 	timeout := 500*time.Millisecond + diag.NapTime(j.Size)*3/2
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
