@@ -22,7 +22,16 @@ func (j *Job) FailMismatch(pes []int, describe func() string) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	diag.RecordWait(host.Now(), describe)
-	_ = park.Poll(ctx, func() bool { return j.Area.AllBlocked(pes, time.Nanosecond) }, nil) // the rest show as running
+	var table string
+	err := park.Poll(ctx, func() (allWait bool) {
+		if j.Area.AllBlocked(pes, time.Nanosecond) { // a member may still wake, and move on to its next wait
+			table, allWait = j.Area.TableAndAllWait(pes)
+		}
+		return allWait
+	}, nil)
+	if err != nil {
+		table = j.Area.Table(pes) // the rest show as running
+	}
 	j.End(1, fmt.Sprintf("PE %d found mismatched collectives: all members must make the same calls in the same order\n%s",
-		j.Rank, j.Area.Table(pes)))
+		j.Rank, table))
 }

@@ -12,8 +12,16 @@ import (
 
 // Table returns a report of what some PEs, nil for all, are waiting for.
 func (a *Area) Table(pes []int) string {
+	table, _ := a.TableAndAllWait(pes)
+	return table
+}
+
+// TableAndAllWait is Table, and also reports whether the table shows a wait for each PE.
+func (a *Area) TableAndAllWait(pes []int) (table string, allWait bool) {
 	a.Refresh()
-	return diag.WaitReport(a.Waits, a.orAll(pes), func(pe int) string {
+	allWait = true
+	table = diag.WaitReport(a.Waits, a.orAll(pes), func(pe int) string {
+		allWait = false
 		switch {
 		case !a.Joined(pe):
 			return "not yet in Init"
@@ -25,6 +33,7 @@ func (a *Area) Table(pes []int) string {
 			return "running"
 		}
 	})
+	return table, allWait
 }
 
 // SetTimes publishes the stall and grace times, for the monitor and the supervisor.
