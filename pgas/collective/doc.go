@@ -2,8 +2,8 @@
 //
 // All members must make the same calls in the same order, with the same root,
 // type and, unless a call says otherwise, length. If they do not, the job ends
-// with a report of who called what. Calls need no barrier between them, and do
-// not complete earlier puts.
+// with a report of who called what. They must pass the same operator too, which
+// is not checked. Calls need no barrier between them, and do not complete earlier puts.
 //
 // # Buffers
 //
