@@ -27,7 +27,7 @@ func eachGroup(t *testing.T, test func(t *testing.T, algorithm Algorithm, size i
 }
 
 // runGroup runs a goroutine for each member of a new group. Outside a job, waits park
-// at once and with no timer, so a lost wake-up is a hang.
+// at once and do not poll, so a lost wake-up is a hang.
 func runGroup(t *testing.T, algorithm Algorithm, size int, member func(g *Group, rank int)) {
 	// Unlike Go's heap, a mapping is aligned, and its plain stores are no data race.
 	memory, err := syscall.Mmap(-1, 0, size*mem.Size[Flags](), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_SHARED)

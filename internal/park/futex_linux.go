@@ -4,6 +4,7 @@ package park
 
 import (
 	"math"
+	"runtime"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -19,9 +20,21 @@ const (
 	opWake = 1
 )
 
+// To stop the world, Go 1.26 and 1.27 try only once to take the P of a thread that is in a
+// system call, and can miss. All goroutines then stand still until the call returns or
+// sysmon takes the P, and sysmon sleeps until the next timer is due, for up to a minute.
+// So a long sleep keeps a timer pending. It does not end the sleep, and so hides no lost wake-up.
+const (
+	longSleep = time.Second            // a shorter one ends the stall itself
+	maxStall  = 100 * time.Millisecond // by then the risk is past: sysmon, when awake, takes the P within 20 ms
+)
+
 // futexWait goes through the scheduler, so that other goroutines and the garbage
 // collector run meanwhile. Every error means "look again".
 func futexWait(futex *atomic.Uint32, seen uint32, _, timeout time.Duration) {
+	if timeout > longSleep && runtime.GOMAXPROCS(0) > 1 { // it takes a second P to stop the world
+		defer time.AfterFunc(maxStall, func() {}).Stop()
+	}
 	limit := unix.NsecToTimespec(int64(timeout))
 	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(futex)), opWait, uintptr(seen), uintptr(unsafe.Pointer(&limit)), 0, 0)
 }
