@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -35,7 +36,10 @@ func runGroup(t *testing.T, algorithm Algorithm, size int, member func(g *Group,
 		t.Fatal(err)
 	}
 	flags := mem.Slice[Flags](memory)
-	defer time.AfterFunc(30*time.Second, func() { panic(t.Name() + " hangs") }).Stop()
+	defer time.AfterFunc(30*time.Second, func() {
+		debug.SetTraceback("all")
+		panic(t.Name() + " hangs")
+	}).Stop()
 	var members sync.WaitGroup
 	for rank := range size {
 		members.Go(func() { member(New(algorithm, rank, size, func(m int) *Flags { return &flags[m] }), rank) })

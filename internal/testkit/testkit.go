@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -134,7 +135,10 @@ func Idles(t testing.TB, f func()) {
 
 // Watchdog ends this process, and so the job, if it has not been stopped in a minute.
 func Watchdog(what string) (stop func() bool) {
-	return time.AfterFunc(time.Minute, func() { panic(what) }).Stop
+	return time.AfterFunc(time.Minute, func() {
+		debug.SetTraceback("all") // the stacks that matter are the others'
+		panic(what)
+	}).Stop
 }
 
 // SharedDir returns a temporary directory whose name is the same on all PEs.
