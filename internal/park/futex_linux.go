@@ -23,16 +23,16 @@ const (
 // To stop the world, Go 1.26 and 1.27 try only once to take the P of a thread that is in a
 // system call, and can miss. All goroutines then stand still until the call returns or
 // sysmon takes the P, and sysmon sleeps until the next timer is due, for up to a minute.
-// So a long sleep keeps a timer pending. It does not end the sleep, and so hides no lost wake-up.
+// So a long sleep sets a timer. That does not end the sleep, and so hides no lost wake-up.
 const (
 	longSleep = time.Second            // a shorter one ends the stall itself
-	maxStall  = 100 * time.Millisecond // by then the risk is past: sysmon, when awake, takes the P within 20 ms
+	maxStall  = 100 * time.Millisecond // once is enough: when awake, sysmon normally takes the P within 20 ms
 )
 
 // futexWait goes through the scheduler, so that other goroutines and the garbage
 // collector run meanwhile. Every error means "look again".
 func futexWait(futex *atomic.Uint32, seen uint32, _, timeout time.Duration) {
-	if timeout > longSleep && runtime.GOMAXPROCS(0) > 1 { // it takes a second P to stop the world
+	if timeout > longSleep && runtime.GOMAXPROCS(0) > 1 { // with one P, whoever stops the world holds it
 		defer time.AfterFunc(maxStall, func() {}).Stop()
 	}
 	limit := unix.NsecToTimespec(int64(timeout))
