@@ -80,16 +80,16 @@ func watchActivity() {
 		time.Sleep(pause)
 
 		activity.Lock()
-		watching, initInLongWait := activity.waits > 0, activity.waitsOnInit > 0
-		activity.watching = watching
+		waits, initInLongWait := activity.waits, activity.waitsOnInit > 0
+		activity.watching = waits > 0
 		activity.Unlock()
-		if !watching {
+		if waits == 0 {
 			return
 		}
 		now := host.Now()
 		load := float64(host.CPUTime()-cpu) / float64(now-start)
 		progressed := activity.progressed.Swap(false)
-		process.waits.setBusy(progressed || works(initInLongWait, load))
+		process.waits.setBusy(progressed || works(waits, initInLongWait, load))
 		pause = max(period, censusShare*(host.Now()-now))
 	}
 }
@@ -98,8 +98,9 @@ func watchActivity() {
 const mostToCount = 2000
 
 // works reports whether the PE does anything but wait. Its load is the cores that it has been using.
-func works(initInLongWait bool, load float64) bool {
-	if runtime.NumGoroutine() > mostToCount {
+func works(waits int, initInLongWait bool, load float64) bool {
+	// The polls of thousands of waiters would pass for work, and cost more than a census of them.
+	if runtime.NumGoroutine()-waits > mostToCount {
 		return load > 0.1
 	}
 	c := takeCensus()

@@ -52,7 +52,7 @@ func takeCensus() (c census) {
 		case trace.isInWait() || trace.has(Module+"/pgas.(*Lock).Lock"):
 			c.inCalls++
 			c.initWaits = c.initWaits || isInit && trace.has(Module+"/internal/park.")
-		case trace.isIn("running", "runnable", "preempted", "GC assist") || isInit && !trace.isBlocked():
+		case trace.runs() || isInit && !trace.isBlocked():
 			c.working++
 		case trace.isIn("syscall"):
 			c.inSystem++
@@ -89,6 +89,13 @@ func (t stackTrace) isService() bool {
 func (t stackTrace) servesMessages() bool {
 	const p2p = Module + "/pgas/internal/p2p."
 	return t.has("created by "+p2p) || t.has(p2p+"(*endpoint).handleOverflows")
+}
+
+// runs reports whether only the scheduler or the collector holds it up. Besides the
+// runtime's own semaphores, "semacquire" covers a file's lock, which may be held for ever.
+func (t stackTrace) runs() bool {
+	return t.isIn("running", "runnable", "preempted", "GC assist", "wait for GC cycle") ||
+		t.isIn("semacquire") && !t.has("internal/poll.")
 }
 
 // isBlocked reports whether it waits on a channel or on a type of package sync. Any other
