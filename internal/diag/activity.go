@@ -94,13 +94,16 @@ func watchActivity() {
 	}
 }
 
-// mostToCount bounds the pause that a census causes in a job that asked for no profile.
-const mostToCount = 2000
+// These bound the pause that a census causes in a job that asked for no profile. Waiters have an
+// allowance of their own, since without a census the load of their polls would pass for work.
+const (
+	mostToCount        = 2000
+	mostWaitersToCount = 10_000
+)
 
 // works reports whether the PE does anything but wait. Its load is the cores that it has been using.
 func works(waits int, initInLongWait bool, load float64) bool {
-	// The polls of thousands of waiters would pass for work, and cost more than a census of them.
-	if runtime.NumGoroutine()-waits > mostToCount {
+	if runtime.NumGoroutine() > mostToCount+min(waits, mostWaitersToCount) {
 		return load > 0.1
 	}
 	c := takeCensus()

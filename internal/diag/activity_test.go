@@ -8,14 +8,14 @@ import (
 	"time"
 )
 
-// worksNow asks from a goroutine of the library's own, which a census leaves out.
-func worksNow(waits int, load float64) bool {
-	answer := make(chan bool)
+// asWatcher runs f on a goroutine of the library's own, which a census leaves out.
+func asWatcher(f func()) {
+	done := make(chan struct{})
 	go func() {
-		time.Sleep(time.Millisecond) // as the watcher does between looks
-		answer <- works(waits, true, load)
+		defer close(done)
+		f()
 	}()
-	return <-answer
+	<-done
 }
 
 func TestCallsOfTheCollectorAreWork(t *testing.T) {
@@ -36,34 +36,61 @@ func TestCallsOfTheCollectorAreWork(t *testing.T) {
 				running <- false
 			})
 			<-running
-			for look := range 20 {
-				if !worksNow(0, load) {
-					t.Errorf("look %d found no work", look)
+			asWatcher(func() {
+				for look := range 20 {
+					time.Sleep(time.Millisecond) // so that the looks meet different phases of the call
+					if !works(0, true, load) {
+						t.Errorf("look %d found no work", look)
+					}
 				}
-			}
+			})
 			done.Store(true)
 			<-running
 		})
 	}
 }
 
-func TestPollsOfManyWaitersAreNoWork(t *testing.T) {
-	const goroutines, load = 2 * mostToCount, 0.5
-	end := make(chan struct{})
-	var waiters sync.WaitGroup
-	defer waiters.Wait()
-	defer close(end)
-	for range goroutines {
-		waiters.Add(1)
-		go func() { // not waiters.Go: as the library's, these are left out even before they block
-			defer waiters.Done()
-			<-end
-		}()
+func TestLoadDecidesOnlyWithTooManyGoroutinesToCount(t *testing.T) {
+	const load = 0.5
+	for _, test := range []struct {
+		goroutines, waits int
+		want              bool
+	}{
+		{2 * mostToCount, 2 * mostToCount, false},
+		{2 * mostToCount, 1, true},
+		{2 * mostWaitersToCount, 2 * mostWaitersToCount, true},
+	} {
+		runtime.GC() // frees the stacks of dead goroutines now, since NumGoroutine counts them meanwhile
+		end := make(chan struct{})
+		var idle sync.WaitGroup
+		for range test.goroutines {
+			idle.Add(1)
+			go func() { // not idle.Go: as the library's, these are left out even before they block
+				defer idle.Done()
+				<-end
+			}()
+		}
+		asWatcher(func() {
+			// The test's own goroutines count as working until they have blocked.
+			for start := time.Now(); takeCensus().working > 0 && time.Since(start) < 10*time.Second; {
+				runtime.Gosched()
+			}
+			if got := works(test.waits, true, load); got != test.want {
+				t.Errorf("with %d idle goroutines, %d of them waiters: works = %v, want %v",
+					test.goroutines, test.waits, got, test.want)
+			}
+		})
+		close(end)
+		idle.Wait()
 	}
-	if worksNow(goroutines, load) {
-		t.Error("a PE whose goroutines all wait counts as working")
+}
+
+func TestWaitForAFileLockIsNoWork(t *testing.T) {
+	const head = "goroutine 7 [semacquire]:\n"
+	if !stackTrace(head + "runtime.GC()").runs() {
+		t.Error("a wait for the collector does not count as running")
 	}
-	if !worksNow(1, load) {
-		t.Error("a loaded PE with too many goroutines to count does not count as working")
+	if stackTrace(head + "internal/poll.(*fdMutex).rwlock()").runs() {
+		t.Error("a wait for a file's lock counts as running")
 	}
 }

@@ -94,7 +94,7 @@ func (t stackTrace) servesMessages() bool {
 // runs reports whether only the scheduler or the collector holds it up. Besides the
 // runtime's own semaphores, "semacquire" covers a file's lock, which may be held for ever.
 func (t stackTrace) runs() bool {
-	return t.isIn("running", "runnable", "preempted", "GC assist", "wait for GC cycle") ||
+	return t.isIn("running", "runnable", "preempted", "GC assist", "GC weak", "wait for GC cycle") ||
 		t.isIn("semacquire") && !t.has("internal/poll.")
 }
 
