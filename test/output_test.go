@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -66,6 +67,12 @@ func fullPipe(t *testing.T) (r, w *os.File, filled int) {
 
 func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
 	long(t)
+	// Under nohup the jobs would inherit an ignored SIGHUP. A caught one is reset by exec.
+	hangups := make(chan os.Signal, 1)
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(hangups, syscall.SIGHUP)
+	}
+	defer signal.Stop(hangups)
 	const started = `touch "$0/started"`
 	for name, c := range map[string]struct {
 		script string
