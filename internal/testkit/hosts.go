@@ -57,6 +57,13 @@ func (h *Hosts) Cut(host string) { h.run("cut", h.dir, host) }
 // Mend undoes Cut.
 func (h *Hosts) Mend(host string) { h.run("mend", h.dir, host) }
 
+// Shape limits a host's link in both directions to a rate as tc(8) writes it, such as 10mbit.
+func (h *Hosts) Shape(host, rate string) { h.run("shape", h.dir, host, rate) }
+
+// AddBridge gives a host an interface that leads nowhere, such as docker0 at 172.17.0.1/16.
+// The name has at most 13 bytes.
+func (h *Hosts) AddBridge(host, name, cidr string) { h.run("bridge", h.dir, host, name, cidr) }
+
 // Processes returns the ids of the processes on the given hosts; by default on all.
 func (h *Hosts) Processes(hosts ...string) (pids []int) {
 	h.t.Helper()
