@@ -1,7 +1,9 @@
 package rma
 
 import (
+	"net/netip"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/mem"
@@ -21,12 +23,21 @@ type Network struct {
 	Simulation []byte
 	Seed       uint64
 
-	// For hosts. Allgather is collective, and returns what each PE passed to it.
+	// For hosts. Allgather is collective, and returns what each PE passed to it: at most 504 bytes.
 	Secret    []byte
 	Allgather func(own []byte) ([][]byte, error)
 	Library   string        // the path of libfabric, if not the default
 	Timeout   time.Duration // for a peer that does not answer, if not the default
 	Ending    func() bool   // if set, reports that PEs may be gone because a signal is ending the job
+
+	Plain   bool              // frames are not encrypted, and long transfers may go by RMA
+	Address netip.Addr        // this host's, by which the control plane reaches it, if known
+	Warn    func(line string) // if set, tells the user of a silent link
+
+	// The transport keeps a word in Pulse, from which other PEs can tell whether this one has been able
+	// to run. PulseOf blocks until it has read the word of a PE on another host. Both are optional.
+	Pulse   *atomic.Uint64
+	PulseOf func(pe int) (uint64, error)
 }
 
 // SimulationSize returns the length of Network.Simulation for a number of PEs.
