@@ -34,6 +34,8 @@ type Network struct {
 	Address netip.Addr        // this host's, by which the control plane reaches it, if known
 	Warn    func(line string) // if set, tells the user of a silent link
 
+	HostName func(pe int) string // if set, names a PE's host in reports
+
 	// The transport keeps a word in Pulse, from which other PEs can tell whether this one has been able
 	// to run. PulseOf blocks until it has read the word of a PE on another host. Both are optional.
 	Pulse   *atomic.Uint64
