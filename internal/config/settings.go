@@ -35,26 +35,36 @@ const (
 const (
 	SSHVar         = "PGAS_SSH"
 	HostTimeoutVar = "PGAS_HOST_TIMEOUT"
+	EncryptVar     = "PGAS_ENCRYPT"
 )
 
 // MinHostTimeout keeps heartbeats from becoming a load.
 const MinHostTimeout = 100 * time.Millisecond
 
-// SeedVar holds the seed of a simulation.
-const SeedVar = "PGAS_SEED"
+// The variables that shape a simulation.
+const (
+	SeedVar          = "PGAS_SEED"
+	SimulateBlockVar = "PGAS_SIMULATE_BLOCK"
+)
+
+// MixedBuildsVar lifts the rule that all PEs run one build of a program.
+const MixedBuildsVar = "PGAS_MIXED_BUILDS"
 
 // Help lists every setting.
-const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m or 1.5g (default: none)
+const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m, 1.5g or 1e9 (default: none)
   SHMEM_VERSION         any value: print the version at start-up
   SHMEM_INFO            any value: print this list at start-up
   SHMEM_DEBUG           any value: log start-up and every allocation
   PGAS_STALL            report when all PEs have been blocked this long (default 10s; 0 is off)
   PGAS_GRACE            how long PEs may run on after SIGTERM, SIGINT or SIGHUP (default 1s)
   PGAS_SIMULATE         behave as this many nodes, on a network that delays and reorders all it may
+  PGAS_SIMULATE_BLOCK   how many consecutive PEs a simulated node gets at a time (default 1)
   PGAS_SEED             the simulation's seed (default: random, and printed if the job fails)
   PGAS_LIBFABRIC        the path of libfabric, for a job on several hosts (default libfabric.so.1)
   PGAS_SSH              the command that logs in to a host (default ssh -T -o BatchMode=yes)
-  PGAS_HOST_TIMEOUT     how long a host may be silent before the job ends (default 10s)
+  PGAS_HOST_TIMEOUT     how long a host may be silent before the job ends (default 60s)
+  PGAS_ENCRYPT          0: do not encrypt the traffic between hosts, on a network that you trust
+  PGAS_MIXED_BUILDS     1: let PEs run differing builds of one program
   PGAS_TRACE            write a Chrome trace of the job's blocking calls to this file
   PGAS_TRACE_MIN        leave shorter calls and regions out of the trace (default 10us; 0 keeps all)
   PGAS_PROFILE          any value: end with a table of where the time went
@@ -70,17 +80,19 @@ const NoCap = -1
 type Settings struct {
 	HeapSize                      int64
 	Version, Info, Debug, Profile bool
+	Plain, MixedBuilds            bool // Plain is PGAS_ENCRYPT=0
 	Stall, Grace, HostTimeout     time.Duration
 	TraceMin                      time.Duration
 	Trace, Pprof, Libfabric, SSH  string
 	Simulate                      int // nodes, or 0
+	SimulateBlock                 int // PEs; 0 counts as 1
 	Seed                          uint64
 }
 
 // Defaults returns the settings of an empty environment.
 func Defaults() Settings {
 	return Settings{
-		HeapSize: NoCap, Stall: 10 * time.Second, Grace: time.Second, HostTimeout: 10 * time.Second,
+		HeapSize: NoCap, Stall: 10 * time.Second, Grace: time.Second, HostTimeout: time.Minute,
 		TraceMin: 10 * time.Microsecond, Seed: uint64(rand.Uint32()),
 	}
 }
@@ -104,11 +116,14 @@ func ReadOver(s Settings) (Settings, error) {
 		s.HeapSize = size
 	}
 	s.Libfabric, s.SSH = os.Getenv("PGAS_LIBFABRIC"), strings.TrimSpace(os.Getenv(SSHVar))
+	encrypt := !s.Plain
 	err := cmp.Or(
+		readSwitch(&encrypt, EncryptVar), readSwitch(&s.MixedBuilds, MixedBuildsVar),
 		readDuration(&s.Stall, "PGAS_STALL", "30s or 500ms, or 0 for no reports"),
 		readDuration(&s.Grace, GraceVar, "30s or 500ms, or 0 for no wait"),
 		readDuration(&s.TraceMin, "PGAS_TRACE_MIN", "50us or 1ms, or 0 for every call"),
 		s.readHostTimeout(), s.readSimulation())
+	s.Plain = !encrypt
 	return s, err
 }
 
@@ -124,6 +139,12 @@ func (s *Settings) readSimulation() (err error) {
 		s.Simulate, err = ParseNodes(value)
 		if err != nil {
 			return fmt.Errorf("%s=%q is %w", SimulateVar, value, err)
+		}
+	}
+	if value := strings.TrimSpace(os.Getenv(SimulateBlockVar)); value != "" {
+		s.SimulateBlock, err = strconv.Atoi(value)
+		if err != nil || s.SimulateBlock < 1 {
+			return fmt.Errorf("%s=%q is not a number of PEs: write a whole number from 1 up", SimulateBlockVar, value)
 		}
 	}
 	if value := strings.TrimSpace(os.Getenv(SeedVar)); value != "" {
@@ -142,6 +163,19 @@ func ParseNodes(text string) (int, error) {
 		return 0, errors.New("not a number of nodes: write one as in 2, or 0 for no simulation")
 	}
 	return nodes, nil
+}
+
+func readSwitch(into *bool, name string) error {
+	switch value := strings.TrimSpace(os.Getenv(name)); strings.ToLower(value) {
+	case "":
+	case "1", "true", "yes", "on":
+		*into = true
+	case "0", "false", "no", "off":
+		*into = false
+	default:
+		return fmt.Errorf("%s=%q is neither on nor off: write 1 or 0", name, value)
+	}
+	return nil
 }
 
 func readDuration(into *time.Duration, name, examples string) error {

@@ -12,6 +12,7 @@ import (
 type placement struct {
 	host           int32 // the one that this area is on
 	simulatedNodes int   // or 0
+	simulatedBlock int   // how many consecutive PEs a simulated node gets at a time
 	seed           uint64
 	simulationID   [2]uint64 // random; names the sockets that hand out the nodes' files
 }
@@ -38,8 +39,10 @@ func (a *Area) OnHost() (pes []int) {
 // Simulate records the simulation that the settings ask for, unless the job has several
 // hosts or one PE. The start-up barrier must follow.
 func (a *Area) Simulate(s config.Settings) {
-	if nodes := min(s.Simulate, a.PEs); nodes > 1 && len(a.OnHost()) == a.PEs {
-		a.simulatedNodes, a.seed, a.simulationID = nodes, s.Seed, [2]uint64{rand.Uint64(), rand.Uint64()}
+	block := min(max(s.SimulateBlock, 1), a.PEs)
+	if nodes := min(s.Simulate, (a.PEs+block-1)/block); nodes > 1 && len(a.OnHost()) == a.PEs {
+		a.simulatedNodes, a.simulatedBlock = nodes, block
+		a.seed, a.simulationID = s.Seed, [2]uint64{rand.Uint64(), rand.Uint64()}
 	}
 }
 
@@ -62,7 +65,7 @@ func (a *Area) Nodes() []int32 {
 	}
 	nodes := make([]int32, a.PEs)
 	for pe := range nodes {
-		nodes[pe] = int32(pe % a.simulatedNodes)
+		nodes[pe] = int32(pe / a.simulatedBlock % a.simulatedNodes)
 	}
 	return nodes
 }
