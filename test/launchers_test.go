@@ -65,6 +65,25 @@ func TestMPILaunchers(t *testing.T) {
 	}
 }
 
+func TestChildWithACopyOfTheEnvironmentIsAJobOfItsOwn(t *testing.T) {
+	if !testkit.Tuned {
+		t.Skip("needs Linux")
+	}
+	check := func(j *job) {
+		j.waitForAll().ends(0, "^$").prints("a job of 1", "PE 1 of 2: sum 1")
+	}
+	check(command(t, pgasrun, "-n", "3", subject, "child-of-a-copy").start())
+	for _, task := range []*job{srun(t, 900, 0, 2, "child-of-a-copy").start(), srun(t, 900, 1, 2, "child-of-a-copy").start()} {
+		check(task)
+	}
+	for name := range mpiOptions {
+		t.Run(name, func(t *testing.T) {
+			long(t)
+			check(command(t, slices.Concat(loopbackOnly(t), mpi(t, name), []string{"-n", "3", subject, "child-of-a-copy"})...).start())
+		})
+	}
+}
+
 // Open MPI passes on the outer launcher's PMI_FD, but not the socket.
 func TestNestedLaunchers(t *testing.T) {
 	words := slices.Concat(loopbackOnly(t), mpi(t, "mpiexec.hydra"), []string{"-n", "1"}, mpi(t, "mpirun.openmpi"), []string{"-n", "2", subject, "hello"})

@@ -3,12 +3,15 @@ package bootstrap
 import (
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -17,16 +20,42 @@ type connector func(*Link) error
 
 // Detect the launcher during package initialization and remove its variables.
 // Otherwise a child of the program could inherit them and join as the same PE.
-var launcher, launcherErr = func() (connector, error) {
-	inOneTaskStep = inSlurmStep() && os.Getenv("SLURM_STEP_NUM_TASKS") == "1"
-	found, err := detect()
-	if found != nil || err != nil {
+//
+// A child may still be given a copy from before that, such as Python's os.environ. So the process
+// is also marked with a digest of the variables, by which its descendants know that they are used.
+var launcher, launcherErr = func() (found connector, err error) {
+	digest := identityDigest()
+	// A nested mpiexec may set the very same values, but only it can pass on the socket.
+	isCopy := host.HasMark(digest) && !isInheritedSocket(os.Getenv("PMI_FD"))
+	if !isCopy {
+		inOneTaskStep = inSlurmStep() && os.Getenv("SLURM_STEP_NUM_TASKS") == "1"
+		found, err = detect()
+	}
+	if found != nil {
+		host.Mark(digest)
+	}
+	if found != nil || err != nil || isCopy {
 		for _, name := range identityVars {
 			_ = os.Unsetenv(name) // fails only for a malformed name
 		}
 	}
 	return found, err
 }()
+
+// identityDigest tells one PE of one job from any other.
+func identityDigest() uint64 {
+	digest := fnv.New64a()
+	for _, name := range slices.Concat(identityVars, ompiJobVars, slurmJobVars) {
+		_, _ = digest.Write([]byte(os.Getenv(name) + "\x00")) // never fails
+	}
+	return digest.Sum64()
+}
+
+// The variables that name a job. In Open MPI 4 the namespace alone has only 16 bits that vary.
+var (
+	ompiJobVars  = []string{"PMIX_NAMESPACE", "PMIX_SERVER_TMPDIR"}
+	slurmJobVars = []string{"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"}
+)
 
 var identityVars = []string{
 	TokenVar, RankVar, "PMI_FD", "PMI_PORT", "PMI_RANK", "PMI_SIZE",
@@ -57,8 +86,7 @@ func detect() (connector, error) {
 		if local := env.get("OMPI_COMM_WORLD_LOCAL_SIZE"); env.err == nil && local != id.size {
 			return nil, spansMachines(fmt.Sprintf("%d of its %d PEs are on this one", local, id.size))
 		}
-		// In Open MPI 4 the namespace alone has only 16 bits that vary.
-		return id.byKey("PMIX_NAMESPACE", "PMIX_SERVER_TMPDIR"), env.err
+		return id.byKey(ompiJobVars...), env.err
 
 	case isSet("PMI_PORT"):
 		return nil, errors.New("the launcher offers PMI on a port, which goshmem does not speak: leave out -pmi-port, or use pgasrun")

@@ -46,8 +46,8 @@ func (l *Link) lead(r *leader, invited invitation, pmi *os.File) (err error) {
 	if err != nil {
 		return err
 	}
-	l.Area.Place(r.HostOf, int(r.HostOf[l.Rank]))
-	l.Area.OpenUplink(secret, clockOffset)
+	l.Area.Place(r.HostOf, r.Names, int(r.HostOf[l.Rank]))
+	l.Area.OpenUplink(secret, clockOffset, r.neighbours[0].conn.LocalAddr().(*net.TCPAddr).IP.String())
 	l.Area.Join(l.Rank)
 	l.useUplink()
 	r.Link, l.role = l, r

@@ -29,7 +29,7 @@ func detectSlurm() (connector, error) {
 	if nodes := env.get("SLURM_STEP_NUM_NODES"); env.err == nil && nodes != 1 {
 		return nil, spansMachines(fmt.Sprintf("Slurm gave it %d nodes", nodes))
 	}
-	return id.byKey("SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"), env.err
+	return id.byKey(slurmJobVars...), env.err
 }
 
 // inOneTaskStep is recorded as the process starts, before the variables are removed.

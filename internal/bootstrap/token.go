@@ -3,6 +3,7 @@ package bootstrap
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"os"
 	"syscall"
 
@@ -52,7 +53,6 @@ func (d Descriptor) check() error {
 	return nil
 }
 
-// New fields go last, so that an older program gets as far as comparing layouts.
 const tokenFormat = "%d %d %d %d %t %d %d %q"
 
 func (t Token) String() string {
@@ -115,6 +115,13 @@ func (l *Link) useUplink() {
 	host.SetClockOffset(clockOffset)
 	l.Network.Secret, l.Network.Ending = secret, l.Area.InGrace.Load
 	l.Network.Allgather = func(own []byte) ([][]byte, error) { return l.Area.Allgather(l.Rank, own) }
+	l.Network.Address, _ = netip.ParseAddr(l.Area.Address()) // it stays zero if unknown
+	l.Network.Plain, l.Network.HostName, l.Network.Warn = l.Settings.Plain, l.Area.HostName, shm.Say
+	l.Network.Pulse = l.Area.Pulse(l.Rank)
+	l.Network.PulseOf = func(pe int) (uint64, error) {
+		l.Area.Refresh()
+		return l.Area.Pulse(pe).Load(), nil
+	}
 	// A little longer than the coordinator's, which can tell which host is at fault.
 	l.Network.Timeout = l.Settings.HostTimeout * 5 / 4
 }

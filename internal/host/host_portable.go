@@ -18,3 +18,9 @@ func Core() int { return 0 }
 
 // TotalMemory returns the size of memory and swap, here a generous guess.
 func TotalMemory() int { return 64 << 30 }
+
+// Mark records a value for this process's descendants, which needs Linux.
+func Mark(uint64) {}
+
+// HasMark reports whether value is the last that this process or an ancestor gave to Mark.
+func HasMark(uint64) bool { return false }

@@ -29,7 +29,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory, which TestLayout
 	// enforces. Only magic and version keep their place for ever.
-	layoutVersion = 10
+	layoutVersion = 11
 )
 
 // Layout returns the version of the shared structures, which all hosts of a job must have.
@@ -76,6 +76,7 @@ type Area struct {
 
 	members     []member
 	hostOf      []int32
+	hostNames   []hostName // by host
 	gatherSlots []gatherSlot
 	journals    []byte
 	region      *Region
@@ -146,6 +147,7 @@ func (a *Area) layOut(id Identity, memory []byte) (size int) {
 	start := carve[groupsync.Flags](memory, &size, 1)
 	a.members = carve[member](memory, &size, id.PEs)
 	a.hostOf = carve[int32](memory, &size, id.PEs)
+	a.hostNames = carve[hostName](memory, &size, id.PEs)
 	a.Waits = carve[diag.WaitTable](memory, &size, id.PEs)
 	a.gatherSlots = carve[gatherSlot](memory, &size, id.PEs)
 	if id.Journalled {

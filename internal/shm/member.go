@@ -14,7 +14,8 @@ type member struct {
 	wrapped       atomic.Bool
 	progress      diag.Progress
 	finalizes     atomic.Int64
-	_             [88]byte
+	pulse         atomic.Uint64
+	_             [80]byte
 }
 
 // queues holds the lists to which a PE's peers add.
@@ -41,6 +42,9 @@ func (a *Area) RemoteFrees(pe int) *atomic.Int64 { return &a.queues[pe].remoteFr
 
 // Progress returns what deadlock detection knows of a PE.
 func (a *Area) Progress(pe int) *diag.Progress { return &a.members[pe].progress }
+
+// Pulse returns the word in which a PE's transport shows that it is able to run.
+func (a *Area) Pulse(pe int) *atomic.Uint64 { return &a.members[pe].pulse }
 
 // Finalizes returns the count of the calls of Finalize that a PE has entered.
 func (a *Area) Finalizes(pe int) *atomic.Int64 { return &a.members[pe].finalizes }

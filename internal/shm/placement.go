@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // placement says where the PEs run. A host is a machine, whose PEs share a control area.
@@ -19,12 +20,20 @@ type placement struct {
 
 const largestPage = 64 << 10
 
-// Place makes this the area of one of several hosts, given each PE's. Hosts are numbered
-// from 0. It must come before any PE attaches.
-func (a *Area) Place(hostOf []int32, host int) {
+type hostName [128]byte
+
+// Place makes this the area of one of several hosts, given each PE's and their names. Hosts are
+// numbered from 0. It must come before any PE attaches.
+func (a *Area) Place(hostOf []int32, names []string, host int) {
 	copy(a.hostOf, hostOf)
+	for i, name := range names {
+		mem.SetText(a.hostNames[i][:], name)
+	}
 	a.host = int32(host)
 }
+
+// HostName returns the name of a PE's host as the user wrote it, or "" if no hosts were named.
+func (a *Area) HostName(pe int) string { return mem.Text(a.hostNames[a.hostOf[pe]][:]) }
 
 // OnHost returns the PEs that share this area, in ascending order.
 func (a *Area) OnHost() (pes []int) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 )
 
@@ -21,6 +22,7 @@ type uplink struct {
 	open        atomic.Bool
 	secret      [SecretSize]byte
 	clockOffset time.Duration
+	address     [64]byte
 
 	asked, refreshed atomic.Uint64 // refreshes
 	posted, gathered atomic.Uint64 // contributions of this host's PEs, and whole allgathers
@@ -44,7 +46,8 @@ func (g *gatherBytes) set(b []byte) { g.size = copy(g.bytes[:], b) }
 func (g *gatherBytes) get() []byte  { return bytes.Clone(g.bytes[:g.size]) }
 
 // OpenUplink must come before any PE attaches. The caller then runs both Serve methods.
-func (a *Area) OpenUplink(secret [SecretSize]byte, clockOffset time.Duration) {
+func (a *Area) OpenUplink(secret [SecretSize]byte, clockOffset time.Duration, address string) {
+	mem.SetText(a.uplink.address[:], address)
 	a.uplink.secret, a.uplink.clockOffset = secret, clockOffset
 	a.uplink.open.Store(true)
 }
@@ -60,6 +63,9 @@ func (a *Area) CloseUplink() {
 func (a *Area) Uplink() (secret []byte, clockOffset time.Duration, ok bool) {
 	return a.uplink.secret[:], a.uplink.clockOffset, a.uplink.open.Load()
 }
+
+// Address returns the IP address at which the control plane reaches this host, or "" if that is not known.
+func (a *Area) Address() string { return mem.Text(a.uplink.address[:]) }
 
 // await blocks until a counter reaches a value, and reports whether the uplink is still open.
 func (u *uplink) await(event *park.EventcountStorage, counter *atomic.Uint64, value uint64) bool {
@@ -144,6 +150,7 @@ type Snapshot struct {
 	Joins, Leaves uint32
 	Started       bool
 	Finalizes     int64
+	Pulse         uint64
 	Waits         diag.WaitSnapshot
 	Stall, Grace  int64 // as on its host; PE 0's hold for all
 }
@@ -153,7 +160,7 @@ func (a *Area) Snapshots(pes []int) (all []Snapshot) {
 	for _, pe := range a.orAll(pes) {
 		m := &a.members[pe]
 		all = append(all, Snapshot{
-			pe, m.joins.Load(), m.leaves.Load(), m.started.Load(), m.finalizes.Load(),
+			pe, m.joins.Load(), m.leaves.Load(), m.started.Load(), m.finalizes.Load(), m.pulse.Load(),
 			a.Waits[pe].Snapshot(), a.Stall.Load(), a.Grace.Load(),
 		})
 	}
@@ -171,6 +178,7 @@ func (a *Area) Restore(snapshots []Snapshot) {
 		m.leaves.Store(s.Leaves)
 		m.started.Store(s.Started)
 		m.finalizes.Store(s.Finalizes)
+		m.pulse.Store(s.Pulse)
 		a.Waits[s.Rank].Restore(s.Waits)
 		if s.Rank == 0 && s.Joins > 0 {
 			a.Stall.Store(s.Stall)

@@ -60,6 +60,16 @@ var talks = map[string]body{
 		child.Stdout = os.Stdout
 		must(child.Run())
 	},
+	// As Python does, it gives its child the environment with which it was started.
+	"child-of-a-copy": func(*pgas.PE) {
+		self, err := os.Executable()
+		must(err)
+		original, err := os.ReadFile("/proc/self/environ")
+		must(err)
+		child := exec.Command("sh", "-c", `"$0" size && "$0" -n 2 hello`, self)
+		child.Env, child.Stdout, child.Stderr = strings.Split(strings.TrimSuffix(string(original), "\x00"), "\x00"), os.Stdout, os.Stderr
+		must(child.Run())
+	},
 	// The grandchild holds our output open until its input, the test's pipe, closes.
 	"grandchild": func(*pgas.PE) {
 		child := exec.Command("cat")

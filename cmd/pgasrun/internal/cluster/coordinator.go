@@ -103,10 +103,11 @@ func (c *coordinator) Start(area *shm.Area, env config.Settings, stdin *os.File,
 	}
 	_, _ = rand.Read(p.Secret[:]) // never fails
 	for i, h := range c.Hosts {
+		p.Names = append(p.Names, h.Name)
 		p.HostOf = append(p.HostOf, slices.Repeat([]int32{int32(i)}, h.PEs)...)
 	}
-	area.Place(p.HostOf, elsewhere)
-	area.OpenUplink(p.Secret, 0)
+	area.Place(p.HostOf, p.Names, elsewhere)
+	area.OpenUplink(p.Secret, 0, "")
 	c.areaUsers.Go(func() { area.ServeRefreshes(c.refresh) })
 
 	c.mu.Lock() // so that no host seems the last to be ready

@@ -89,9 +89,17 @@ func (s *supervisor) createArea(p plan) error {
 	if err != nil {
 		return err
 	}
-	s.Area.Place(p.HostOf, p.Host)
-	s.Area.OpenUplink(p.Secret, host.ClockOffset(host.Now, s.readCoordinatorsClock))
+	s.Area.Place(p.HostOf, p.Names, p.Host)
+	s.Area.OpenUplink(p.Secret, host.ClockOffset(host.Now, s.readCoordinatorsClock), loginAddress())
 	return nil
+}
+
+// loginAddress returns the IP address at which ssh reached this host, or "".
+func loginAddress() string {
+	if words := strings.Fields(os.Getenv("SSH_CONNECTION")); len(words) == 4 {
+		return words[2]
+	}
+	return ""
 }
 
 func (s *supervisor) readCoordinatorsClock() time.Duration {

@@ -54,7 +54,8 @@ func init() {
 
 // plan tells a supervisor what to run.
 type plan struct {
-	HostOf []int32 // by PE
+	HostOf []int32  // by PE
+	Names  []string // by host
 	Host   int
 	Secret [shm.SecretSize]byte
 

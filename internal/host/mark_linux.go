@@ -1,0 +1,25 @@
+//go:build !pgasportable
+
+package host
+
+import "golang.org/x/sys/unix"
+
+// A process's mark reaches all its descendants, whatever environment and descriptors it gives
+// them. It is kept as the soft limit on file locks, which Linux has not enforced since 2.4.25
+// and no launcher passes on. With this bit it is also far above any limit that could matter.
+const markBit = 1 << 62
+
+// Mark records 62 bits of a value, unless a hard limit on file locks forbids that.
+func Mark(value uint64) {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil {
+		limit.Cur = markBit | value%markBit
+		_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &limit)
+	}
+}
+
+// HasMark reports whether value is the last that this process or an ancestor gave to Mark.
+func HasMark(value uint64) bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil && limit.Cur == markBit|value%markBit
+}
