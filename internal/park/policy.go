@@ -37,51 +37,72 @@ var process = struct {
 // Configure fits waits to the job. It is called once, while no other goroutine waits.
 func Configure(j Job) { process.policy = policyFor(j) }
 
-// policy says how long each phase of a wait lasts.
+// policy says how a wait goes. Beside a CPU-bound process, yieldBackoff overrides it.
 type policy struct {
 	Job
-	spins              bool // on memory alone
-	yields             bool
-	naps               bool          // see shareCore
+	phases
 	twoToACore         bool          // oversubscribed, with at most two PEs to a core
 	fewToACore         bool          // the same, with four
 	slowYield          time.Duration // a yield this long starts a back-off
-	parkAfter          time.Duration // a wait this long stops yielding
 	napFor             time.Duration // a wait this long stops napping
 	recordAfter        time.Duration // a wait this long enters the wait table
 	minSleep, maxSleep time.Duration // between timed polls
 }
 
+// phases are what a wait does before it parks.
+type phases struct {
+	spins     bool // on memory alone
+	yields    bool
+	naps      bool          // see shareCore
+	parkAfter time.Duration // a wait this long stops yielding
+}
+
 // While a PE yields or naps, Go's sysmon thread interrupts it 100 times a second. With more
-// PEs to a core than this, that could fill the core, so waits park at once.
+// PEs to a core than this, that could fill the core.
 const maxYieldersPerCore = 256
 
+func (j Job) isHuge() bool { return j.PEs > maxYieldersPerCore*j.Cores }
+
+// phasesFor is the table of waits in docs/architecture.md. By the time of a slow yield, a
+// wake-up is a small part of the wait. But under a quota even polling on an idle core takes
+// time from the PEs that compute, so there a wait polls only for as long as a wake-up takes.
+func phasesFor(j Job, slowYield time.Duration) phases {
+	oneTurnEach := time.Duration(j.PEs) * 2 * contextSwitch
+	switch {
+	case j.isHuge():
+		return phases{}
+	case j.Oversubscribed && j.UnderQuota:
+		return phases{yields: true, naps: true, parkAfter: 2*spinFor + oneTurnEach}
+	case j.Oversubscribed:
+		return phases{yields: true, naps: true, parkAfter: slowYield}
+	case j.UnderQuota:
+		return phases{spins: true, yields: true, parkAfter: 2 * spinFor}
+	default:
+		return phases{spins: true, yields: true, parkAfter: slowYield}
+	}
+}
+
+// policyFor lets the times grow with the job, so that a thousand idle PEs do not fill a core.
 func policyFor(j Job) policy {
 	pes := time.Duration(j.PEs)
-	p := policy{Job: j, spins: !j.Oversubscribed && j.Network == nil}
-	huge := j.PEs > maxYieldersPerCore*j.Cores
-	p.yields = canYield && j.Shared != nil && !huge
-	p.naps = p.yields && j.Oversubscribed
+	p := policy{
+		Job:         j,
+		slowYield:   500*time.Microsecond + pes*25*time.Microsecond, // every PE may run once
+		napFor:      diag.NapTime(j.PEs),
+		recordAfter: max(20*time.Millisecond, pes*250*time.Microsecond),
+		minSleep:    time.Millisecond + pes*50*time.Microsecond,
+		maxSleep:    50*time.Millisecond + pes*500*time.Microsecond,
+	}
+	p.phases = phasesFor(j, p.slowYield)
+	if j.Network != nil {
+		p.spins = false // pollNetwork takes its place
+	}
+	if !canYield || j.Shared == nil {
+		p.yields, p.naps = false, false
+	}
+	if j.isHuge() {
+		p.minSleep = p.maxSleep // every wait is long, and early polls would make them longer still
+	}
 	p.twoToACore, p.fewToACore = p.naps && j.PEs <= 2*j.Cores, p.naps && j.PEs <= 4*j.Cores
-	// These grow with the job, so that a thousand idle PEs do not fill a core.
-	p.minSleep, p.maxSleep = time.Millisecond+pes*50*time.Microsecond, 50*time.Millisecond+pes*500*time.Microsecond
-	if huge {
-		// Here every wait is long. Were all to poll early, the polls would make them longer still.
-		p.minSleep = p.maxSleep
-	}
-	// This allows for every PE running once.
-	p.slowYield = 500*time.Microsecond + pes*25*time.Microsecond
-	p.napFor = diag.NapTime(j.PEs)
-	p.recordAfter = max(20*time.Millisecond, pes*250*time.Microsecond)
-	// Under a quota, even polling on an idle core takes time from the PEs that compute,
-	// so a wait polls only for about as long as a sleep and a wake-up take.
-	switch {
-	case !j.UnderQuota:
-		p.parkAfter = p.slowYield // by then a wake-up is a small part of the wait
-	case j.Oversubscribed:
-		p.parkAfter = 2*spinFor + pes*2*contextSwitch // every PE needs to run once
-	default:
-		p.parkAfter = 2 * spinFor
-	}
 	return p
 }
