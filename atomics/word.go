@@ -4,10 +4,10 @@ import (
 	"math"
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -62,8 +62,8 @@ func end[T Number](call string, v symheap.Var[T]) {
 
 func endRead[T Number](call string, v symheap.Var[T]) {
 	mem.RaceAcquire()
-	if diag.Transfers {
-		diag.EmitTransfer(call, handle.Var[T](v).PE(), mem.Size[T](), diag.Start())
+	if profile.Transfers {
+		profile.EmitTransfer(call, handle.Var[T](v).PE(), mem.Size[T](), profile.Start())
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -109,7 +110,7 @@ func (b *Barrier) Arrive() {
 	b.own.Direct() // panics if the flags were freed
 	b.arrived = true
 	job.Current.RMA.Quiet()
-	if diag.Observed() {
+	if profile.Observed() {
 		b.recordArrival()
 	}
 	b.group.Arrive(0)
@@ -121,7 +122,7 @@ func (b *Barrier) Wait() {
 		panic("barrier: Wait: called without Arrive")
 	}
 	const kind = "barrier.Wait"
-	call := diag.Begin(kind)
+	call := profile.Begin(kind)
 	b.arrived = false
 	if !b.group.Wait(func() string { return kind }) {
 		panic("barrier: Wait: the flags were not zero, or something else has written to them")
@@ -145,9 +146,9 @@ func (b *Barrier) recordArrival() {
 	}
 }
 
-// straggler returns the PE that arrived last, or diag.None.
+// straggler returns the PE that arrived last, or profile.None.
 func (b *Barrier) straggler() int {
-	last := arrival{pe: diag.None}
+	last := arrival{pe: profile.None}
 	if group, ok := b.group.(*groupsync.Group); ok {
 		for member := range b.size {
 			if a := *mem.At[arrival](group.Payload(member)[:]); a.at > last.at {

@@ -51,6 +51,6 @@ func (c *counter) Arrive(uint32) {
 
 func (c *counter) Wait(describe func() string) (agreed bool) {
 	passed := func() bool { return !c.intact || atomics.Load(c.own) == c.expected }
-	_ = park.Until(diag.InCollective, handle.Var[uint64](c.own).Eventcount(), passed, describe) // never cancelled
+	park.Wait(diag.InCollective, handle.Var[uint64](c.own).Eventcount(), passed, describe)
 	return c.intact
 }

@@ -70,7 +70,7 @@ func start(o options) (*PE, error) {
 	j := job.Current
 	world := process.teams.NewWorld(j)
 	pe := &PE{job: j, world: world, node: world, heap: heap.New(world, int(env.HeapSize))}
-	diag.Follow()
+	diag.MarkInitGoroutine()
 	if first {
 		printBanner(j)
 	} else {

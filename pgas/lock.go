@@ -1,7 +1,6 @@
 package pgas
 
 import (
-	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -11,6 +10,7 @@ import (
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/internal/rma"
 )
 
@@ -62,10 +62,10 @@ func setWord(j *job.Job, offset uint64, word func(*lockNode) *uint64, value uint
 }
 
 // await returns one of the caller's own node's words, once it is set.
-func (n *lockNode) await(ctx context.Context, word *uint64, describe func() string) uint64 {
+func (n *lockNode) await(kind diag.WaitKind, word *uint64, describe func() string) uint64 {
 	isSet := func() bool { return atomic.LoadUint64(word) != 0 }
 	if !park.Spin(isSet) {
-		_ = park.Until(ctx, n.event.Eventcount(), isSet, describe) // never cancelled
+		park.Wait(kind, n.event.Eventcount(), isSet, describe)
 	}
 	return atomic.LoadUint64(word)
 }
@@ -119,7 +119,7 @@ func NewLock(pe *PE) *Lock {
 // Lock blocks until the caller holds the lock.
 func (l *Lock) Lock() {
 	cell := l.home.Addr("pgas: Lock")
-	call := diag.Begin("Lock")
+	call := profile.Begin("Lock")
 	w := l.pe.waiters.get(l.pe.job)
 	predecessor, isFirst := l.enqueue(cell, w)
 	if predecessor != 0 {
@@ -131,11 +131,11 @@ func (l *Lock) Lock() {
 		if !isFirst {
 			<-w.isFirst
 		}
-		ctx := diag.ForPeer
+		kind := diag.ForPeer
 		if l.held.Load() != nil { // by another goroutine of this PE
-			ctx = context.Background()
+			kind = diag.ForAnything
 		}
-		w.node.await(ctx, &w.node.granted, func() string { return l.describe(cell) })
+		w.node.await(kind, &w.node.granted, func() string { return l.describe(cell) })
 		l.dequeue(w)
 		diag.NoteProgress()
 	}
@@ -214,7 +214,7 @@ func (l *Lock) Unlock() {
 	isFree := atomic.LoadUint64(&w.node.next) == 0 && l.replaceTail(cell, w.offset, 0)
 	if !isFree {
 		// A successor has swapped the tail, and links itself next if it has not yet.
-		successor := w.node.await(context.Background(), &w.node.next, func() string { return l.describe(cell) })
+		successor := w.node.await(diag.ForAnything, &w.node.next, func() string { return l.describe(cell) })
 		setWord(l.pe.job, successor, func(n *lockNode) *uint64 { return &n.granted }, 1)
 	}
 	l.pe.waiters.put(w)
@@ -230,13 +230,13 @@ func (l *Lock) Free() {
 	Free(l.pe, l.home)
 }
 
-// holder returns the PE that holds the lock, or diag.None while it changes hands.
+// holder returns the PE that holds the lock, or profile.None while it changes hands.
 func (l *Lock) holder(cell *lockCell) int {
 	return int(l.exchange(&cell.holder, rma.Atomic{Op: rma.Load})) - 1
 }
 
 func (l *Lock) describe(cell *lockCell) string {
-	if holder := l.holder(cell); holder != diag.None {
+	if holder := l.holder(cell); holder != profile.None {
 		return fmt.Sprint("Lock, held by PE ", holder)
 	}
 	return "Lock, which is changing hands"

@@ -3,7 +3,7 @@ package pgas
 import (
 	"time"
 
-	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // Event is a blocking call that has returned: a barrier, collective, allocation,
@@ -47,17 +47,17 @@ func (pe *PE) Region(name string) (end func()) {
 func noRegion() {}
 
 func (pe *PE) startObserving(observers []func(Event)) (err error) {
-	var all []func(diag.Event)
+	var all []func(profile.Event)
 	if pe.job.Area.Journalled && pe.job.Recorder == nil {
 		pe.job.Recorder = pe.job.Area.Journal(pe.Rank()).Open(pe.job.Settings.TraceMin)
 	}
 	for _, observer := range observers {
-		all = append(all, func(e diag.Event) {
+		all = append(all, func(e profile.Event) {
 			observer(Event{e.Kind, (*Team)(process.teams.ByID(e.Team)), e.Peer, e.Bytes, time.Unix(0, int64(e.Start)), time.Unix(0, int64(e.End))})
 		})
 	}
-	pe.stopObservers = diag.Observe(pe.job.Recorder, all)
-	pe.stopProfiles, err = diag.StartPprof(pe.job.Settings.Pprof, pe.Rank())
+	pe.stopObservers = profile.Observe(pe.job.Recorder, all)
+	pe.stopProfiles, err = profile.StartPprof(pe.job.Settings.Pprof, pe.Rank())
 	return err
 }
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // Stride describes a transfer of Count blocks of Block elements each. Dst and Src
@@ -23,8 +23,8 @@ func (a Array[T]) PutStrided(src []T, s Stride) {
 	const call = "symheap: PutStrided"
 	dst := handle.Array[T](a).Elements(call)
 	s = s.checked(call, len(dst), len(src))
-	if diag.Transfers {
-		defer a.observe("PutStrided", s.Count*s.Block, diag.Start())
+	if profile.Transfers {
+		defer a.observe("PutStrided", s.Count*s.Block, profile.Start())
 	}
 	mem.RaceRelease()
 	if !a.isDirect() {
@@ -43,8 +43,8 @@ func (a Array[T]) GetStrided(dst []T, s Stride) {
 	const call = "symheap: GetStrided"
 	src := handle.Array[T](a).Elements(call)
 	s = s.checked(call, len(dst), len(src))
-	if diag.Transfers {
-		defer a.observe("GetStrided", s.Count*s.Block, diag.Start())
+	if profile.Transfers {
+		defer a.observe("GetStrided", s.Count*s.Block, profile.Start())
 	}
 	if !a.isDirect() {
 		a.getStridedRemotely(dst, src, s)

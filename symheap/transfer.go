@@ -5,17 +5,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // Put writes src to the start of the array. A longer src panics.
 func (a Array[T]) Put(src []T) {
 	const call = "symheap: Put"
-	if diag.Transfers {
-		defer a.observe("Put", len(src), diag.Start())
+	if profile.Transfers {
+		defer a.observe("Put", len(src), profile.Start())
 	}
 	if !a.putLocally(call, src) {
 		a.rma().Put(a.start().Remote(call, len(src)), mem.Bytes(src))
@@ -25,8 +25,8 @@ func (a Array[T]) Put(src []T) {
 // Get fills dst from the start of the array. A longer dst panics.
 func (a Array[T]) Get(dst []T) {
 	const call = "symheap: Get"
-	if diag.Transfers {
-		defer a.observe("Get", len(dst), diag.Start())
+	if profile.Transfers {
+		defer a.observe("Get", len(dst), profile.Start())
 	}
 	if !a.getLocally(call, dst) {
 		a.rma().Get(mem.Bytes(dst), a.start().Remote(call, len(dst)))
@@ -36,8 +36,8 @@ func (a Array[T]) Get(dst []T) {
 // PutNBI is Put, except that src must stay unchanged until the next Quiet.
 func (a Array[T]) PutNBI(src []T) {
 	const call = "symheap: PutNBI"
-	if diag.Transfers {
-		defer a.observe("Put", len(src), diag.Start())
+	if profile.Transfers {
+		defer a.observe("Put", len(src), profile.Start())
 	}
 	if !a.putLocally(call, src) {
 		a.rma().PutNBI(a.start().Remote(call, len(src)), mem.Bytes(src))
@@ -47,8 +47,8 @@ func (a Array[T]) PutNBI(src []T) {
 // GetNBI is Get, except that dst is filled only after the next Quiet.
 func (a Array[T]) GetNBI(dst []T) {
 	const call = "symheap: GetNBI"
-	if diag.Transfers {
-		defer a.observe("Get", len(dst), diag.Start())
+	if profile.Transfers {
+		defer a.observe("Get", len(dst), profile.Start())
 	}
 	if !a.getLocally(call, dst) {
 		a.rma().GetNBI(mem.Bytes(dst), a.start().Remote(call, len(dst)))
@@ -75,8 +75,8 @@ func (a Array[T]) putSignal(call string, src []T, sig Var[uint64], op rma.Op, va
 		panic(fmt.Sprintf("%s: the data goes to PE %d and the signal is aimed at PE %d", call, target, pe))
 	}
 	signal = signal.On(target)
-	if diag.Transfers {
-		defer a.observe("Put", len(src), diag.Start())
+	if profile.Transfers {
+		defer a.observe("Put", len(src), profile.Start())
 	}
 	if !a.putLocally(call, src) {
 		a.rma().PutSignal(a.start().Remote(call, len(src)), mem.Bytes(src), signal.Remote(call, 1), rma.Atomic{Op: op, Value: value})
@@ -128,6 +128,6 @@ func (a Array[T]) rma() *rma.Endpoint { return a.start().Object().RMA }
 
 func (a Array[T]) observe(kind string, elements int, start time.Duration) {
 	if a.start().Object().Live() { // or else the call has panicked
-		diag.EmitTransfer(kind, a.start().PE(), elements*mem.Size[T](), start)
+		profile.EmitTransfer(kind, a.start().PE(), elements*mem.Size[T](), start)
 	}
 }

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // Object is an [Array] or a [Var] of any element type.
@@ -24,8 +24,8 @@ func (v Var[T]) On(pe int) Var[T] { return Var[T](handle.Var[T](v).On(pe)) }
 func (v Var[T]) Put(x T) {
 	inline.Outer(func() {
 		h := handle.Var[T](v)
-		if diag.Transfers {
-			defer diag.EmitTransfer("Put", h.PE(), mem.Size[T](), diag.Start())
+		if profile.Transfers {
+			defer profile.EmitTransfer("Put", h.PE(), mem.Size[T](), profile.Start())
 		}
 		h.Store("symheap: Put", x)
 	})
@@ -33,8 +33,8 @@ func (v Var[T]) Put(x T) {
 
 // Get reads the value, anew every time, and as one integer where Put writes one.
 func (v Var[T]) Get() T {
-	if diag.Transfers {
-		defer diag.EmitTransfer("Get", handle.Var[T](v).PE(), mem.Size[T](), diag.Start())
+	if profile.Transfers {
+		defer profile.EmitTransfer("Get", handle.Var[T](v).PE(), mem.Size[T](), profile.Start())
 	}
 	return handle.Var[T](v).Load("symheap: Get")
 }

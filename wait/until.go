@@ -7,6 +7,7 @@ import (
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/symheap"
 )
 
@@ -25,7 +26,7 @@ func UntilContext[T Ordered](ctx context.Context, v symheap.Var[T], cmp Cmp, x T
 func until[T Ordered](ctx context.Context, call string, v handle.Var[T], cmp Cmp, x T) (value T, err error) {
 	v.Own(call)
 	cmp.check(call)
-	if diag.Observed() || !park.Spin(func() bool {
+	if profile.Observed() || !park.Spin(func() bool {
 		value = v.Load(call)
 		return holds(value, cmp, x)
 	}) {
@@ -72,7 +73,7 @@ func Test[T Ordered](v symheap.Var[T], cmp Cmp, x T) bool {
 // spins and yields as other waits do. Nothing wakes it, so it then sleeps for a
 // sixteenth of the time that it has waited, and at most about 50 ms.
 func Poll(ok func() bool) {
-	defer diag.Begin("wait.Poll").Finish()
+	defer profile.Begin("wait.Poll").Finish()
 	if !ok() {
 		_ = park.Poll(context.Background(), ok, func() string { return "wait.Poll" }) // never cancelled
 		diag.NoteProgress()
@@ -82,7 +83,7 @@ func Poll(ok func() bool) {
 
 // block waits for a condition that may be too dear to spin on blindly.
 func block(kind string, event park.Eventcount, ready func() bool, describe func() string) {
-	if diag.Observed() || !ready() {
+	if profile.Observed() || !ready() {
 		_ = await(context.Background(), kind, event, ready, describe) // never cancelled
 	}
 	handle.Acquire()
@@ -90,11 +91,11 @@ func block(kind string, event park.Eventcount, ready func() bool, describe func(
 
 // await is the slow path of a wait, and all of one that is observed.
 func await(ctx context.Context, kind string, event park.Eventcount, ready func() bool, describe func() string) (err error) {
-	if call := diag.Begin(kind); call != nil {
+	if call := profile.Begin(kind); call != nil {
 		defer call.Finish() // ready may panic
 		call.Peer, err = park.UntilWritten(ctx, event, ready, describe)
 	} else {
-		err = park.Until(ctx, event, ready, describe)
+		err = park.Until(ctx, diag.ForAnything, event, ready, describe)
 	}
 	if err == nil {
 		diag.NoteProgress()

@@ -11,6 +11,7 @@ import (
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // wakeups has one eventcount on each PE for all its symmetric memory. A Go program has one
@@ -34,12 +35,12 @@ func go_wait(condition *C.struct_condition) C.int {
 	defer reportPanic()
 	holds := func() bool { return bool(C.condition_holds(condition)) }
 	event := wakeups.Eventcount(self.Rank())
-	if diag.Observed() {
-		call := diag.Begin(routine())
+	if profile.Observed() {
+		call := profile.Begin(routine())
 		call.Peer, _ = park.UntilWritten(context.Background(), event, holds, describedByC) // never cancelled
 		call.Finish()
 	} else {
-		_ = park.Until(context.Background(), event, holds, describedByC) // never cancelled
+		park.Wait(diag.ForAnything, event, holds, describedByC)
 	}
 	diag.NoteProgress()
 	return spinPolls()

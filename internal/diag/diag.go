@@ -1,6 +1,6 @@
-// Package diag records what a PE is doing, and formats the reports that are made
-// from it: stalls, mismatched collectives, traces and profiles. The records lie in
-// shared memory, where other processes can read them even if the PE is killed.
+// Package diag records what a PE waits for and whether it has other work, and formats
+// the reports of stalls and mismatched collectives from that. The records lie in shared
+// memory, where other processes can read them.
 package diag
 
 import (
@@ -12,17 +12,20 @@ import (
 var process = struct {
 	rank, pes     int
 	stall         time.Duration // after which a blocked job is reported, or 0
-	waits         *WaitTable
-	progress      *Progress
-	traffic       []atomic.Int64 // bytes of one-sided calls by target PE; nil without a journal
-	initGoroutine atomic.Uint64  // see Progress
-	observers     atomic.Pointer[observers]
-}{waits: new(WaitTable), progress: new(Progress)}
+	table         *WaitTable
+	initGoroutine atomic.Uint64
+}{table: new(WaitTable)}
 
 // Attach moves this PE's records into the job's shared memory. It is called once.
-func Attach(rank, pes int, stall time.Duration, waits *WaitTable, progress *Progress) {
-	process.rank, process.pes, process.stall, process.waits, process.progress = rank, pes, stall, waits, progress
+func Attach(rank, pes int, stall time.Duration, table *WaitTable) {
+	process.rank, process.pes, process.stall, process.table = rank, pes, stall, table
 }
 
 // Rank returns this PE's number.
 func Rank() int { return process.rank }
+
+// MarkInitGoroutine notes that the calling goroutine is the one that called Init.
+func MarkInitGoroutine() { process.initGoroutine.Store(goroutineID()) }
+
+// OnInitGoroutine reports whether the caller is that goroutine. It takes microseconds.
+func OnInitGoroutine() bool { return goroutineID() == process.initGoroutine.Load() }

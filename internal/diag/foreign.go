@@ -15,3 +15,6 @@ var foreign Foreign // nil in a Go program
 
 // UseForeign has reports name the calls of a foreign program. It is called before Init.
 func UseForeign(f Foreign) { foreign = f }
+
+// IsForeign reports whether UseForeign was called.
+func IsForeign() bool { return foreign != nil }

@@ -14,10 +14,10 @@ import (
 // function idle describes a PE with no wait record.
 func WaitReport(tables []WaitTable, pes []int, idle func(pe int) string) string {
 	var rows []waitRow
-	members, short := map[waitRow][]int{}, shortener{}
+	members, short := map[waitRow][]int{}, Shortener{}
 	for _, pe := range pes {
-		for _, w := range tables[pe].Snapshot() {
-			short.add(w.Site)
+		for _, w := range tables[pe].Snapshot().Waits {
+			short.Add(w.Site)
 		}
 	}
 	for _, pe := range slices.Sorted(slices.Values(pes)) {
@@ -51,10 +51,10 @@ const widestAligned = 32
 
 type waitRow struct{ what, site string }
 
-func (t *WaitTable) rows(short shortener) (rows []waitRow) {
-	for i := range t {
-		if r := &t[i]; r.since.Load() > 0 {
-			rows = append(rows, waitRow{mem.Text(r.what[:]), short.shorten(mem.Text(r.site[:]))})
+func (t *WaitTable) rows(short Shortener) (rows []waitRow) {
+	for i := range t.records {
+		if r := &t.records[i]; r.since.Load() > 0 {
+			rows = append(rows, waitRow{mem.Text(r.what[:]), short.Shorten(mem.Text(r.site[:]))})
 		}
 	}
 	slices.SortFunc(rows, func(a, b waitRow) int { return cmp.Or(cmp.Compare(a.what, b.what), cmp.Compare(a.site, b.site)) })

@@ -8,7 +8,7 @@ import (
 func TestTableGroupsPEs(t *testing.T) {
 	tables := make([]WaitTable, 5)
 	for pe, what := range []string{"Barrier", "Barrier", "wait.Until(== 1), value is 0", "Barrier"} {
-		n := &tables[pe][pe%2]
+		n := &tables[pe].records[pe%2]
 		n.Update(what)
 		copy(n.site[:], "main.go:40")
 		n.since.Store(1)
@@ -38,9 +38,9 @@ func TestALongListOfPEsPadsNoOtherLine(t *testing.T) {
 func TestTableTellsNamesakesApart(t *testing.T) {
 	tables := make([]WaitTable, 4)
 	for pe, site := range []string{"/app/main.go:4", strings.Repeat("/deep", 40) + "/app/main.go:4", "/app/io/main.go:4", "/app/io/read.go:4"} {
-		tables[pe][0].Update("Barrier")
-		setSite(tables[pe][0].site[:], site)
-		tables[pe][0].since.Store(1)
+		tables[pe].records[0].Update("Barrier")
+		SetSite(tables[pe].records[0].site[:], site)
+		tables[pe].records[0].since.Store(1)
 	}
 	want := "" +
 		"    PE 0  Barrier  /app/main.go:4\n" +
@@ -56,9 +56,9 @@ func TestALongPathIsNoNamesakeOfItself(t *testing.T) {
 	for length := range 80 {
 		tables := make([]WaitTable, 2)
 		for pe, line := range []string{"9", "1000"} {
-			tables[pe][0].Update("Barrier")
-			setSite(tables[pe][0].site[:], "/home/"+strings.Repeat("x", length)+"/app/main.go:"+line)
-			tables[pe][0].since.Store(1)
+			tables[pe].records[0].Update("Barrier")
+			SetSite(tables[pe].records[0].site[:], "/home/"+strings.Repeat("x", length)+"/app/main.go:"+line)
+			tables[pe].records[0].since.Store(1)
 		}
 		if got := WaitReport(tables, []int{0, 1}, nil); strings.Contains(got, "/") {
 			t.Fatalf("got\n%s", got)

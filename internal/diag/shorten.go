@@ -8,9 +8,9 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// setSite stores a call site, without as many of its outer directories as do not fit. The room
+// SetSite stores a call site, without as many of its outer directories as do not fit. The room
 // for the line is fixed, or else a file's lines 9 and 10 might seem to be in different directories.
-func setSite(field []byte, site string) {
+func SetSite(field []byte, site string) {
 	dir, file, line := splitSite(site)
 	for dir != "" && len(dir)+len(file)+len(":999999") > len(field) {
 		_, dir, _ = strings.Cut(dir, "/")
@@ -18,8 +18,8 @@ func setSite(field []byte, site string) {
 	mem.SetText(field, dir+file+line)
 }
 
-// shortener holds the directories of a report's call sites, by the name of the file.
-type shortener map[string][]string
+// Shortener holds the directories of a report's call sites, by the name of the file.
+type Shortener map[string][]string
 
 // splitSite takes "/src/ring/main.go:40" apart into "/src/ring/", "main.go" and ":40".
 func splitSite(site string) (dir, file, line string) {
@@ -30,14 +30,15 @@ func splitSite(site string) (dir, file, line string) {
 	return dir, file, line
 }
 
-func (s shortener) add(site string) {
+// Add notes a site that the report shows.
+func (s Shortener) Add(site string) {
 	if dir, file, _ := splitSite(site); !slices.Contains(s[file], dir) {
 		s[file] = append(s[file], dir)
 	}
 }
 
-// shorten keeps as few of a site's directories as tell its file from the others.
-func (s shortener) shorten(site string) string {
+// Shorten keeps as few of a site's directories as tell its file from the others.
+func (s Shortener) Shorten(site string) string {
 	dir, file, line := splitSite(site)
 	for i := len(dir) - 1; i >= 0; i-- {
 		endsAlike := func(other string) bool { return other != dir && strings.HasSuffix("/"+other, dir[i:]) }

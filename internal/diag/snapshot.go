@@ -1,18 +1,29 @@
 package diag
 
-import "github.com/goshmem/goshmem/internal/mem"
+import (
+	"sync/atomic"
 
-// WaitSnapshot is a copy of a wait table, to show on another host. A vacant record is zero.
-type WaitSnapshot [len(WaitTable{})]struct {
-	Since      int64
-	What, Site string
+	"github.com/goshmem/goshmem/internal/mem"
+)
+
+// WaitSnapshot is a copy of a wait table, to show on another host.
+type WaitSnapshot struct {
+	State    State
+	WorkedAt int64
+	Waits    [ListedWaits]struct { // a vacant one is zero
+		Since      int64
+		What, Site string
+	}
 }
 
 // Snapshot copies the table.
 func (t *WaitTable) Snapshot() (s WaitSnapshot) {
-	for i := range t {
-		if since := t[i].since.Load(); since > 0 {
-			s[i].Since, s[i].What, s[i].Site = since, mem.Text(t[i].what[:]), mem.Text(t[i].site[:])
+	s.State = atomic.LoadUint64(&t.State)
+	s.WorkedAt = t.workedAt.Load()
+	for i := range t.records {
+		r, w := &t.records[i], &s.Waits[i]
+		if since := r.since.Load(); since > 0 {
+			w.Since, w.What, w.Site = since, mem.Text(r.what[:]), mem.Text(r.site[:])
 		}
 	}
 	return s
@@ -21,11 +32,14 @@ func (t *WaitTable) Snapshot() (s WaitSnapshot) {
 // Restore overwrites the table of a PE on another host. A record that has not changed
 // gets the same bytes again, so its readers are not disturbed.
 func (t *WaitTable) Restore(s WaitSnapshot) {
-	for i, w := range s {
+	t.workedAt.Store(s.WorkedAt)
+	atomic.StoreUint64(&t.State, s.State)
+	for i, w := range s.Waits {
+		r := &t.records[i]
 		if w.Since > 0 {
-			mem.SetText(t[i].site[:], w.Site)
-			t[i].Update(w.What)
+			mem.SetText(r.site[:], w.Site)
+			mem.SetText(r.what[:], w.What)
 		}
-		t[i].since.Store(w.Since)
+		r.since.Store(w.Since)
 	}
 }

@@ -2,7 +2,6 @@ package diag
 
 import (
 	"cmp"
-	"math"
 	"sync/atomic"
 	"time"
 
@@ -10,8 +9,17 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// WaitTable lists the long waits of one PE. Waits beyond its size go unlisted.
-type WaitTable [4]WaitRecord
+// ListedWaits is how many of a PE's long waits a report can show.
+const ListedWaits = 4
+
+// WaitTable lists the long waits of one PE, and holds the state that its watcher publishes.
+type WaitTable struct {
+	State    State
+	Asked    uint64       // set by a PE that wants to know whether this one is Stuck
+	workedAt atomic.Int64 // when it was last Working, by host.Now
+	_        [104]byte
+	records  [ListedWaits]WaitRecord
+}
 
 // WaitRecord is one wait. Readers take no lock: at worst a report shows a garbled
 // line for a wait that was just ending.
@@ -23,17 +31,16 @@ type WaitRecord struct {
 
 const (
 	vacant  = 0
-	claimed = -1            // and still being written
-	busy    = math.MaxInt64 // the PE gets on with other work meanwhile: see watchActivity
+	claimed = -1 // and still being written
 )
 
 // RecordWait lists a wait of the calling goroutine, or returns nil if the table is full.
 func RecordWait(since time.Duration, describe func() string) *WaitRecord {
-	for i := range process.waits {
-		r := &process.waits[i]
+	for i := range process.table.records {
+		r := &process.table.records[i]
 		won := r.since.CompareAndSwap(vacant, claimed)
 		if won {
-			setSite(r.site[:], Here().String())
+			SetSite(r.site[:], Here().String())
 			r.Update(describe())
 			r.since.Store(int64(since))
 			return r
@@ -59,10 +66,21 @@ func (r *WaitRecord) Remove() {
 
 // Blocked returns for how long the PE has done nothing but wait, or 0.
 func (t *WaitTable) Blocked() (longest time.Duration) {
-	for i := range t {
-		if since := t[i].since.Load(); since > 0 {
-			longest = max(longest, host.Now()-time.Duration(since))
+	if atomic.LoadUint64(&t.State) == Working {
+		return 0
+	}
+	for i := range t.records {
+		if since := t.records[i].since.Load(); since > 0 {
+			longest = max(longest, host.Now()-time.Duration(max(since, t.workedAt.Load())))
 		}
 	}
 	return longest
+}
+
+// publish stores workedAt first, so that a reader who sees the PE stop Working also sees when.
+func (t *WaitTable) publish(s State) {
+	if atomic.LoadUint64(&t.State) == Working {
+		t.workedAt.Store(int64(host.Now()))
+	}
+	atomic.StoreUint64(&t.State, s)
 }

@@ -82,7 +82,7 @@ func (f *Flags) set(flag *uint64, word uint64) {
 // await blocks until the masked bits of one of owner's flags are those of want,
 // and reports whether all are. The caller has spun already.
 func (g *Group) await(owner *Flags, flag *uint64, mask, want uint64, describe func() string) (equal bool) {
-	_ = park.Until(diag.InCollective, owner.event.Eventcount(), func() bool { // never cancelled
+	park.Wait(diag.InCollective, owner.event.Eventcount(), func() bool {
 		different := atomic.LoadUint64(flag) ^ want
 		equal = different == 0
 		return different&mask == 0 || g.isPair && g.peerUsedOtherProtocol(flag)

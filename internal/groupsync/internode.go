@@ -117,7 +117,7 @@ func (g *Internode) Step(tag uint32, describe func() string) (agreed bool) {
 		shared.event.Eventcount().Notify()
 	} else {
 		released := func() bool { return shared.released.Load() == step }
-		_ = park.Until(diag.InCollective, shared.event.Eventcount(), released, describe) // never cancelled
+		park.Wait(diag.InCollective, shared.event.Eventcount(), released, describe)
 	}
 	mem.RaceAcquire()
 

@@ -9,7 +9,7 @@ import (
 )
 
 // OnDeadlock calls found, on another goroutine, if every PE of the job comes to be stuck:
-// see [diag.Progress]. Looking involves all PEs, so it happens only if the wait is long
+// see [diag.Stuck]. Looking involves all PEs, so it happens only if the wait is long
 // and elected then returns true. Once stop has returned, neither function is running.
 func (j *Job) OnDeadlock(elected func() bool, found func()) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -38,12 +38,11 @@ func pause(ctx context.Context) bool {
 
 // awaitDeadlock needs two rounds in a row to agree, since a PE just woken still seems stuck.
 func (j *Job) awaitDeadlock(ctx context.Context) (found bool) {
-	const askEvery = 10 // rounds
 	wasStuck := false
 	for round := 0; ; round++ {
-		if round%askEvery == 0 {
+		if round%diag.AskEvery == 0 {
 			for pe := range j.Size {
-				j.RMA.Apply(pe, &j.Area.Progress(pe).Asked, rma.Atomic{Op: rma.Swap, Value: 2 * askEvery})
+				j.RMA.Apply(pe, &j.Area.Waits[pe].Asked, rma.Atomic{Op: rma.Swap, Value: 1})
 			}
 			j.RMA.Flush()
 		}
@@ -60,7 +59,7 @@ func (j *Job) awaitDeadlock(ctx context.Context) (found bool) {
 
 func (j *Job) allStuck() bool {
 	for pe := range j.Size {
-		if j.RMA.Exchange(pe, &j.Area.Progress(pe).Stuck, rma.Atomic{Op: rma.Load}) == 0 {
+		if j.RMA.Exchange(pe, &j.Area.Waits[pe].State, rma.Atomic{Op: rma.Load}) != diag.Stuck {
 			return false
 		}
 	}

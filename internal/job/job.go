@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/goshmem/goshmem/internal/bootstrap"
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/shm"
 )
@@ -26,8 +26,8 @@ type Job struct {
 	Arena          *Arena
 
 	// These carry on from one Init to the next.
-	LastSerial int            // of the heap's objects, so that an old Ref stays stale
-	Recorder   *diag.Recorder // so that the job has one trace; nil if it keeps no journals
+	LastSerial int               // of the heap's objects, so that an old Ref stays stale
+	Recorder   *profile.Recorder // so that the job has one trace; nil if it keeps no journals
 
 	// Endpoint holds the messages of this PE, from Init to Finalize. Its type
 	// belongs to package p2p, which imports this one.

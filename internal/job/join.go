@@ -25,7 +25,7 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	area := link.Area
 	onHost := area.OnHost()
 	j := &Job{Link: link, Size: area.PEs, HostPEs: len(onHost)}
-	diag.Attach(j.Rank, j.Size, s.Stall, &area.Waits[j.Rank], area.Progress(j.Rank))
+	diag.Attach(j.Rank, j.Size, s.Stall, &area.Waits[j.Rank])
 	area.Join(j.Rank)
 
 	// The barrier below publishes the affinity masks, the size of the segments and the simulation.

@@ -35,7 +35,7 @@ func TestOtherGoroutinesRunBetweenNaps(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond)
 		defer cancel()
 		var event park.EventcountStorage
-		err := park.Until(ctx, event.Eventcount(), func() bool { return false }, nil)
+		err := park.Until(ctx, diag.ForAnything, event.Eventcount(), func() bool { return false }, nil)
 		testkit.Fails(t, err, context.DeadlineExceeded)
 	})
 }
@@ -49,7 +49,7 @@ func TestNoNapHoldsUpAGoroutineOfTheProgram(t *testing.T) {
 			written.Store(true)
 			event.Eventcount().Notify()
 		}()
-		testkit.Must(t, park.Until(t.Context(), event.Eventcount(), written.Load, nil))
+		testkit.Must(t, park.Until(t.Context(), diag.ForAnything, event.Eventcount(), written.Load, nil))
 	})
 }
 
@@ -59,8 +59,8 @@ func TestTheLibrarysGoroutinesDoNotStopTheNaps(t *testing.T) {
 		msg.Send[int](pe.World(), nil, 0, 0)
 		_, err := request.Wait()
 		testkit.Must(t, err)
-		defer diag.Block(diag.InCollective)() // starts those that watch a long wait
-		for diag.ProgramHasGoroutines() {     // until they have all run
+		defer diag.BeginLongWait(diag.InCollective)() // starts the watcher
+		for diag.ProgramHasGoroutines() {             // until both have run
 			runtime.Gosched()
 		}
 	})
@@ -73,7 +73,7 @@ func TestOnlyASilentWriteStopsTheNaps(t *testing.T) {
 			var written atomic.Bool
 			event := storage.Eventcount()
 			// The write comes just after the nap's last look.
-			testkit.Must(t, park.Until(t.Context(), event, func() bool {
+			testkit.Must(t, park.Until(t.Context(), diag.ForAnything, event, func() bool {
 				seen := written.Swap(true)
 				if !seen && !silent {
 					event.Notify()

@@ -32,8 +32,8 @@ const (
 )
 
 // shareCore yields and naps in turn. It reports whether ready came to hold before it was time to park.
-func shareCore(ctx context.Context, start time.Duration, event Eventcount, ready func() bool) bool {
-	if ctx == diag.InCollective {
+func shareCore(ctx context.Context, kind diag.WaitKind, start time.Duration, event Eventcount, ready func() bool) bool {
+	if kind == diag.InCollective {
 		if process.Shared.backoff.mayYield(start) {
 			process.balancer.balance(start, &process.Shared.loads)
 		}

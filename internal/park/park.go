@@ -14,7 +14,7 @@ const (
 )
 
 // park is the last phase of a wait: the waiter's half of the Eventcount protocol.
-func park(ctx context.Context, start time.Duration, event Eventcount, ready func() bool, describe func() string) error {
+func park(ctx context.Context, kind diag.WaitKind, start time.Duration, event Eventcount, ready func() bool, describe func() string) error {
 	if ctx.Done() != nil {
 		// On cancellation, increment the futex word. ctx.Err is set first, so the
 		// loop either sees the error or its futex wait returns at once.
@@ -22,12 +22,16 @@ func park(ctx context.Context, start time.Duration, event Eventcount, ready func
 		defer context.AfterFunc(ctx, func() { wakeAll(futex) })()
 	}
 	var record *diag.WaitRecord
-	var unblock func()
+	var endLongWait func()
 	defer func() {
 		record.Remove()
-		if unblock != nil {
-			unblock()
+		if endLongWait == nil {
+			return
 		}
+		if ctx.Err() == nil {
+			diag.NoteProgress()
+		}
+		endLongWait()
 	}()
 
 	gosched() // a thread in a system call keeps its P for a while
@@ -45,8 +49,8 @@ func park(ctx context.Context, start time.Duration, event Eventcount, ready func
 			record.Update(describe())
 		case describe != nil && waited >= process.recordAfter:
 			record = diag.RecordWait(start, describe)
-			if unblock == nil { // a full table leaves record nil
-				unblock = diag.Block(ctx)
+			if endLongWait == nil { // a full table leaves record nil
+				endLongWait = diag.BeginLongWait(kind)
 			}
 		}
 		process.queues.wait(event.futex, seen, waited, timeout(event, waited, describe != nil))

@@ -9,6 +9,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/inline"
 )
@@ -43,7 +44,7 @@ func Spin(ready func() bool) (ok bool) {
 // Until blocks until ready returns true, or else returns the context's error.
 // Whoever makes ready true must notify event afterwards. If the wait is long,
 // describe supplies its line in the stall report; nil keeps it out.
-func Until(ctx context.Context, event Eventcount, ready func() bool, describe func() string) error {
+func Until(ctx context.Context, kind diag.WaitKind, event Eventcount, ready func() bool, describe func() string) error {
 	start := host.Now()
 	var done bool
 	switch {
@@ -52,7 +53,7 @@ func Until(ctx context.Context, event Eventcount, ready func() bool, describe fu
 	case process.naps:
 		process.waiters.Add(1)
 		defer process.waiters.Add(-1)
-		done = shareCore(ctx, start, event, ready)
+		done = shareCore(ctx, kind, start, event, ready)
 	default:
 		done = maySpin() && spin(start, spinFor, ready) || yield(start, unlimited, ready)
 	}
@@ -60,20 +61,25 @@ func Until(ctx context.Context, event Eventcount, ready func() bool, describe fu
 		return nil
 	}
 	process.balancer.leave()
-	return park(ctx, start, event, ready, describe)
+	return park(ctx, kind, start, event, ready, describe)
+}
+
+// Wait is Until for a wait that cannot be cancelled.
+func Wait(kind diag.WaitKind, event Eventcount, ready func() bool, describe func() string) {
+	_ = Until(context.Background(), kind, event, ready, describe)
 }
 
 // Poll is Until for a condition with no eventcount, which it checks on a timer.
 func Poll(ctx context.Context, ready func() bool, describe func() string) error {
 	event := process.silent.Eventcount()
 	event.lossy = true
-	return Until(ctx, event, ready, describe)
+	return Until(ctx, diag.ForAnything, event, ready, describe)
 }
 
 // Park is Until for a background goroutine that expects a long wait. It neither spins
 // nor yields, and stays out of the stall report.
 func Park(ctx context.Context, event Eventcount, ready func() bool) error {
-	return park(ctx, host.Now(), event, ready, nil)
+	return park(ctx, diag.ForAnything, host.Now(), event, ready, nil)
 }
 
 func spin(start, length time.Duration, ready func() bool) bool {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // A put does not say who made it, and must not pay for that. So a profiled wait sets a bit in
@@ -18,16 +19,16 @@ import (
 // signatureLag is how long after its write a PE's signature is awaited. A plain store has none.
 const signatureLag = 2 * time.Microsecond
 
-// UntilWritten is Until, and also returns the PE whose write ended the wait, or diag.None.
+// UntilWritten is Until, and also returns the PE whose write ended the wait, or profile.None.
 func UntilWritten(ctx context.Context, event Eventcount, ready func() bool, describe func() string) (writer int, err error) {
 	if ready() {
-		return diag.None, nil
+		return profile.None, nil
 	}
 	word := event.hasWaiters
 	word.Or(asksWriter) // Until may yield before it polls
 	defer word.And(sleeping)
 	var signed uint32
-	err = Until(ctx, event, func() bool {
+	err = Until(ctx, diag.ForAnything, event, func() bool {
 		signed = 0
 		if word.Load()&^sleeping != asksWriter { // signed, or cleared by another waiter as it left
 			signed = word.And(^uint32(signature)) & signature
@@ -36,7 +37,7 @@ func UntilWritten(ctx context.Context, event Eventcount, ready func() bool, desc
 		return ready()
 	}, describe)
 	if err != nil {
-		return diag.None, err
+		return profile.None, err
 	}
 	for start := host.Now(); ; {
 		signed = merge(signed, word.Load()&signature)
@@ -45,7 +46,7 @@ func UntilWritten(ctx context.Context, event Eventcount, ready func() bool, desc
 		}
 	}
 	if signed == 0 || signed == signature {
-		return diag.None, nil
+		return profile.None, nil
 	}
 	return int(signed>>signatureShift) - 1, nil
 }

@@ -1,7 +1,6 @@
 package rma
 
 import (
-	"context"
 	"sync/atomic"
 	"time"
 
@@ -125,12 +124,12 @@ func (e *Endpoint) StopPolling() {
 // Await blocks until ready returns true, which only a write from another node to this
 // PE can bring about. The writer needs no Notify, only a Flush.
 func (e *Endpoint) Await(ready func() bool, describe func() string) {
-	_ = park.Until(context.Background(), e.changed.Eventcount(), ready, describe) // never cancelled
+	park.Wait(diag.ForAnything, e.changed.Eventcount(), ready, describe)
 }
 
 // AwaitCollective is Await for a write that another member makes in a collective call.
 func (e *Endpoint) AwaitCollective(ready func() bool, describe func() string) {
-	_ = park.Until(diag.InCollective, e.changed.Eventcount(), ready, describe) // never cancelled
+	park.Wait(diag.InCollective, e.changed.Eventcount(), ready, describe)
 }
 
 // awaitLocked is Await for a condition that e.mu guards. It releases e.mu meanwhile.

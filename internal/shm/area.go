@@ -19,6 +19,7 @@ import (
 	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // MaxPEs is the largest job.
@@ -151,7 +152,7 @@ func (a *Area) layOut(id Identity, memory []byte) (size int) {
 	a.Waits = carve[diag.WaitTable](memory, &size, id.PEs)
 	a.gatherSlots = carve[gatherSlot](memory, &size, id.PEs)
 	if id.Journalled {
-		a.journals = carve[byte](memory, &size, id.PEs*diag.JournalSize(id.PEs))
+		a.journals = carve[byte](memory, &size, id.PEs*profile.JournalSize(id.PEs))
 	}
 	size = alloc.RoundUp(size, largestPage)
 	a.tablesAt = size

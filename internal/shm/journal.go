@@ -7,14 +7,16 @@ import (
 	"os"
 
 	"github.com/goshmem/goshmem/internal/config"
-	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // Journal returns a PE's journal, in a job that keeps them.
-func (a *Area) Journal(pe int) diag.Journal { return diag.ViewJournal(a.journalMemory(pe), a.PEs) }
+func (a *Area) Journal(pe int) profile.Journal {
+	return profile.ViewJournal(a.journalMemory(pe), a.PEs)
+}
 
 func (a *Area) journalMemory(pe int) []byte {
-	size := diag.JournalSize(a.PEs)
+	size := profile.JournalSize(a.PEs)
 	return a.journals[pe*size:][:size]
 }
 
@@ -32,12 +34,12 @@ func (a *Area) Publish(s config.Settings, say func(string)) error {
 	if !a.Journalled {
 		return nil
 	}
-	journals := make([]diag.Journal, a.PEs)
+	journals := make([]profile.Journal, a.PEs)
 	for pe := range journals {
 		journals[pe] = a.Journal(pe)
 	}
 	if s.Profile {
-		say("profile\n" + diag.Profile(journals))
+		say("profile\n" + profile.Summary(journals))
 	}
 	if s.Trace == "" {
 		return nil
@@ -46,7 +48,7 @@ func (a *Area) Publish(s config.Settings, say func(string)) error {
 	if err != nil {
 		return traceError(err)
 	}
-	dropped, err := diag.WriteTrace(file, journals)
+	dropped, err := profile.WriteTrace(file, journals)
 	if dropped > 0 {
 		say(fmt.Sprintf("the trace holds each PE's latest events; %d earlier ones were dropped. Raise PGAS_TRACE_MIN to keep fewer and longer ones", dropped))
 	}

@@ -3,7 +3,6 @@ package shm
 import (
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/park"
 )
 
@@ -12,10 +11,9 @@ type member struct {
 	joins, leaves atomic.Uint32 // how many first Inits and last Finalizes it has called
 	started       atomic.Bool
 	wrapped       atomic.Bool
-	progress      diag.Progress
 	finalizes     atomic.Int64
 	pulse         atomic.Uint64
-	_             [80]byte
+	_             [96]byte
 }
 
 // queues holds the lists to which a PE's peers add.
@@ -39,9 +37,6 @@ func (a *Area) Inbox(pe int) *Inbox { return &a.queues[pe].inbox }
 
 // RemoteFrees returns the head of the list of a PE's arena blocks that peers have freed.
 func (a *Area) RemoteFrees(pe int) *atomic.Int64 { return &a.queues[pe].remoteFrees }
-
-// Progress returns what deadlock detection knows of a PE.
-func (a *Area) Progress(pe int) *diag.Progress { return &a.members[pe].progress }
 
 // Pulse returns the word in which a PE's transport shows that it is able to run.
 func (a *Area) Pulse(pe int) *atomic.Uint64 { return &a.members[pe].pulse }

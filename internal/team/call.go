@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/inline"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // Kind is a collective operation.
@@ -33,8 +33,8 @@ type call struct {
 	detail fmt.Stringer
 
 	active   bool
-	tag      uint32     // a hash of kind, typ and args, which members compare
-	observed *diag.Call // or nil if nobody observes; its Peer is the PE that entered last
+	tag      uint32        // a hash of kind, typ and args, which members compare
+	observed *profile.Call // or nil if nobody observes; its Peer is the PE that entered last
 }
 
 // Begin starts a collective call, which consists of sync steps and ends with End.
@@ -53,7 +53,7 @@ func (t *Team) Begin(kind *Kind, typ *handle.Type, args Args, bytes int) {
 			c.change(kind, typ, args, bytes)
 		}
 		c.active = true
-		if diag.Observed() {
+		if profile.Observed() {
 			t.observe()
 		}
 	})
@@ -88,7 +88,7 @@ func (t *Team) End() {
 }
 
 //go:noinline
-func (t *Team) observe() { t.call.observed = diag.Begin(t.call.kind.name) }
+func (t *Team) observe() { t.call.observed = profile.Begin(t.call.kind.name) }
 
 func (t *Team) emit() {
 	call := t.call.observed

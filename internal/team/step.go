@@ -8,6 +8,7 @@ import (
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // Step blocks until all members have arrived in the same call. Their payloads can
@@ -60,7 +61,7 @@ func (t *Team) recordArrival() { *arrival(t.group.Local.NextPayload()) = host.No
 
 // findStraggler finds the member that arrived last at a call's first step.
 func (t *Team) findStraggler() {
-	if t.call.observed.Peer != diag.None {
+	if t.call.observed.Peer != profile.None {
 		return
 	}
 	latest := time.Duration(0)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/inline"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 )
@@ -61,7 +61,7 @@ func NewArray[T any](pe *pgas.PE, n int, opts ...ArrayOption) *Array[T] {
 			a.direct = append(a.direct, part)
 		}
 	}
-	if len(a.direct) < pe.Size() || diag.Transfers { // plain loads would be missing from the traffic report
+	if len(a.direct) < pe.Size() || profile.Transfers { // plain loads would be missing from the traffic report
 		a.direct = nil
 	}
 	return a

@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/goshmem/goshmem/atomics"
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
@@ -69,7 +69,7 @@ func (a *Array[T]) Gather(dst []T, indices []int) {
 	a.checkIndices("Gather", len(dst), indices)
 	a.Local() // panics if a is freed, which loads through direct would not
 	switch l, size := a.layout, mem.Size[T](); {
-	case a.direct == nil && 0 < size && size <= rma.MaxGathered && !diag.Transfers:
+	case a.direct == nil && 0 < size && size <= rma.MaxGathered && !profile.Transfers:
 		a.gatherAcrossNodes(dst, indices)
 	case a.direct == nil:
 		for k, i := range indices {

@@ -44,7 +44,7 @@ func (f *file) awaitClosers() error {
 		defer t.Job().OnDeadlock(f.electDetector, f.giveUp)()
 	}
 	describe := func() string { return fmt.Sprintf("pario.Close(%q)", f.name) }
-	_ = park.Until(diag.InCollective, here.closeEvent.Eventcount(), decided, describe) // never cancelled
+	park.Wait(diag.InCollective, here.closeEvent.Eventcount(), decided, describe)
 	if atomic.LoadUint64(&here.outcome) == allArrived {
 		return nil
 	}

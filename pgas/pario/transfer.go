@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas/pario/internal/fileio"
 )
@@ -143,9 +143,9 @@ func (x *transfer) run() (n int, err error) {
 func (x *transfer) runIndependently() (int, error) {
 	f := x.file
 	defer f.accesses.Done()
-	start := diag.Start()
+	start := profile.Start()
 	n, err := x.conclude(x.moveIndependently())
-	diag.Emit(diag.Event{Kind: x.eventKind, Team: diag.None, Peer: diag.None, Bytes: n * f.typ.Size, Start: start})
+	profile.Emit(profile.Event{Kind: x.eventKind, Team: profile.None, Peer: profile.None, Bytes: n * f.typ.Size, Start: start})
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = f.failure(x.op, f.team.Job().Rank, err)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/rma"
@@ -132,7 +133,9 @@ func (p *pe) target(pe int, memory []byte) rma.Target {
 }
 
 // await sleeps until a write by the program makes ready true.
-func (p *pe) await(ready func() bool) { _ = park.Until(context.Background(), p.event(), ready, nil) }
+func (p *pe) await(ready func() bool) {
+	_ = park.Until(context.Background(), diag.ForAnything, p.event(), ready, nil)
+}
 
 // barrier uses the words from 100 on, and includes no Quiet.
 func (p *pe) barrier() {

@@ -3,13 +3,13 @@ package p2p
 import (
 	"context"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // runBlocking starts the operation, and blocks until it is complete.
 func (op *operation) runBlocking(kind string) (status Status, err error) {
-	call, e := diag.Begin(kind), op.endpoint
+	call, e := profile.Begin(kind), op.endpoint
 	e.lock()
 	status, done := e.fastPath(op)
 	if !done {
@@ -54,7 +54,7 @@ func (e *endpoint) fastPath(op *operation) (status Status, done bool) {
 
 // awaitSpare waits for a request from spareRequest, and recycles it.
 func (e *endpoint) awaitSpare(r *Request, kind string) (Status, error) {
-	_ = e.awaitLocked(r.marked(context.Background()), r.retire, func() string { return r.describe(kind) }, r) // never cancelled
+	_ = e.awaitLocked(context.Background(), r.waitKind(context.Background()), r.retire, func() string { return r.describe(kind) }, r) // never cancelled
 	r.buf, r.allocate, e.spare = nil, nil, append(e.spare, r)
 	return r.status, r.err
 }

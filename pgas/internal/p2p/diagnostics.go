@@ -3,8 +3,8 @@ package p2p
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -39,7 +39,7 @@ func (op *operation) describe(call string) string {
 }
 
 // finish reports that a call on the operation returns. The call is nil if nobody observes.
-func (op *operation) finish(call *diag.Call, status Status) {
+func (op *operation) finish(call *profile.Call, status Status) {
 	if call == nil {
 		return
 	}

@@ -6,8 +6,8 @@ package p2p
 import (
 	"errors"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/internal/team"
 )
 
@@ -64,7 +64,7 @@ func NewRequest[T any](call string, t *team.Team, buf []T, d Direction, rank, ta
 func Probe(t *team.Team, from, tag int) Status {
 	var op operation
 	checkOperation[byte](&op, "msg: Probe", t, nil, Receiving, from, tag)
-	call, e := diag.Begin("msg.Probe"), op.endpoint
+	call, e := profile.Begin("msg.Probe"), op.endpoint
 	e.lock()
 	status, found := op.peek()
 	if !found {

@@ -67,7 +67,7 @@ func (e *endpoint) runProgress(ctx context.Context) {
 			if !ended {
 				// As a helper it would nap, and keep the P from the program.
 				diag.AddHelpers(-1)
-				_ = park.Until(ctx, e.inbox.Event.Eventcount(), step, nil) // cancelled only once closed
+				_ = park.Until(ctx, diag.ForAnything, e.inbox.Event.Eventcount(), step, nil) // cancelled only once closed
 				diag.AddHelpers(1)
 			}
 		}

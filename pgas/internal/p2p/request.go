@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // Request is a send or a receive that can be started any number of times.
@@ -57,8 +58,8 @@ func (r *Request) check(call string) *Request {
 func (r *Request) Wait(ctx context.Context) (status Status, err error) {
 	const kind = "msg.Wait"
 	e := r.check("msg: Wait").endpoint
-	call := diag.Begin(kind)
-	gaveUp := e.await(r.marked(ctx), func() bool {
+	call := profile.Begin(kind)
+	gaveUp := e.await(ctx, r.waitKind(ctx), func() bool {
 		status, err = r.status, r.err
 		return r.retire()
 	}, func() string { return r.describe(kind) }, r)
@@ -69,13 +70,12 @@ func (r *Request) Wait(ctx context.Context) (status Status, err error) {
 	return status, err
 }
 
-// marked returns the context for a wait on the request. It tells deadlock detection if
-// only another PE can end the wait.
-func (r *Request) marked(ctx context.Context) context.Context {
+// waitKind says whether only another PE can end a wait for the request.
+func (r *Request) waitKind(ctx context.Context) diag.WaitKind {
 	if ctx.Done() == nil && r.pe != AnySource && r.pe != r.team.Job().Rank {
 		return diag.ForPeer
 	}
-	return ctx
+	return diag.ForAnything
 }
 
 // retire makes a complete request inactive, and reports whether it now is.
@@ -111,8 +111,8 @@ func WaitAny(requests ...*Request) (index int, status Status, err error) {
 		return -1, Status{}, nil
 	}
 	e := requests[first].check("msg: WaitAny").endpoint
-	call, seen := diag.Begin(kind), -1
-	_ = e.await(context.Background(), func() bool { // never cancelled
+	call, seen := profile.Begin(kind), -1
+	_ = e.await(context.Background(), diag.ForAnything, func() bool { // never cancelled
 		if seen == e.finished {
 			return false // nothing has changed since the last scan
 		}

@@ -14,7 +14,7 @@ import (
 // until a poller leaves. So a message costs the same however many goroutines wait.
 
 // maxPollers is as many waits as the stall report lists for a PE.
-const maxPollers = len(diag.WaitTable{})
+const maxPollers = diag.ListedWaits
 
 // follower is a parked goroutine. It is in the endpoint's queue until it is woken.
 type follower struct {
@@ -26,20 +26,20 @@ var spareFollowers = sync.Pool{New: func() any { return &follower{woken: make(ch
 
 // await blocks until the condition holds. It runs under the lock, and may turn true
 // only when one of the requests, which may be nil, completes.
-func (e *endpoint) await(ctx context.Context, condition func() bool, describe func() string, requests ...*Request) error {
+func (e *endpoint) await(ctx context.Context, kind diag.WaitKind, condition func() bool, describe func() string, requests ...*Request) error {
 	e.lock()
-	err := e.awaitLocked(ctx, condition, describe, requests...)
+	err := e.awaitLocked(ctx, kind, condition, describe, requests...)
 	e.unlock()
 	return err
 }
 
-func (e *endpoint) awaitLocked(ctx context.Context, condition func() bool, describe func() string, requests ...*Request) (err error) {
+func (e *endpoint) awaitLocked(ctx context.Context, kind diag.WaitKind, condition func() bool, describe func() string, requests ...*Request) (err error) {
 	holds, _ := e.poll(condition)
 	waited := !holds
 	for !holds && err == nil {
 		// A request has room for one follower, so a second goroutine that waits for it polls.
 		if e.pollers < maxPollers || slices.ContainsFunc(requests, (*Request).isFollowed) {
-			holds, err = e.lead(ctx, condition, describe)
+			holds, err = e.lead(ctx, kind, condition, describe)
 		} else {
 			err = e.follow(ctx, requests)
 			holds = err == nil && condition()
@@ -58,13 +58,13 @@ func (e *endpoint) awaitLocked(ctx context.Context, condition func() bool, descr
 }
 
 // lead polls, without the lock in between, until the condition holds or ctx is done.
-func (e *endpoint) lead(ctx context.Context, condition func() bool, describe func() string) (holds bool, err error) {
+func (e *endpoint) lead(ctx context.Context, kind diag.WaitKind, condition func() bool, describe func() string) (holds bool, err error) {
 	e.pollers++
 	for !holds && err == nil {
 		e.unlock()
 		err = ctx.Err()
 		if err == nil {
-			err = park.Until(ctx, e.inbox.Event.Eventcount(), func() (moved bool) {
+			err = park.Until(ctx, kind, e.inbox.Event.Eventcount(), func() (moved bool) {
 				e.lock()
 				holds, moved = e.poll(condition)
 				e.unlock()

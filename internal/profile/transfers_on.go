@@ -1,6 +1,6 @@
-//go:build !pgastraffic
+//go:build pgastraffic
 
-package diag
+package profile
 
 // Transfers reports whether puts, gets and atomics are observed too.
-const Transfers = false
+const Transfers = true

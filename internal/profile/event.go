@@ -1,6 +1,9 @@
-package diag
+// Package profile records a PE's calls in a journal, and makes the job's profile and trace
+// from all the journals. They lie in shared memory, and so outlive a PE that is killed.
+package profile
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/host"
@@ -25,25 +28,27 @@ type observers struct {
 	funcs    []func(Event)
 }
 
+var observing atomic.Pointer[observers] // nil if nobody does
+
 // Observe has a recorder, which may be nil, and some functions told of every call until
 // stop is called. With neither, a blocking call pays one load and a few untaken branches.
 func Observe(recorder *Recorder, funcs []func(Event)) (stop func()) {
 	if recorder == nil && len(funcs) == 0 {
 		return func() {}
 	}
-	process.observers.Store(&observers{recorder, funcs})
+	observing.Store(&observers{recorder, funcs})
 	stopSampling := func() {}
 	if recorder != nil {
 		stopSampling = recorder.startSampling()
 	}
 	return func() {
-		process.observers.Store(nil)
+		observing.Store(nil)
 		stopSampling()
 	}
 }
 
 // Observed reports whether anybody observes.
-func Observed() bool { return process.observers.Load() != nil }
+func Observed() bool { return observing.Load() != nil }
 
 func (o *observers) tell(e Event) {
 	for _, observer := range o.funcs {
@@ -65,7 +70,7 @@ type Call struct {
 // Begin returns a call that begins now, or nil if nobody observes.
 func Begin(kind string) (call *Call) {
 	inline.Inner(func() {
-		if o := process.observers.Load(); o != nil {
+		if o := observing.Load(); o != nil {
 			call = o.begin(kind)
 		}
 	})
@@ -125,7 +130,7 @@ func Start() (start time.Duration) {
 // Emit reports an event that ends now, unless its Start is 0. Unlike a Call it is the
 // PE's own work, such as a copy or a file access, and so does not count as waiting.
 func Emit(e Event) {
-	o := process.observers.Load()
+	o := observing.Load()
 	if e.Start == 0 || o == nil {
 		return
 	}
@@ -138,8 +143,9 @@ func Emit(e Event) {
 
 // EmitTransfer reports a one-sided call. Callers guard it with [Transfers].
 func EmitTransfer(kind string, peer, bytes int, start time.Duration) {
-	if process.traffic != nil {
-		process.traffic[peer].Add(int64(bytes))
+	if o := observing.Load(); o != nil && o.recorder != nil {
+		o.recorder.journal.traffic[peer].Add(int64(bytes))
+		o.recorder.journal.moved.Store(true)
 	}
 	Emit(Event{Kind: kind, Team: None, Peer: peer, Bytes: bytes, Start: start})
 }

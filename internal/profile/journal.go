@@ -1,10 +1,11 @@
-package diag
+package profile
 
 import (
 	"sync/atomic"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
@@ -27,6 +28,7 @@ type totals struct {
 	opened, latest time.Duration // latest is when the PE was last known to live
 	waiting        time.Duration // until then
 	recorded       atomic.Int64  // incremented once a record is whole
+	moved          atomic.Bool   // traffic has an entry
 	tooShort       int           // events that were not recorded
 	samples        samples
 	unfinished     [maxUnfinished]record // a vacant one starts at 0
@@ -100,11 +102,11 @@ func (j Journal) cutShort() (records []record) {
 
 // shortSites returns the function that names the journals' call sites in a report.
 func shortSites(journals []Journal) func(*site) string {
-	short := shortener{}
+	short := diag.Shortener{}
 	for _, j := range journals {
 		for i := range j.siteCount {
-			short.add(mem.Text(j.sites[i].where[:]))
+			short.Add(mem.Text(j.sites[i].where[:]))
 		}
 	}
-	return func(s *site) string { return short.shorten(mem.Text(s.where[:])) }
+	return func(s *site) string { return short.Shorten(mem.Text(s.where[:])) }
 }

@@ -39,7 +39,7 @@ func TestCallsOfTheCollectorAreWork(t *testing.T) {
 			asWatcher(func() {
 				for look := range 20 {
 					time.Sleep(time.Millisecond) // so that the looks meet different phases of the call
-					if !works(0, true, load) {
+					if judge(longWaits{onInit: 1}, load, false) != Working {
 						t.Errorf("look %d found no work", look)
 					}
 				}
@@ -72,10 +72,10 @@ func TestLoadDecidesOnlyWithTooManyGoroutinesToCount(t *testing.T) {
 		}
 		asWatcher(func() {
 			// The test's own goroutines count as working until they have blocked.
-			for start := time.Now(); takeCensus().working > 0 && time.Since(start) < 10*time.Second; {
+			for start := time.Now(); TakeCensus().Working > 0 && time.Since(start) < 10*time.Second; {
 				runtime.Gosched()
 			}
-			if got := works(test.waits, true, load); got != test.want {
+			if got := judge(longWaits{all: test.waits, onInit: 1}, load, false) == Working; got != test.want {
 				t.Errorf("with %d idle goroutines, %d of them waiters: works = %v, want %v",
 					test.goroutines, test.waits, got, test.want)
 			}

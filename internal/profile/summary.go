@@ -1,4 +1,4 @@
-package diag
+package profile
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -18,11 +19,13 @@ import (
 const (
 	costliestSites   = 10
 	costliestRegions = 20
+	widestMatrix     = 16 // PEs, in the table of traffic
+	busiestPairs     = 20 // in a larger job
 	fewestSamples    = 20 // of waiting, for a verdict
 )
 
-// Profile says where the job's time went. It uses the totals, which include dropped events.
-func Profile(journals []Journal) string {
+// Summary says where the job's time went. It uses the totals, which include dropped events.
+func Summary(journals []Journal) string {
 	var text strings.Builder
 	for _, section := range []func(io.Writer, []Journal){writeTimes, writeRegions, writeSites, writeTraffic} {
 		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
@@ -158,20 +161,54 @@ func writeSites(w io.Writer, journals []Journal) {
 	}
 }
 
+// writeTraffic shows all pairs of PEs in a small job, and the busiest in a large one.
 func writeTraffic(w io.Writer, journals []Journal) {
-	lines, moved := []string{"bytes"}, false
-	for pe, j := range journals {
-		lines[0] += fmt.Sprint("\tto PE ", pe)
-		var line strings.Builder
-		for peer := range j.traffic {
-			bytes := j.traffic[peer].Load()
-			moved = moved || bytes > 0
-			fmt.Fprint(&line, "\t", bytes)
-		}
-		lines = append(lines, fmt.Sprint("from PE ", pe, line.String()))
+	if !slices.ContainsFunc(journals, func(j Journal) bool { return j.moved.Load() }) {
+		return
 	}
-	if moved {
-		_, _ = fmt.Fprintln(w)
-		row(w, "%s", strings.Join(lines, "\n    "))
+	_, _ = fmt.Fprintln(w)
+	if len(journals) > widestMatrix {
+		writeBusiestPairs(w, journals)
+		return
+	}
+	head := "bytes"
+	for pe := range journals {
+		head += fmt.Sprint("\tto PE ", pe)
+	}
+	row(w, "%s", head)
+	for pe, j := range journals {
+		line := fmt.Sprint("from PE ", pe)
+		for peer := range j.traffic {
+			line += fmt.Sprint("\t", j.traffic[peer].Load())
+		}
+		row(w, "%s", line)
+	}
+}
+
+func writeBusiestPairs(w io.Writer, journals []Journal) {
+	type pair struct {
+		from, to int
+		bytes    int64
+	}
+	var busiest []pair // in falling order
+	pairs := 0
+	for pe, j := range journals {
+		if !j.moved.Load() {
+			continue // reading its counters would allocate their pages
+		}
+		for peer := range j.traffic {
+			if bytes := j.traffic[peer].Load(); bytes > 0 {
+				pairs++
+				at := sort.Search(len(busiest), func(i int) bool { return busiest[i].bytes < bytes })
+				busiest = slices.Insert(busiest, at, pair{pe, peer, bytes})[:min(pairs, busiestPairs)]
+			}
+		}
+	}
+	row(w, "from PE\tto PE\tbytes")
+	for _, p := range busiest {
+		row(w, "%d\t%d\t%d", p.from, p.to, p.bytes)
+	}
+	if more := pairs - len(busiest); more > 0 {
+		row(w, "and %d more", more)
 	}
 }

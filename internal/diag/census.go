@@ -7,39 +7,25 @@ import (
 	"strings"
 )
 
-// programIsBlocked reports whether all the program's goroutines are blocked, in this library
-// or on each other. The one that called Init may be in a wait only if that is marked.
-func programIsBlocked(initIsMarked bool) bool {
-	initHead := fmt.Sprintf("goroutine %d ", process.initGoroutine.Load())
-	for text := range strings.SplitSeq(allStacks(), "\n\n") {
-		switch trace := stackTrace(text); {
-		case trace.isInWait():
-			if strings.HasPrefix(text, initHead) && !initIsMarked {
-				return false
-			}
-		case !trace.isBlocked() && !trace.isService():
-			return false
-		}
-	}
-	return true
-}
-
-// censusShare is how much longer to pause than a look at the stacks took. It stops every
+// CensusShare is how much longer to pause than a census took. It stops every
 // goroutine, of which there may be millions.
-const censusShare = 20
+const CensusShare = 20
 
-// census counts the program's goroutines by what they do.
-type census struct {
-	all       int
-	inCalls   int
-	working   int
-	inSystem  int  // in a system call or in C
-	initWaits bool // the goroutine that called Init polls or is parked
+// Census counts the program's goroutines by what they do.
+type Census struct {
+	All     int
+	InCalls int // of this library, that block
+	Working int
+
+	inSystem   int  // in a system call or in C
+	asleep     int  // or awaiting input, or in a state that we do not know
+	initInWait bool // the Init goroutine is in one of the library's waits
+	initPolls  bool // and there it polls or is parked, so that a long wait would be counted
 }
 
-// takeCensus counts the goroutine that called Init as working unless it is blocked. Another
-// works only if it runs: one that sleeps or awaits input may do so for ever in a hung job.
-func takeCensus() (c census) {
+// TakeCensus counts the Init goroutine as working unless it is blocked. Another works
+// only if it runs: one that sleeps or awaits input may do so for ever in a hung job.
+func TakeCensus() (c Census) {
 	runtime.Gosched() // lets goroutines that the same timer woke go back to sleep
 	initHead := fmt.Sprintf("goroutine %d ", process.initGoroutine.Load())
 	for text := range strings.SplitSeq(allStacks(), "\n\n") {
@@ -47,15 +33,19 @@ func takeCensus() (c census) {
 		if !isInit && (trace.isService() || trace.servesMessages()) {
 			continue
 		}
-		c.all++
+		c.All++
 		switch {
 		case trace.isInWait() || trace.has(Module+"/pgas.(*Lock).Lock"):
-			c.inCalls++
-			c.initWaits = c.initWaits || isInit && trace.has(Module+"/internal/park.")
+			c.InCalls++
+			if isInit {
+				c.initInWait, c.initPolls = trace.isInWait(), trace.has(Module+"/internal/park.")
+			}
 		case trace.runs() || isInit && !trace.isBlocked():
-			c.working++
+			c.Working++
 		case trace.isIn("syscall"):
 			c.inSystem++
+		case !trace.isBlocked():
+			c.asleep++
 		}
 	}
 	return c

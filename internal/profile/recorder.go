@@ -1,4 +1,4 @@
-package diag
+package profile
 
 import (
 	"runtime/metrics"
@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/mem"
 )
@@ -22,7 +23,7 @@ type Recorder struct {
 	mu            sync.Mutex
 	calls, active int
 	vacant        []int // indices in journal.unfinished
-	byStack       map[Stack]place
+	byStack       map[diag.Stack]place
 	byName        map[siteName]uint16
 	room          struct{ calls, regions int } // for more sites
 
@@ -46,14 +47,13 @@ type span struct {
 	slot int // in journal.unfinished, or None if that was full
 }
 
-// Open starts the clock of the PE's profile, and the counting of its traffic. Events
+// Open starts the clock of the PE's profile. Events
 // shorter than the given time count in the profile, but stay out of the trace.
 func (j Journal) Open(shortest time.Duration) *Recorder {
 	j.opened = host.Now()
 	j.latest = j.opened
 	j.samples.start(j.opened)
-	process.traffic = j.traffic
-	r := &Recorder{journal: j, shortest: shortest, active: 1, byStack: map[Stack]place{}, byName: map[siteName]uint16{}}
+	r := &Recorder{journal: j, shortest: shortest, active: 1, byStack: map[diag.Stack]place{}, byName: map[siteName]uint16{}}
 	r.room.calls, r.room.regions = maxCallSites-1, maxRegionSites-1 // the last takes any overflow
 	for slot := range maxUnfinished {
 		r.vacant = append(r.vacant, slot)
@@ -63,7 +63,7 @@ func (j Journal) Open(shortest time.Duration) *Recorder {
 
 // Region begins a named part of the program, and returns the function that ends it.
 func (r *Recorder) Region(name string) (end func()) {
-	stack := Here()
+	stack := diag.Here()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s, ended := r.begin(r.recordOf(name[:min(len(name), len(site{}.name))], true, stack)), false
@@ -79,7 +79,7 @@ func (r *Recorder) Region(name string) (end func()) {
 }
 
 func (r *Recorder) beginCall(kind string) span {
-	stack := Here()
+	stack := diag.Here()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.begin(r.recordOf(kind, false, stack))
@@ -104,7 +104,7 @@ func (r *Recorder) addCalls(n int) {
 }
 
 func (r *Recorder) addWork(e Event) {
-	stack := Here()
+	stack := diag.Here()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	work := r.recordOf(e.Kind, false, stack)
@@ -157,13 +157,13 @@ func (r *Recorder) advance(now time.Duration) {
 }
 
 // recordOf starts a record. It must run on the goroutine whose stack it is.
-func (r *Recorder) recordOf(name string, isRegion bool, stack Stack) record {
+func (r *Recorder) recordOf(name string, isRegion bool, stack diag.Stack) record {
 	at, known := r.byStack[stack]
 	if !known {
 		if len(r.byStack) >= 16*maxCallSites { // recursion can make any number of stacks
 			clear(r.byStack)
 		}
-		at = place{stack.String(), goroutineID() == process.initGoroutine.Load()}
+		at = place{stack.String(), diag.OnInitGoroutine()}
 		r.byStack[stack] = at
 	}
 	return record{team: None, peer: None, site: r.siteOf(siteName{name, at.where, isRegion}), onInit: at.onInit}
@@ -186,7 +186,7 @@ func (r *Recorder) siteOf(name siteName) uint16 {
 	index := r.journal.siteCount
 	s := &r.journal.sites[index]
 	mem.SetText(s.name[:], name.name)
-	setSite(s.where[:], name.where)
+	diag.SetSite(s.where[:], name.where)
 	s.isRegion = name.isRegion
 	r.journal.siteCount, r.byName[name] = index+1, uint16(index)
 	return uint16(index)
@@ -208,7 +208,7 @@ func (r *Recorder) startSampling() (stop func()) {
 			}
 			if now := host.Now(); now >= censusAt {
 				r.countActive()
-				censusAt = now + censusShare*(host.Now()-now)
+				censusAt = now + diag.CensusShare*(host.Now()-now)
 			}
 			r.mu.Lock()
 			r.advance(host.Now())
@@ -227,15 +227,15 @@ func (r *Recorder) countActive() {
 	if created[0].Value.Uint64() == r.loneAt {
 		return // which spares most programs the census
 	}
-	c := takeCensus()
-	if c.all == 1 && foreign == nil {
+	c := diag.TakeCensus()
+	if c.All == 1 && !diag.IsForeign() {
 		r.loneAt = created[0].Value.Uint64()
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c.inCalls > 0 {
-		r.active = c.inCalls + c.working
+	if c.InCalls > 0 {
+		r.active = c.InCalls + c.Working
 	} else { // the workers of a parallel loop will have ended by the next call
-		r.active = max(min(r.active, c.working), 1)
+		r.active = max(min(r.active, c.Working), 1)
 	}
 }
