@@ -18,6 +18,7 @@ func needsArm64(t *testing.T) {
 }
 
 func TestArm64Jobs(t *testing.T) {
+	t.Parallel()
 	needsArm64(t)
 	dir := t.TempDir()
 	build := command(t, "GOARCH=arm64", "go", "build", "-o", dir+"/", "./subject", "../examples/...")
@@ -47,6 +48,7 @@ func TestArm64Jobs(t *testing.T) {
 // An emulator keeps its host's memory order, so no run shows a missing barrier.
 // This looks for it in the code of the functions in package ordered.
 func TestArm64TransfersOrderTheirLoads(t *testing.T) {
+	t.Parallel()
 	needsArm64(t)
 	build := command(t, "GOARCH=arm64", "go", "build", "-tags=long", "-gcflags=-S", "./ordered")
 	if err := build.Run(); err != nil {

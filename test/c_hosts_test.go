@@ -9,6 +9,7 @@ import (
 )
 
 func TestCOnHosts(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	if exec.Command("cc", "-E", "-include", "rdma/fabric.h", "-x", "c", os.DevNull).Run() != nil {
 		t.Skip("needs a C compiler and libfabric's headers")

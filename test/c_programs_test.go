@@ -11,6 +11,7 @@ import (
 
 // The comparison's whole programs print a time only if their results are right.
 func TestCWholeProgramsCheckTheirResults(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ name, size, lostCall, complaint string }{
 		{"stencil", "20", "shmem_putmem", "off the wave"},
 		{"bucket_sort", "2", "shmem_long_atomic_fetch_add", "lost or changed"},

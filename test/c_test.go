@@ -48,9 +48,6 @@ var strict = []string{"-Wall", "-Wextra", "-Werror"}
 func compile(t *testing.T, source string, options ...string) (program string) {
 	t.Helper()
 	program = filepath.Join(bin, regexp.MustCompile(`\W+`).ReplaceAllString(source+strings.Join(options, ""), "_"))
-	if _, err := os.Stat(program); err == nil {
-		return program
-	}
 	compiler := map[string][]string{".c": {"oshcc", "cc"}, ".cpp": {"oshc++", "c++"}, ".f90": {"oshfort", "gfortran"}}[filepath.Ext(source)]
 	needs(t, compiler[1])
 	flags := slices.IndexFunc(append(options, "-"), func(option string) bool { return strings.HasPrefix(option, "-") })
@@ -58,7 +55,12 @@ func compile(t *testing.T, source string, options ...string) (program string) {
 	if compiler[0] != "oshfort" {
 		words = append(words, strict...)
 	}
-	run(t, words...).ends(0)
+	testkit.Must(t, once(program, func() error {
+		if j := run(t, words...); j.status != 0 {
+			return fmt.Errorf("%v: %s", words, &j.stderr)
+		}
+		return nil
+	}))
 	return program
 }
 
@@ -91,6 +93,7 @@ func forEachFamily(t *testing.T, body func(t *testing.T, program string)) {
 }
 
 func TestCRoutines(t *testing.T) {
+	t.Parallel()
 	forEachFamily(t, func(t *testing.T, program string) {
 		run(t, program).prints("^ok\n$")
 		for _, pes := range []int{2, 3, 7} {
@@ -100,6 +103,7 @@ func TestCRoutines(t *testing.T) {
 }
 
 func TestCRoutinesSimulated(t *testing.T) {
+	t.Parallel()
 	forEachFamily(t, func(t *testing.T, program string) {
 		for _, job := range []struct{ pes, nodes int }{{2, 2}, {5, 2}, {4, 3}} {
 			run(t, fmt.Sprint("PGAS_SIMULATE=", job.nodes), "PGAS_SEED=1", installed(t, "bin/oshrun"), "-np", fmt.Sprint(job.pes), program).prints("^ok\n$")
@@ -108,10 +112,12 @@ func TestCRoutinesSimulated(t *testing.T) {
 }
 
 func TestCSimulationExposesAMissingFence(t *testing.T) {
+	t.Parallel()
 	run(t, "PGAS_SIMULATE=2", "PGAS_SEED=1", installed(t, "bin/oshrun"), "-np", "2", compile(t, "testdata/unfenced.c")).ends(3, "not so: data == round")
 }
 
 func TestCRings(t *testing.T) {
+	t.Parallel()
 	for _, source := range []string{"examples/ring.c", "examples/ring.f90"} {
 		t.Run(source, func(t *testing.T) {
 			oshrun(t, 4, compile(t, source, "-O2")).prints("the token made 12 hops", "PE 3 done").ends(0, "^$")
@@ -121,12 +127,14 @@ func TestCRings(t *testing.T) {
 
 // Each of these lays the statics out in its own way.
 func TestCStaticsHoweverLinked(t *testing.T) {
+	t.Parallel()
 	for _, options := range []string{"-O2", "-no-pie -fno-pie", "-Wl,-z,norelro", "-Wl,-z,now", "-fsanitize=address", "-mcmodel=large -no-pie -fno-pie"} {
 		oshrun(t, 2, compile(t, "testdata/memory.c", strings.Fields(options)...)).prints("^ok\n$")
 	}
 }
 
 func TestCMistakes(t *testing.T) {
+	t.Parallel()
 	program := compile(t, "testdata/mistakes.c")
 	for name, want := range map[string][2]string{
 		"early":      {"shmem_barrier_all", "called before shmem_init"},
@@ -154,6 +162,7 @@ func TestCMistakes(t *testing.T) {
 
 // Another thread may carry out a non-blocking transfer, so the call itself must find the fault.
 func TestCBadBuffersBetweenNodes(t *testing.T) {
+	t.Parallel()
 	program := compile(t, "testdata/mistakes.c")
 	for name, routine := range map[string]string{"late source": "shmem_long_put_nbi", "late dest": "shmem_long_get_nbi"} {
 		run(t, "PGAS_SIMULATE=2", "PGAS_SEED=1", installed(t, "bin/oshrun"), "-np", "2", program, name).
@@ -162,6 +171,7 @@ func TestCBadBuffersBetweenNodes(t *testing.T) {
 }
 
 func TestCReports(t *testing.T) {
+	t.Parallel()
 	program := compile(t, "testdata/mistakes.c")
 	at := func(name string) string { return " +" + markedLine(t, "mistakes.c", name) }
 	barrier := "PEs 0,2 +shmem_barrier_all" + at("barrier")
@@ -184,6 +194,7 @@ func TestCReports(t *testing.T) {
 }
 
 func TestCSourceLines(t *testing.T) {
+	t.Parallel()
 	for _, options := range [][]string{{"-O2"}, {"-g", "-gz", "-no-pie"}, {"-gdwarf-4"}} {
 		oshrun(t, 2, compile(t, "testdata/mistakes.c", options...), "pe").ends(1, markedLine(t, "mistakes.c", "pe"))
 	}
@@ -194,6 +205,7 @@ func TestCSourceLines(t *testing.T) {
 }
 
 func TestCSurvivesARequestForAReport(t *testing.T) {
+	t.Parallel()
 	j := command(t, installed(t, "bin/oshrun"), "-np", "2", compile(t, "testdata/mistakes.c"), "listen")
 	input := j.input()
 	j.start().awaitText(&j.stdout, "listening")
@@ -217,12 +229,14 @@ func underLauncher(t *testing.T, launcher ...string) {
 }
 
 func TestCUnderMPILaunchers(t *testing.T) {
+	t.Parallel()
 	for name := range mpiOptions {
 		t.Run(name, func(t *testing.T) { underLauncher(t, slices.Concat(loopbackOnly(t), mpi(t, name))...) })
 	}
 }
 
 func TestCUnderRealSlurm(t *testing.T) {
+	t.Parallel()
 	needsSlurm(t)
 	for _, plugin := range []string{"none", "pmi2", "pmix"} {
 		t.Run(plugin, func(t *testing.T) { underLauncher(t, "srun", "--mpi="+plugin, "-N1") })
@@ -230,18 +244,21 @@ func TestCUnderRealSlurm(t *testing.T) {
 }
 
 func TestCBesideOpenMPI(t *testing.T) {
+	t.Parallel()
 	program := compile(t, "testdata/hybrid.c", "SHMEM_CC="+needs(t, "mpicc.openmpi"))
 	words := slices.Concat(loopbackOnly(t), mpi(t, "mpirun.openmpi"), []string{"--mca", "btl", "self,vader", "-n", "3", program})
 	command(t, words...).start().waitForAll().prints("^ok\n$")
 }
 
 func TestCBesideMPICHIsRefused(t *testing.T) {
+	t.Parallel()
 	program := compile(t, "testdata/hybrid.c", "SHMEM_CC="+needs(t, "mpicc.mpich"))
 	words := slices.Concat([]string{"UCX_TLS=sm,self"}, loopbackOnly(t), mpi(t, "mpiexec.hydra"), []string{"-n", "1", program})
 	command(t, words...).start().waitForAll().ends(1, "PMI connection, which cannot be shared")
 }
 
 func TestCHeadersCompileCleanly(t *testing.T) {
+	t.Parallel()
 	source := t.TempDir() + "/all.c"
 	testkit.Must(t, os.WriteFile(source, []byte("#include <mpp/shmem.h>\n#include <shmemx.h>\n#include <pshmem.h>\n"), 0o666))
 	for _, compiler := range []string{"gcc", "clang"} {
@@ -258,6 +275,7 @@ func TestCHeadersCompileCleanly(t *testing.T) {
 }
 
 func TestCLibraryDefinesWhatItDeclares(t *testing.T) {
+	t.Parallel()
 	library, err := elf.Open(installed(t, "lib/libgoshmem.so"))
 	testkit.Must(t, err)
 	defer func() { _ = library.Close() }()
@@ -277,6 +295,7 @@ func TestCLibraryDefinesWhatItDeclares(t *testing.T) {
 }
 
 func TestCBuildSystems(t *testing.T) {
+	t.Parallel()
 	t.Run("pkg-config", func(t *testing.T) {
 		program := t.TempDir() + "/ring"
 		run(t, "PKG_CONFIG_PATH="+installed(t, "lib/pkgconfig"), "sh", "-c",

@@ -13,11 +13,13 @@ import (
 )
 
 func TestCheckpointOnAFullDisk(t *testing.T) {
+	t.Parallel()
 	withTmpfs(t, "1m", t.TempDir(), `cd "$0" && "$1" -rows 100 -cols 100 -write grid && ! "$1" -write grid && ls -A &&
 		"$1" -n 3 -rows 100 -cols 100 -read grid`, checkpoint).prints("\ngrid\nverified\n$").ends(0, "no space left on device: free some space")
 }
 
 func TestCheckpointOnAFullExt4(t *testing.T) {
+	t.Parallel()
 	long(t)
 	image := t.TempDir() + "/image"
 	run(t, needs(t, "mkfs.ext4"), "-q", "-b", "4096", image, "40m").ends(0)
@@ -33,6 +35,7 @@ func TestCheckpointOnAFullExt4(t *testing.T) {
 }
 
 func TestCheckpointSurvivesKills(t *testing.T) {
+	t.Parallel()
 	long(t)
 	t.Run("interleaved", func(t *testing.T) { killCheckpoints(t, "4", 1000) })
 	t.Run("in long runs", func(t *testing.T) { killCheckpoints(t, "2", 2700) })
@@ -62,6 +65,7 @@ func killCheckpoints(t *testing.T, pes string, firstRows int) {
 }
 
 func TestCheckpointFindsDamage(t *testing.T) {
+	t.Parallel()
 	name := t.TempDir() + "/grid"
 	run(t, checkpoint, "-write", name).ends(0)
 	file, err := os.OpenFile(name, os.O_WRONLY, 0)

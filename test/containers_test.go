@@ -12,6 +12,7 @@ import (
 )
 
 func TestContainerMismatchesAreReported(t *testing.T) {
+	t.Parallel()
 	for name, want := range map[string][]string{
 		"array-lengths": {`PE 0 +dist.NewArray\[int\]\(length 9, block 5\)`, `PE 1 .*length 10`},
 		"mailbox-types": {`PE 0 +dist.NewMailbox\(Mailbox\[\[\]uint8\]\)`, `PE 1 .*Mailbox\[string\]`},
@@ -24,18 +25,21 @@ func TestContainerMismatchesAreReported(t *testing.T) {
 }
 
 func TestStallReportExplainsSend(t *testing.T) {
+	t.Parallel()
 	j := command(t, "PGAS_STALL=50ms", subject, "-n", "2", "send-to-barrier").start()
 	j.awaitText(&j.stderr, "dist.Send")
 	matches(t, j.stderr.String(), `PE 1 +dist.Send\(until PE 0 calls Send, Put or Drain\) +containers\.go:\d+`)
 }
 
 func TestSlowHandlerIsNoStall(t *testing.T) {
+	t.Parallel()
 	long(t)
 	j := run(t, "PGAS_STALL=150ms", subject, "-n", "2", "slow-handler").ends(0)
 	testkit.Equal(t, "the report", j.stderr.String(), "")
 }
 
 func TestUnhandledItemsAreReported(t *testing.T) {
+	t.Parallel()
 	run(t, subject, "-n", "2", "lost-items").ends(0,
 		`warning: 2 item\(s\) were never handled, because PE 0 had freed`,
 		`warning: at least 2 item\(s\) that PE 1 sent to a Mailbox\[string\] were never handled`,
@@ -43,10 +47,12 @@ func TestUnhandledItemsAreReported(t *testing.T) {
 }
 
 func TestHostsRunContainers(t *testing.T) {
+	t.Parallel()
 	newCluster(t, 2).run("-n", "4", fabricSubject(t), "containers").prints(`^(1000 4950700 2\n){4}$`)
 }
 
 func TestTutorialsSecondProgram(t *testing.T) {
+	t.Parallel()
 	long(t)
 	text, err := os.ReadFile("../docs/tutorial.md")
 	testkit.Must(t, err)
@@ -64,11 +70,13 @@ func TestTutorialsSecondProgram(t *testing.T) {
 }
 
 func TestContainerBenchmarksRun(t *testing.T) {
+	t.Parallel()
 	long(t)
 	run(t, builtBench(t), "-quick", "-sweep", "containers", "-n", "3").prints(`^(\S+ [\d.]+\n)+$`, "wordcount/map")
 }
 
 func TestContainersHotCallsAreInlined(t *testing.T) {
+	t.Parallel()
 	long(t)
 	output, err := exec.Command("go", "build", "-tags=long", "-gcflags=-S", "-o", os.DevNull, "./hotdist").CombinedOutput()
 	testkit.Must(t, err)

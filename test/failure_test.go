@@ -30,6 +30,7 @@ var faults = []struct {
 }
 
 func TestOneFailureEndsAll(t *testing.T) {
+	t.Parallel()
 	long(t)
 	for _, f := range faults {
 		run(t, subject, f.subject).ends(f.status, f.report)
@@ -41,6 +42,7 @@ func TestOneFailureEndsAll(t *testing.T) {
 }
 
 func TestDeathBeforeAttaching(t *testing.T) {
+	t.Parallel()
 	for status, want := range map[int]int{0: 1, 5: 5} {
 		run(t, pgasrun, "-n", "3", "sh", "-c", fmt.Sprintf(`[ $PGAS_RANK = 1 ] && exit %d; exec "$0" hello`, status), subject).
 			ends(want, fmt.Sprint("PE 1 exited with status ", status))
@@ -48,11 +50,13 @@ func TestDeathBeforeAttaching(t *testing.T) {
 }
 
 func TestDeathBehindAWrapper(t *testing.T) {
+	t.Parallel()
 	run(t, pgasrun, "-n", "3", "sh", "-c", `"$0" kill; exec sleep 3600`, subject).ends(1, "PE 1 died")
 	run(t, pgasrun, "-n", "3", "sh", "-c", `"$0" global-exit7; true`, subject).ends(7, "PE 1 called Exit")
 }
 
 func TestMismatchesShowWhoCalledWhat(t *testing.T) {
+	t.Parallel()
 	long(t)
 	barrier, reduce := site(t, "barrier"), site(t, "reduce")
 	for name, want := range map[string][]string{
@@ -71,6 +75,7 @@ func TestMismatchesShowWhoCalledWhat(t *testing.T) {
 }
 
 func TestSubjectCanClaimManyCores(t *testing.T) {
+	t.Parallel()
 	run(t, testkit.ManyCores+"=1", "SHMEM_DEBUG=1", pgasrun, "-n", "10", subject, "hello").ends(0, `10 PEs \(\w+: false\)`)
 }
 
@@ -82,6 +87,7 @@ func stallTable(t *testing.T) []string {
 }
 
 func TestStallIsReportedOnceAndEndsNothing(t *testing.T) {
+	t.Parallel()
 	j := command(t, "PGAS_STALL=50ms", subject, "-n", "6", "stall")
 	release := j.input()
 	j.start().awaitText(&j.stderr, "PE 5")
@@ -96,6 +102,7 @@ func TestStallIsReportedOnceAndEndsNothing(t *testing.T) {
 }
 
 func TestReportOnRequest(t *testing.T) {
+	t.Parallel()
 	j := command(t, "PGAS_STALL=0", "SHMEM_VERSION=1", pgasrun, "-n", "6", subject, "stall")
 	release := j.input()
 	j.start().awaitText(&j.stderr, "goshmem") // by then it handles signals
@@ -110,10 +117,12 @@ func TestReportOnRequest(t *testing.T) {
 }
 
 func TestLostMessagesAreReported(t *testing.T) {
+	t.Parallel()
 	run(t, subject, "lost-message").ends(0, `^pgas: warning: PE 0 never received 2 message\(s\) from PE 1; the first has tag 5 and holds 2 of int32\n$`)
 }
 
 func TestSignalsToTheSupervisorLeaveNothing(t *testing.T) {
+	t.Parallel()
 	for sig, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143, syscall.SIGKILL: -1} {
 		for _, words := range [][]string{{subject, "busy"}, {pgasrun, "-n", "3", "sh", "-c", `"$0" busy; true`, subject}} {
 			j := command(t, words...).start()
@@ -133,6 +142,7 @@ var chaosRounds = flag.Int("chaos", 50, "rounds of TestChaos")
 // TestChaos kills any process, the supervisor too, during start-up or a loop of
 // allocations, barriers and locks.
 func TestChaos(t *testing.T) {
+	t.Parallel()
 	long(t)
 	needsProc(t)
 	random := rand.New(rand.NewPCG(1, 2))

@@ -8,6 +8,7 @@ import (
 )
 
 func TestFilesLeftOpenAreFinished(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	run(t, subject, "left-open", dir).ends(0,
 		`^pgas: warning: ".*/data" was never closed\npgas: warning: the replacement for ".*/draft" was never committed.*\n$`)
@@ -21,6 +22,7 @@ func TestFilesLeftOpenAreFinished(t *testing.T) {
 }
 
 func TestCloseHidesNoFailureAndWaitsForSlowPEs(t *testing.T) {
+	t.Parallel()
 	long(t)
 	const ownError = "^pgas: PE 1 failed: out of luck\n$"
 	cases := []struct {

@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -21,6 +20,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
@@ -35,6 +36,14 @@ func TestMain(m *testing.M) {
 	pgasrun, subject, ring, checkpoint = bin+"/pgasrun", bin+"/subject", bin+"/ring", bin+"/checkpoint"
 	m.Run()
 }
+
+// once runs each build once, however many tests need it at the same time.
+func once(key string, build func() error) error {
+	first, _ := builds.LoadOrStore(key, sync.OnceValue(build))
+	return first.(func() error)()
+}
+
+var builds sync.Map
 
 func buildTags(more string) string {
 	if !testkit.Tuned {
@@ -51,13 +60,25 @@ var build = sync.OnceValue(func() error {
 	return goBuild("", bin+"/", "../cmd/pgasrun", "./subject", "../examples/ring", "../examples/checkpoint")
 })
 
-// goBuild leaves out the commit's stamp, so that it can reuse what `go test` has compiled.
+// goBuild builds as the tests were built, with or without the race detector. It leaves
+// out the commit's stamp, so that it can reuse what `go test` has compiled.
 func goBuild(tag, target string, packages ...string) error {
-	args := append([]string{"build", "-buildvcs=false", buildTags(tag), "-o", target}, packages...)
-	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, output)
-	}
-	return nil
+	args := append([]string{"build", "-buildvcs=false", fmt.Sprint("-race=", mem.RaceEnabled), buildTags(tag), "-o", target}, packages...)
+	return once(strings.Join(args, " "), func() error {
+		if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		return nil
+	})
+}
+
+// writeProgram keeps other tests from forking meanwhile. A child would hold the file
+// open for writing, and nobody could run it.
+func writeProgram(t *testing.T, name string, contents []byte) {
+	t.Helper()
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	testkit.Must(t, os.WriteFile(name, contents, 0o755))
 }
 
 // builtBench returns the benchmark program, which takes long to compile and only long tests run.
@@ -115,7 +136,7 @@ func command(t *testing.T, words ...string) *job {
 	t.Helper()
 	testkit.Must(t, build())
 	j := &job{t: t, mark: "TEST_JOB=" + rand.Text(), temp: t.TempDir()}
-	env := append(os.Environ(), j.mark, "TMPDIR="+j.temp, "GOMAXPROCS=")
+	env := append(os.Environ(), j.mark, "TMPDIR="+j.temp, "GOMAXPROCS=", "GORACE=atexit_sleep_ms=0")
 	for ; strings.Contains(words[0], "="); words = words[1:] {
 		env = append(env, words[0])
 	}
@@ -150,6 +171,9 @@ func (j *job) wait() *job {
 	_ = j.Wait() // the status says it all
 	if !timer.Stop() {
 		j.t.Fatalf("%v hung, having said:\n%s", j.Args, &j.stderr)
+	}
+	if said := j.stderr.String(); strings.Contains(said, "WARNING: DATA RACE") { // the status may be a failure anyway
+		j.t.Fatalf("%v has a race:\n%s", j.Args, said)
 	}
 	j.status = j.ProcessState.ExitCode()
 	return j
@@ -229,12 +253,12 @@ func long(t *testing.T) {
 	}
 }
 
-// unsimulated exempts a test from PGAS_SIMULATE: one that has real hosts, times something,
-// or looks at a PE's environment.
+// unsimulated marks a test that PGAS_SIMULATE does not suit: one that has real hosts, times
+// something, or looks at a PE's environment. A simulated run skips it, and so does not repeat it.
 func unsimulated(t *testing.T) {
-	t.Setenv("PGAS_SIMULATE", "")
-	t.Setenv("PGAS_SEED", "")
-	testkit.Must(t, errors.Join(os.Unsetenv("PGAS_SIMULATE"), os.Unsetenv("PGAS_SEED"))) // Setenv restores them
+	if os.Getenv(config.SimulateVar) != "" {
+		t.Skip("not under " + config.SimulateVar)
+	}
 }
 
 // seedLine follows the report of any failure when PGAS_SIMULATE applies to all tests.

@@ -9,6 +9,7 @@ import (
 
 // The supervisor leaves the login's directory, which a relative TMPDIR starts from.
 func TestCopyUnderARelativeTempDir(t *testing.T) {
+	t.Parallel()
 	unsimulated(t)
 	testkit.Must(t, build())
 	home := t.TempDir()

@@ -69,6 +69,7 @@ func (c *cluster) kill(sig syscall.Signal, pids ...int) func() {
 }
 
 func TestHostsEndWhenAPEIsKilled(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	j := c.pgasrun(fabricSubject(t), "busy").start()
 	j.awaitText(&j.stdout, "running")
@@ -76,6 +77,7 @@ func TestHostsEndWhenAPEIsKilled(t *testing.T) {
 }
 
 func TestHostsKeepEveryStatus(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	c, subject := newCluster(t, 2), fabricSubject(t)
 	for _, f := range faults {
@@ -92,6 +94,7 @@ func TestHostsKeepEveryStatus(t *testing.T) {
 }
 
 func TestHostsEndWhenOneIsLost(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	if !testkit.Tuned {
 		t.Skip("on the portable path, only PEs that use goshmem die with their supervisor")
@@ -104,6 +107,7 @@ func TestHostsEndWhenOneIsLost(t *testing.T) {
 }
 
 func TestHostsEndWithPgasrun(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	for _, settings := range [][]string{nil, {c.privateTemp(), "-copy"}} {
 		j := c.startSleepers(settings...)
@@ -118,6 +122,7 @@ func TestHostsEndWithPgasrun(t *testing.T) {
 
 // The stand-in for ssh is not affected by a cut, like a login over a management network.
 func TestHostsEndWhenOnlyTheDataLinkIsCut(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	c, subject := newCluster(t, 2), fabricSubject(t)
 	for name, says := range map[string]string{"busy": "running", "listen": "ready"} {
@@ -145,6 +150,7 @@ func (c *cluster) refuses(cases ...refusal) {
 }
 
 func TestHostsThatCannotStartGetOneLine(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	testkit.Must(t, build())
 	onHost2 := func(code string) string { return c.sshThat(`[ $(hostname) = host1 ] || { ` + code + `; }`) }
@@ -168,6 +174,7 @@ func TestHostsThatCannotStartGetOneLine(t *testing.T) {
 }
 
 func TestHostsWithoutAFabricGetOneLine(t *testing.T) {
+	t.Parallel()
 	c, subject := newCluster(t, 2), fabricSubject(t)
 	c.refuses(
 		refusal{1, `/no/libfabric.so.*PGAS_LIBFABRIC.*\(on host.\)`, []string{"PGAS_LIBFABRIC=/no/libfabric.so", "-n", "4", subject, "hello"}},
@@ -176,6 +183,7 @@ func TestHostsWithoutAFabricGetOneLine(t *testing.T) {
 }
 
 func TestHostsRefuseAFileThatTheyDoNotShare(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	c, program := newCluster(t, 2), withFabric(t, "examples/checkpoint")
 	c.run(program, "-write", c.Local+"/grid").ends(1, `^pgas: PE . failed: .*grid.*share.*\n$`)
@@ -188,6 +196,7 @@ var hostKills = flag.Int("host-kills", 3, "rounds of TestHostsChaos")
 // TestHostsChaos kills any process of a job: pgasrun, a login's shell, a supervisor or a PE.
 // Every other round does so during start-up.
 func TestHostsChaos(t *testing.T) {
+	t.Parallel()
 	c, subject, random := newCluster(t, 3), fabricSubject(t), rand.New(rand.NewPCG(3, 4))
 	for round := range *hostKills {
 		words := []string{c.privateTemp(), "-n", fmt.Sprint(2 + random.IntN(3)), subject, "busy"}

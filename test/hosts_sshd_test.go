@@ -65,6 +65,7 @@ func (c *sshCluster) finish(j *job) *job {
 }
 
 func TestHostsThroughARealSSHD(t *testing.T) {
+	t.Parallel()
 	c, subject := newSSHCluster(t), fabricSubject(t)
 	busy := func(options ...string) *job {
 		j := c.start("user", slices.Concat(options, []string{"-host", "host2,host3", subject, "busy"})...)

@@ -78,24 +78,18 @@ func (c *cluster) privateTemp() string { return c.sshThat("export TMPDIR=" + c.L
 
 func script(t *testing.T, code string) string {
 	name := t.TempDir() + "/script"
-	testkit.Must(t, os.WriteFile(name, []byte("#!/bin/sh\n"+code+"\n"), 0o755))
+	writeProgram(t, name, []byte("#!/bin/sh\n"+code+"\n"))
 	return name
 }
-
-var builtWithFabric = map[string]bool{}
 
 // withFabric returns one of the project's programs, built for several hosts.
 func withFabric(t *testing.T, pkg string) string {
 	t.Helper()
 	program := bin + "/fabric/" + filepath.Base(pkg)
-	if builtWithFabric[pkg] {
-		return program
-	}
 	if exec.Command("cc", "-E", "-include", "rdma/fabric.h", "-x", "c", os.DevNull).Run() != nil {
 		t.Skip("needs a C compiler and libfabric's headers")
 	}
 	testkit.Must(t, goBuild("libfabric", program, "../"+pkg))
-	builtWithFabric[pkg] = true
 	return program
 }
 
@@ -106,6 +100,7 @@ func sortedLines(o *output) []string {
 }
 
 func TestHostsGetTheirPEs(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	where := []string{"sh", "-c", "echo $PGAS_RANK $(hostname)"}
 	j := c.run(append([]string{"-n", "3"}, where...)...).ends(0, "^$")
@@ -119,11 +114,13 @@ func TestHostsGetTheirPEs(t *testing.T) {
 
 // This needs no test hosts, no ssh and no libfabric.
 func TestHostsMayBeOnlyThisOne(t *testing.T) {
+	t.Parallel()
 	run(t, "PGAS_SSH=", pgasrun, "-host", "localhost:3", "-profile", subject, "hello").prints("PE 2 of 3: sum 3").ends(0, `\n +2 .* ms`)
 	run(t, "PGAS_SSH=", pgasrun, "-host", "localhost:3", "-copy", subject, "kill").ends(137, `PE 1 was killed by SIGKILL \(on localhost\)\n$`)
 }
 
 func TestHostsOptionsAreChecked(t *testing.T) {
+	t.Parallel()
 	file := t.TempDir() + "/hosts"
 	testkit.Must(t, os.WriteFile(file, []byte("a\nb slots=many\n"), 0o666))
 	for want, words := range map[string][]string{
@@ -145,6 +142,7 @@ func TestHostsOptionsAreChecked(t *testing.T) {
 }
 
 func TestHostsGetTextAsText(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	const odd = "a 'b' \"c\" $d `e` ; * \\ !\n\xff"
 	dir := t.TempDir() + "/it's $here"
@@ -162,6 +160,7 @@ func TestHostsGetTextAsText(t *testing.T) {
 
 // Each job has a new secret, so it can be in nothing that two jobs have in common.
 func TestHostsShowNoSecret(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	ticket := regexp.MustCompile(`PGAS_TICKET=((\d{1,10}|true|false) ){7}""`) // ranks, descriptors and inodes
 	visible := func() (all []string) {
@@ -182,6 +181,7 @@ func TestHostsShowNoSecret(t *testing.T) {
 }
 
 func TestHostsRelayInputAndWholeLines(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	input := make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(input)
@@ -206,6 +206,7 @@ func TestHostsRelayInputAndWholeLines(t *testing.T) {
 
 // A reader that takes nothing must hold up neither the heartbeats nor the end of the job.
 func TestHostsOutlastAStuckReader(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	r, w, err := os.Pipe()
 	testkit.Must(t, err)
@@ -221,6 +222,7 @@ func TestHostsOutlastAStuckReader(t *testing.T) {
 }
 
 func TestHostsGetACopy(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	// Each host has its own Local, so none sees these.
 	testkit.Must(t, build())
@@ -233,6 +235,7 @@ func TestHostsGetACopy(t *testing.T) {
 }
 
 func TestHostsGetSignals(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	j := c.pgasrun("-grace", "1m", "sh", "-c", `trap 'echo saved $PGAS_RANK; kill $!; exit $PGAS_RANK' INT; sleep 3600 & echo ready $PGAS_RANK; wait`).start()
 	j.awaitText(&j.stdout, "ready 0")
@@ -249,6 +252,7 @@ func TestHostsGetSignals(t *testing.T) {
 }
 
 func TestHostsShareTheProgramsGrace(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	c := newCluster(t, 2)
 	for _, last := range []syscall.Signal{syscall.SIGUSR2, 0} {
@@ -269,6 +273,7 @@ func TestHostsShareTheProgramsGrace(t *testing.T) {
 
 // A PE that has exited in the grace period must not count as a lost one.
 func TestHostsLetOnePESaveAlone(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	c := newCluster(t, 2)
 	j := c.pgasrun("PGAS_HOST_TIMEOUT=1s", "-grace", "1m", fabricSubject(t), "slow-checkpoint").start()
@@ -279,6 +284,7 @@ func TestHostsLetOnePESaveAlone(t *testing.T) {
 }
 
 func TestHostsReportStalls(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	c := newCluster(t, 3)
 	j := c.pgasrun("-n", "6", fabricSubject(t), "-stall", "1s", "stall")
@@ -289,12 +295,14 @@ func TestHostsReportStalls(t *testing.T) {
 }
 
 func TestHostsReportMismatches(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	c.run(fabricSubject(t), "barrier-reduce").ends(1, `^pgas: PE . found mismatched collectives.* \(on host.\)\n`,
 		`PE 0 +Barrier`+site(t, "barrier"), `PE 1 +collective.Reduce\[int\]\(length 1\)`+site(t, "reduce"))
 }
 
 func TestHostsMakeOneProfileAndTrace(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	name := c.Local + "/trace.json"
 	c.run("PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", "-profile", fabricSubject(t), "one-computes").ends(0, `waited most for PE 1\.`, `all PEs\n +Barrier +blocking\.go:\d+ +2 `)
@@ -313,6 +321,7 @@ func TestHostsMakeOneProfileAndTrace(t *testing.T) {
 }
 
 func TestHostsRunEveryExample(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	hosts, grid := newCluster(t, 8).Hosts, t.TempDir()+"/grid"
 	arguments := map[string]string{

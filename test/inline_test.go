@@ -25,6 +25,7 @@ var mustInline = map[string][]string{
 var coldCall = regexp.MustCompile(`^runtime\.|Unusable|badPE|badIndex|Remote|remotely|\.notifySlow\(`)
 
 func TestHotCallsAreInlined(t *testing.T) {
+	t.Parallel()
 	long(t)
 	output, err := exec.Command("go", "build", "-tags=long", "-gcflags=-S -m", "./hot", "../pgas", "../internal/team", "../internal/groupsync").CombinedOutput()
 	testkit.Must(t, err)

@@ -38,6 +38,7 @@ func loopbackOnly(t *testing.T) []string {
 }
 
 func TestMPILaunchers(t *testing.T) {
+	t.Parallel()
 	long(t)
 	unsimulated(t)
 	for name := range mpiOptions {
@@ -86,11 +87,13 @@ func TestChildWithACopyOfTheEnvironmentIsAJobOfItsOwn(t *testing.T) {
 
 // Open MPI passes on the outer launcher's PMI_FD, but not the socket.
 func TestNestedLaunchers(t *testing.T) {
+	t.Parallel()
 	words := slices.Concat(loopbackOnly(t), mpi(t, "mpiexec.hydra"), []string{"-n", "1"}, mpi(t, "mpirun.openmpi"), []string{"-n", "2", subject, "hello"})
 	command(t, words...).start().waitForAll().prints("PE 0 of 2: sum 1", "PE 1 of 2: sum 1")
 }
 
 func TestLeftoverVariablesAreNoLaunch(t *testing.T) {
+	t.Parallel()
 	for _, step := range []string{"4294967290", "4294967291", "4294967292"} { // interactive, batch, extern
 		run(t, "SLURM_STEP_ID="+step, "SLURM_STEP_NUM_TASKS=1", "SLURM_STEP_NUM_NODES=1", "SLURM_PROCID=0", subject, "hello").
 			prints("PE 2 of 3").ends(0, "^$")
@@ -112,6 +115,7 @@ func TestLeftoverVariablesAreNoLaunch(t *testing.T) {
 }
 
 func TestOneTaskStepWarnsThatItOverridesPEs(t *testing.T) {
+	t.Parallel()
 	srun(t, 0, 0, 1, "hello").start().finish().prints("^PE 0 of 1").ends(0, `^pgas: .*asks for 3 PEs.*srun -n 3.*\n$`)
 	srun(t, 0, 0, 1, "-n", "1", "hello").start().finish().prints("^PE 0 of 1").ends(0, "^$")
 }
@@ -125,6 +129,7 @@ func srun(t *testing.T, step, rank, size int, args ...string) *job {
 }
 
 func TestSlurmStepsSideBySide(t *testing.T) {
+	t.Parallel()
 	var tasks []*job
 	for rank := 2; rank >= 0; rank-- { // PE 0 comes last
 		tasks = append(tasks, srun(t, 0, rank, 3, "hello").start(), srun(t, 1, rank, 3, "hello").start())
@@ -137,6 +142,7 @@ func TestSlurmStepsSideBySide(t *testing.T) {
 
 // Slurm may leave survivors running, so they must end by themselves.
 func TestSlurmTasksFailTogether(t *testing.T) {
+	t.Parallel()
 	for step, c := range []struct {
 		subject, report string
 		status          int
@@ -149,6 +155,7 @@ func TestSlurmTasksFailTogether(t *testing.T) {
 }
 
 func TestMissingTaskIsNamed(t *testing.T) {
+	t.Parallel()
 	first := srun(t, 0, 0, 2, "hello")
 	first.Env = append(first.Env, "PGAS_STALL=20ms")
 	first.start().awaitText(&first.stderr, "still waiting for PE 1 to call Init")
@@ -157,6 +164,7 @@ func TestMissingTaskIsNamed(t *testing.T) {
 }
 
 func TestNeverNJobsOfOne(t *testing.T) {
+	t.Parallel()
 	for want, env := range map[string][]string{
 		"spans machines.*2 nodes.*--mpi=pmi2": {"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0", "SLURM_STEP_NUM_NODES=2"},
 		"spans machines.*2 of.*pgasrun -host": {"OMPI_COMM_WORLD_SIZE=4", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_LOCAL_SIZE=2"},

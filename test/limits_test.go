@@ -20,10 +20,12 @@ func withTmpfs(t *testing.T, size, dir, script string, args ...string) *job {
 }
 
 func TestSmallDevShm(t *testing.T) {
+	t.Parallel()
 	withTmpfs(t, "64m", "/dev/shm", `"$1" -n 2 fill`, subject).prints(`^(filled 134217728\n){2}$`)
 }
 
 func TestUlimits(t *testing.T) {
+	t.Parallel()
 	long(t)
 	needsProc(t)
 	limited := func(limit string, args ...string) *job {
@@ -62,6 +64,7 @@ func inCgroup(t *testing.T, limit cgroupLimit, args ...string) *job {
 }
 
 func TestCgroupLimit(t *testing.T) {
+	t.Parallel()
 	if swap, _ := os.ReadFile("/proc/swaps"); strings.Count(string(swap), "\n") > 1 {
 		t.Skip("needs a machine with no swap")
 	}

@@ -34,6 +34,7 @@ func readTrace(t *testing.T, name string) (tr trace) {
 }
 
 func TestTraceIsOnOneClock(t *testing.T) {
+	t.Parallel()
 	name := t.TempDir() + `/a "trace".json`
 	run(t, "PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", subject, "one-computes").ends(0, "^$")
 	var starts, ends [3]float64
@@ -51,25 +52,26 @@ func TestTraceIsOnOneClock(t *testing.T) {
 }
 
 func TestTraceIsBoundedAndSurvivesFailure(t *testing.T) {
+	t.Parallel()
 	long(t)
-	t.Setenv("PGAS_TRACE_MIN", "0")
 	name := t.TempDir() + "/trace.json"
-	run(t, "PGAS_TRACE="+name, subject, "-n", "1", "many-events").ends(0, `\d+ earlier ones were dropped`)
+	run(t, "PGAS_TRACE_MIN=0", "PGAS_TRACE="+name, subject, "-n", "1", "many-events").ends(0, `\d+ earlier ones were dropped`)
 	tr := readTrace(t, name)
 	testkit.Equal(t, "kept and dropped", []int{len(tr.TraceEvents), tr.OtherData.Dropped}, []int{1 + 65535, 70001 - 65535})
 
-	run(t, "PGAS_TRACE="+name, subject, "kill").ends(137)
+	run(t, "PGAS_TRACE_MIN=0", "PGAS_TRACE="+name, subject, "kill").ends(137)
 	seen := map[int]bool{}
 	for _, e := range readTrace(t, name).TraceEvents {
 		seen[e.Pid-1] = seen[e.Pid-1] || e.Name == "Lock" && !e.Args.Unfinished
 	}
 	testkit.Equal(t, "PEs that took the lock", seen, map[int]bool{0: false, 1: true, 2: false})
 
-	run(t, "PGAS_TRACE="+name, subject, "size").ends(0) // with no supervisor
+	run(t, "PGAS_TRACE_MIN=0", "PGAS_TRACE="+name, subject, "size").ends(0) // with no supervisor
 	testkit.Equal(t, "events", len(readTrace(t, name).TraceEvents), 2)
 }
 
 func TestProfile(t *testing.T) {
+	t.Parallel()
 	run(t, pgasrun, "-n", "3", "-profile", subject, "one-computes").
 		ends(0, `PE +computing +waiting`, `waited most for PE 1\.`, `all PEs\n +Barrier +blocking\.go:\d+ +3 `)
 
@@ -83,6 +85,7 @@ func TestProfile(t *testing.T) {
 }
 
 func TestTrafficTag(t *testing.T) {
+	t.Parallel()
 	long(t)
 	counting := t.TempDir() + "/subject"
 	testkit.Must(t, goBuild("pgastraffic", counting, "./subject"))

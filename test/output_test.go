@@ -16,6 +16,7 @@ import (
 )
 
 func TestLinesNeverMix(t *testing.T) {
+	t.Parallel()
 	for _, script := range []string{`exec "$0" -n 4 long-lines`, `exec "$0" -n 4 long-lines 2>&1`} {
 		j := run(t, "sh", "-c", script, subject).ends(0)
 		lines := strings.Fields(j.stdout.String() + j.stderr.String())
@@ -28,6 +29,7 @@ func TestLinesNeverMix(t *testing.T) {
 }
 
 func TestPromptShowsAndRankZeroReads(t *testing.T) {
+	t.Parallel()
 	j := command(t, subject, "prompt")
 	answer := j.input()
 	j.start().awaitText(&j.stdout, "name? ")
@@ -36,6 +38,7 @@ func TestPromptShowsAndRankZeroReads(t *testing.T) {
 }
 
 func TestClosedOutputEndsTheJobQuietly(t *testing.T) {
+	t.Parallel()
 	run(t, "sh", "-c", `"$0" endless | head -n 1`, subject).prints(`^PE \d\n$`).ends(0, "^$")
 	if _, err := os.Stat("/dev/full"); err == nil {
 		run(t, "sh", "-c", `"$0" hello >/dev/full`, subject).ends(1, "cannot write the job's output")
@@ -43,6 +46,7 @@ func TestClosedOutputEndsTheJobQuietly(t *testing.T) {
 }
 
 func TestOpenLineLosesNoOtherLine(t *testing.T) {
+	t.Parallel()
 	log := run(t, subject, "-n", "2", "redraw").ends(0).stdout.String()
 	testkit.Equal(t, "lines", strings.Count("\n"+log, "\n"+strings.Repeat("x", 999)), 5000) // either PE may be first
 }
@@ -111,6 +115,7 @@ func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
 }
 
 func TestOutputMayTurnNonBlocking(t *testing.T) {
+	t.Parallel()
 	r, w, filled := fullPipe(t)
 	j := command(t, pgasrun, "sh", "-c", `echo ready >&2; read _; head -c 1000000 /dev/zero`)
 	j.Stdout = w
@@ -125,6 +130,7 @@ func TestOutputMayTurnNonBlocking(t *testing.T) {
 }
 
 func TestGrandchildDoesNotHoldUpTheEnd(t *testing.T) {
+	t.Parallel()
 	r, w, err := os.Pipe()
 	testkit.Must(t, err)
 	j := command(t, subject, "-n", "1", "grandchild")
@@ -134,6 +140,7 @@ func TestGrandchildDoesNotHoldUpTheEnd(t *testing.T) {
 }
 
 func TestAPEsChildIsNoPE(t *testing.T) {
+	t.Parallel()
 	unsimulated(t)
 	needsProc(t)
 	run(t, subject, "child").prints(`^(a job of 1\n){3}$`)

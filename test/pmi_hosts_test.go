@@ -90,11 +90,13 @@ func (j *job) failsOnce(report string) {
 }
 
 func TestPMIHostsNeedTheBuildTag(t *testing.T) {
+	t.Parallel()
 	c := newHydra(t, 2)
 	c.launch("-n", "4", subject, "hello").start().waitForAll().failsOnce("the job spans machines.*PE 1 on host2.*-tags libfabric")
 }
 
 func TestPMIHostsRunEveryKindOfOperationAndInitAgain(t *testing.T) {
+	t.Parallel()
 	eachPMILauncher(t, func(_ *testing.T, c *pmiCluster) {
 		c.subjects(5, "rounds").prints(`^(all rounds verified\n){5}$`).ends(0, "^$")
 		c.subjects(2, "child").prints(`^((a job of 1|PGAS_LIBFABRIC=.*)\n){2,4}$`)
@@ -105,6 +107,7 @@ func TestPMIHostsRunEveryKindOfOperationAndInitAgain(t *testing.T) {
 }
 
 func TestPMIHostsFailWithOneReport(t *testing.T) {
+	t.Parallel()
 	check := func(c *pmiCluster, pes int) {
 		c.subjects(pes, "error").ends(1).failsOnce("PE 1 failed: out of luck")
 		c.subjects(pes, "global-exit7").ends(7).failsOnce("PE 1 called Exit")
@@ -124,6 +127,7 @@ func TestPMIHostsFailWithOneReport(t *testing.T) {
 }
 
 func TestPMIHostsEndWhenAnyPEIsKilled(t *testing.T) {
+	t.Parallel()
 	check := func(t *testing.T, c *pmiCluster, pes int) {
 		for rank := range pes {
 			j, host := c.startBusy(pes), c.Names[rank%len(c.Names)]
@@ -145,6 +149,7 @@ func TestPMIHostsEndWhenAnyPEIsKilled(t *testing.T) {
 }
 
 func TestPMIHostsEndWhenOneIsSilent(t *testing.T) {
+	t.Parallel()
 	eachPMILauncher(t, func(_ *testing.T, c *pmiCluster) {
 		for rank, host := range c.Names {
 			j := c.startBusy(2, "PGAS_HOST_TIMEOUT=2s")
@@ -160,6 +165,7 @@ func TestPMIHostsEndWhenOneIsSilent(t *testing.T) {
 }
 
 func TestPMIHostsReportOnTheWholeJob(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	c := newHydra(t, 3)
 	j := c.launch("-n", "6", c.subject, "-stall", "1s", "stall")
@@ -182,6 +188,7 @@ func TestPMIHostsReportOnTheWholeJob(t *testing.T) {
 }
 
 func TestPMIHostsRefuseOtherLaunchers(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	c := newSlurm(t)
 	for _, plugin := range []string{"none", "pmix"} {
@@ -193,6 +200,7 @@ func TestPMIHostsRefuseOtherLaunchers(t *testing.T) {
 
 // The transport's own tests send well-formed frames with another secret.
 func TestPMIHostsIgnoreStrangers(t *testing.T) {
+	t.Parallel()
 	slow(t)
 	c := newHydra(t, 3)
 	c.launcher[len(c.launcher)-1] = "host1,host2"

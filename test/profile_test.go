@@ -9,8 +9,6 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
-// Most subjects here sleep, so the tests run side by side.
-
 const namesPE1 = `waited most for PE 1\. It caused \d+%`
 
 func profile(t *testing.T, pes string, words ...string) *job {
@@ -67,8 +65,8 @@ func TestHostsProfileFollowsPuts(t *testing.T) {
 }
 
 func TestProfileNamesNobodyWithoutEvidence(t *testing.T) {
-	long(t)
 	t.Parallel()
+	long(t)
 	profile(t, "3", subject, "slow-store").ends(0, `cannot tell which PE.* \d\d+% of the waiting has no known cause`)
 	profile(t, "3", subject, "slow-in-turn").ends(0, `No one PE held the others up\.`)
 }

@@ -14,6 +14,7 @@ import (
 )
 
 func TestRing(t *testing.T) {
+	t.Parallel()
 	for _, n := range []int{1, 2, 4, 64} {
 		want := []string{fmt.Sprintf("PE 0 sends 10 to PE %d (ring of %d)", 1%n, n)}
 		for count := 9; count >= 0; count-- {
@@ -31,8 +32,9 @@ func TestRing(t *testing.T) {
 }
 
 func TestRefusalsAreOneLine(t *testing.T) {
+	t.Parallel()
 	script := t.TempDir() + "/script"
-	testkit.Must(t, os.WriteFile(script, []byte("#!/no/such/shell\n"), 0o755))
+	writeProgram(t, script, []byte("#!/no/such/shell\n"))
 	for _, c := range []struct {
 		status  int
 		want    string
@@ -60,6 +62,7 @@ func TestRefusalsAreOneLine(t *testing.T) {
 }
 
 func TestPEsGetArgumentsDirectoryAndCores(t *testing.T) {
+	t.Parallel()
 	unsimulated(t)
 	dir, _ := os.Getwd()
 	run(t, subject, "-n", "2", "hello", "a b", "$x").prints(fmt.Sprintf(`PE 1 of 2: sum 1, procs %d, .*args \["a b" "\$x"\], in %s\n`,
@@ -71,6 +74,7 @@ func TestPEsGetArgumentsDirectoryAndCores(t *testing.T) {
 }
 
 func TestPgasrunOptions(t *testing.T) {
+	t.Parallel()
 	unsimulated(t)
 	run(t, pgasrun, "-version").prints(`goshmem \d+\.\d+\.\d+`)
 	run(t, pgasrun, "-help").prints("-timeout", "SHMEM_SYMMETRIC_SIZE", "PGAS_STALL")
@@ -86,6 +90,7 @@ func TestPgasrunOptions(t *testing.T) {
 }
 
 func TestWrappers(t *testing.T) {
+	t.Parallel()
 	long(t)
 	run(t, pgasrun, "-n", "2", "go", "run", buildTags(""), "./subject", "hello").prints("PE 1 of 2: sum 1")
 	run(t, pgasrun, "-n", "2", "sh", "-c", `"$0" hello; echo after`, subject).prints("PE 1 of 2: sum 1", "after")
@@ -93,6 +98,7 @@ func TestWrappers(t *testing.T) {
 }
 
 func TestWrappersMayUseLowDescriptors(t *testing.T) {
+	t.Parallel()
 	const takeAll = `exec 3>&1 4>&1 5>&1 6<&0 7>&- 8>&- 9>&1; "$0" hello`
 	run(t, pgasrun, "-n", "2", "sh", "-c", takeAll, subject).prints("PE 1 of 2: sum 1")
 	run(t, "sh", "-c", `ulimit -n 48; exec "$@"`, "sh", pgasrun, "-n", "2", "sh", "-c", takeAll, subject).prints("PE 1 of 2: sum 1")
@@ -105,12 +111,13 @@ func TestWrappersMayUseLowDescriptors(t *testing.T) {
 }
 
 func TestPEsRunTheImageThatIsRunning(t *testing.T) {
+	t.Parallel()
 	testkit.Must(t, build())
 	image, err := os.ReadFile(subject)
 	testkit.Must(t, err)
 	path := t.TempDir() + "/prog"
-	testkit.Must(t, os.WriteFile(path, image, 0o755))
-	testkit.Must(t, os.WriteFile(path+".new", []byte("#!/bin/sh\necho rebuilt\n"), 0o755))
+	writeProgram(t, path, image)
+	writeProgram(t, path+".new", []byte("#!/bin/sh\necho rebuilt\n"))
 
 	j := command(t, path, "-pause", "-n", "2", "name")
 	resume := j.input()
@@ -126,11 +133,13 @@ func TestPEsRunTheImageThatIsRunning(t *testing.T) {
 }
 
 func TestInitAfterFinalize(t *testing.T) {
+	t.Parallel()
 	run(t, pgasrun, "-n", "3", subject, "again").prints(`^(fresh 0 sum 3 .*more often than Init .*freed.*\n){3}$`)
 	run(t, subject, "again").prints("fresh 0 sum 1")
 }
 
 func TestConcurrentJobsAreIsolated(t *testing.T) {
+	t.Parallel()
 	long(t)
 	var jobs []*job
 	for n := range 6 {
@@ -142,6 +151,7 @@ func TestConcurrentJobsAreIsolated(t *testing.T) {
 }
 
 func TestBench(t *testing.T) {
+	t.Parallel()
 	long(t)
 	unsimulated(t)
 	bench := builtBench(t)

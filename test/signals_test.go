@@ -32,6 +32,7 @@ func (j *job) bothGet(sig syscall.Signal) *job {
 }
 
 func TestUserSignalsReachThePEs(t *testing.T) {
+	t.Parallel()
 	for _, j := range []*job{
 		command(t, subject, "-n", "2", "listen"),
 		command(t, pgasrun, "-n", "2", "sh", "-c", `"$0" listen && true`, subject),
@@ -42,6 +43,7 @@ func TestUserSignalsReachThePEs(t *testing.T) {
 }
 
 func TestUserSignalWaitsForAPEToJoin(t *testing.T) {
+	t.Parallel()
 	j := command(t, pgasrun, "sh", "-c", `echo wrapper; read _; exec "$0" listen`, subject)
 	resume := j.input()
 	j.start().awaitText(&j.stdout, "wrapper")
@@ -52,6 +54,7 @@ func TestUserSignalWaitsForAPEToJoin(t *testing.T) {
 }
 
 func TestGrace(t *testing.T) {
+	t.Parallel()
 	long(t)
 	for _, j := range []*job{
 		command(t, subject, "-n", "2", "-grace", "30ms", "listen"),
@@ -66,6 +69,7 @@ func TestGrace(t *testing.T) {
 
 // A scheduler signals every process, which kills the wrappers.
 func TestGraceOutlivesWrappers(t *testing.T) {
+	t.Parallel()
 	j := listening(command(t, pgasrun, "-n", "2", "-grace", "1h", "sh", "-c", `"$0" listen; true`, subject))
 	testkit.Must(t, syscall.Kill(-j.Process.Pid, syscall.SIGTERM))
 	j.bothGet(syscall.SIGTERM)
@@ -74,6 +78,7 @@ func TestGraceOutlivesWrappers(t *testing.T) {
 }
 
 func TestSecondSignalEndsTheGrace(t *testing.T) {
+	t.Parallel()
 	j := listening(command(t, subject, "-n", "2", "-grace", "1h", "listen")).send(syscall.SIGTERM).bothGet(syscall.SIGTERM)
 	j.eventually("a signal counts as the second", func() bool {
 		_ = j.Process.Signal(syscall.SIGTERM)
@@ -83,6 +88,7 @@ func TestSecondSignalEndsTheGrace(t *testing.T) {
 }
 
 func TestStallOption(t *testing.T) {
+	t.Parallel()
 	quiet := command(t, pgasrun, "-n", "6", "sh", "-c", `unset PGAS_STALL; exec "$0" -stall 0 stall`, subject)
 	quiet.Env = append(quiet.Env, "PGAS_STALL=50ms") // the supervisor's own figure, to which it must not hold
 	jobs := []*job{

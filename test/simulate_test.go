@@ -6,6 +6,7 @@ import (
 )
 
 func TestSimulatedJobsReportAsOne(t *testing.T) {
+	t.Parallel()
 	simulated := func(args ...string) *job {
 		return run(t, append([]string{"PGAS_SIMULATE=", "PGAS_SEED=77", pgasrun, "-simulate", "2"}, args...)...)
 	}
@@ -19,6 +20,7 @@ func TestSimulatedJobsReportAsOne(t *testing.T) {
 }
 
 func TestSimulatedJobsReportStalls(t *testing.T) {
+	t.Parallel()
 	j := command(t, "PGAS_SIMULATE=3", "PGAS_STALL=300ms", subject, "-n", "6", "stall")
 	release := j.input()
 	j.start().awaitText(&j.stderr, "PE 5")
@@ -27,6 +29,7 @@ func TestSimulatedJobsReportStalls(t *testing.T) {
 }
 
 func TestBadSimulationSettings(t *testing.T) {
+	t.Parallel()
 	run(t, "PGAS_SIMULATE=two", subject, "hello").ends(1, `PGAS_SIMULATE="two" is not a number of nodes`)
 	run(t, "PGAS_SEED=-1", subject, "hello").ends(1, `PGAS_SEED="-1" is not a seed`)
 	run(t, pgasrun, "-simulate", "-2", subject, "hello").ends(2, "not a number of nodes")

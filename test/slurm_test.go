@@ -23,6 +23,7 @@ func slurm(t *testing.T, words ...string) *job {
 }
 
 func TestRealSlurmSteps(t *testing.T) {
+	t.Parallel()
 	needsSlurm(t)
 	for _, plugin := range []string{"none", "pmi2", "pmix"} {
 		t.Run(plugin, func(t *testing.T) {
@@ -43,11 +44,13 @@ func TestRealSlurmSteps(t *testing.T) {
 }
 
 func TestRealSlurmRefusesTwoNodes(t *testing.T) {
+	t.Parallel()
 	needsSlurm(t)
 	slurm(t, "srun", "-N2", "-n2", subject, "hello").ends(1, "spans machines.*2 nodes")
 }
 
 func TestRealSlurmShellsAreNoLaunch(t *testing.T) {
+	t.Parallel()
 	needsSlurm(t)
 	for _, plugin := range []string{"none", "pmi2", "pmix"} {
 		shell := command(t, "SHELL=/bin/sh", "SLURM_MPI_TYPE="+plugin, "salloc", "-N1", "-n2")
@@ -63,6 +66,7 @@ func TestRealSlurmShellsAreNoLaunch(t *testing.T) {
 }
 
 func TestRealSlurmNestedLaunchers(t *testing.T) {
+	t.Parallel()
 	needsSlurm(t)
 	srun := []string{"srun", "-N1", "--overlap", "--mpi=none"}
 	for _, pair := range [][2][]string{

@@ -73,6 +73,7 @@ var mayBeUnsafe = []string{
 func isInternal(pkg string) bool { return strings.Contains("/"+pkg, "/internal/") }
 
 func TestImports(t *testing.T) {
+	t.Parallel()
 	var usesUnsafe []string
 	for name := range sources {
 		pkg := path.Dir(name)
@@ -111,6 +112,7 @@ func TestImports(t *testing.T) {
 }
 
 func TestProgramsInTheDocsRun(t *testing.T) {
+	t.Parallel()
 	long(t)
 	for page, want := range map[string]string{"README.md": "PE 0 got 103", "docs/tutorial.md": "sum 4950"} {
 		text, err := os.ReadFile("../" + page)
@@ -126,6 +128,7 @@ func TestProgramsInTheDocsRun(t *testing.T) {
 }
 
 func TestDocsListEverySetting(t *testing.T) {
+	t.Parallel()
 	text, err := os.ReadFile("../docs/running.md")
 	testkit.Must(t, err)
 	testkit.Contains(t, string(text), regexp.MustCompile(`(?m)\b[A-Z]+_[A-Z_]+\b`).FindAllString(config.Help, -1)...)

@@ -29,6 +29,7 @@ func (j *job) terminal() *os.File {
 }
 
 func TestInterruptReachesEachPEOnce(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		typed   bool
 		wrapper string
