@@ -14,7 +14,6 @@ import (
 	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/park"
-	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas/internal/p2p"
 )
@@ -117,7 +116,7 @@ func (pe *PE) Finalize() error {
 	entered := pe.enterFinalize()
 	if !entered {
 		process.teams.AbandonResources()
-		shm.Say(fmt.Sprintf("warning: PE %d skipped Finalize, which cannot wait for the others during a panic", pe.Rank()))
+		diag.Say(fmt.Sprintf("warning: PE %d skipped Finalize, which cannot wait for the others during a panic", pe.Rank()))
 		return nil // a caller that exits on an error would hide its panic
 	}
 	pe.inits--

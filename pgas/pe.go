@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/heap"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
-	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/internal/team"
 )
 
@@ -84,7 +84,7 @@ func (pe *PE) Exit(code int) {
 		panic(fmt.Sprintf("pgas: Exit(%d): a status is from 0 to 255", code))
 	}
 	for _, file := range process.teams.AbandonResources() {
-		shm.Say(fmt.Sprintf("warning: %v was not closed or committed before Exit, so writes to it may be lost", file))
+		diag.Say(fmt.Sprintf("warning: %v was not closed or committed before Exit, so writes to it may be lost", file))
 	}
 	report := ""
 	if code != 0 {

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"slices"
@@ -120,10 +121,11 @@ func TestOneTaskStepWarnsThatItOverridesPEs(t *testing.T) {
 	srun(t, 0, 0, 1, "-n", "1", "hello").start().finish().prints("^PE 0 of 1").ends(0, "^$")
 }
 
-// srun prepares one task with the environment that Slurm documents.
+// srun prepares one task with the environment that Slurm documents. Each test is a Slurm job of its own.
 func srun(t *testing.T, step, rank, size int, args ...string) *job {
+	id := crc32.ChecksumIEEE(fmt.Append(nil, os.Getpid(), t.Name()))
 	return command(t, append([]string{
-		fmt.Sprint("SLURM_JOB_ID=", os.Getpid()), fmt.Sprint("SLURM_STEP_ID=", step), "SLURM_STEP_NUM_NODES=1",
+		fmt.Sprint("SLURM_JOB_ID=", id), fmt.Sprint("SLURM_STEP_ID=", step), "SLURM_STEP_NUM_NODES=1",
 		fmt.Sprint("SLURM_PROCID=", rank), fmt.Sprint("SLURM_STEP_NUM_TASKS=", size), subject,
 	}, args...)...)
 }

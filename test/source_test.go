@@ -31,6 +31,7 @@ var layers = []string{
 	"internal/handle",
 	"internal/groupsync",
 	"internal/shm",
+	"internal/control/*",
 	"internal/control",
 	"internal/bootstrap",
 	"internal/launch",

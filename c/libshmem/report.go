@@ -14,9 +14,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/launch"
-	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/pgas"
 )
 
@@ -54,7 +54,7 @@ func go_fail(reason *C.char) { fail(C.GoString(reason)) }
 
 // fail ends the job in the name of the current call.
 func fail(reason string) {
-	cause := currentCall() + ": " + strings.TrimPrefix(reason, shm.Prefix)
+	cause := currentCall() + ": " + strings.TrimPrefix(reason, diag.Prefix)
 	if job.Current == nil {
 		joinToFail(cause)
 	}
@@ -67,7 +67,7 @@ func failf(format string, args ...any) { fail(fmt.Sprintf(format, args...)) }
 // the mistake and not each. It does not wait long for PEs that are still computing.
 func joinToFail(cause string) {
 	alone := func() {
-		shm.Say(cause)
+		diag.Say(cause)
 		os.Exit(launch.StatusFailed)
 	}
 	timer := time.AfterFunc(time.Second, alone)

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/rma"
-	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // This file finds out through PMI where the PEs are. Each publishes its host. PE 0 reads
@@ -82,7 +82,7 @@ func (l *Link) exchangeByPMI(s identity, fd int) error {
 
 // abortStart ends a job whose other PEs wait in the launcher, or for a host that will not come.
 func abortStart(pmi *os.File, cause error) {
-	shm.Say(cause.Error())
+	diag.Say(cause.Error())
 	time.Sleep(outputGrace)
 	_, _ = pmi.WriteString(abortRequest) // if the launcher has gone, so has the job
 	time.Sleep(launcherGrace)

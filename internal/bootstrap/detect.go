@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
 )
@@ -98,7 +99,7 @@ func detect() (connector, error) {
 		// A stale variable cannot be told from a wrapper that closed the socket, so only warn.
 		fd, id := env.get("PMI_FD"), env.identity("PMI_RANK", "PMI_SIZE")
 		if env.err == nil && id.size > 1 {
-			shm.Say(fmt.Sprintf("PMI_FD=%d is no open socket, so this program runs as a job of its own: "+
+			diag.Say(fmt.Sprintf("PMI_FD=%d is no open socket, so this program runs as a job of its own: "+
 				"if it is one of the launcher's %d PEs, its wrapper must leave that descriptor open", fd, id.size))
 		}
 		return nil, env.err

@@ -16,7 +16,7 @@ const startupTimeout = time.Minute
 func (l *Link) warnOnStall(whom func() string) (stop func() bool) {
 	return time.AfterFunc(l.Settings.Stall, func() {
 		if l.Settings.Stall > 0 {
-			shm.Say("stall: still waiting for " + whom())
+			diag.Say("stall: still waiting for " + whom())
 		}
 	}).Stop
 }

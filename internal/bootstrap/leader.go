@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/config"
-	"github.com/goshmem/goshmem/internal/shm"
+	"github.com/goshmem/goshmem/internal/diag"
 )
 
 // leader is the role of a host's first PE. It serves the host's uplink.
@@ -241,7 +241,7 @@ func (r *leader) report(cause message) {
 	ours := r.HostOf[r.Rank] <= 1 || r.Area.Leaves(r.Rank) > 0
 	first := r.Area.Abort.Announce()
 	if ours && first && cause.Report != "" {
-		shm.Say(cause.Report)
+		diag.Say(cause.Report)
 	}
 	if r.Rank != 0 {
 		return
@@ -250,8 +250,8 @@ func (r *leader) report(cause message) {
 	ctx, cancel := context.WithTimeout(context.Background(), replyLimit)
 	defer cancel()
 	r.awaitLeaving(ctx)
-	if err := r.Area.Publish(r.Settings, shm.Say); err != nil {
-		shm.Say(err.Error())
+	if err := r.Area.Publish(r.Settings, diag.Say); err != nil {
+		diag.Say(err.Error())
 	}
 	if ctx.Err() != nil {
 		r.killJob() // a host that is frozen would outlast us
@@ -271,7 +271,7 @@ func (r *leader) abandon(n *neighbour) {
 	}
 	first := r.Area.Abort.Announce()
 	if cause := r.cause(); first && cause.Report != "" {
-		shm.Say(cause.Report)
+		diag.Say(cause.Report)
 	}
 	r.killJob()
 }

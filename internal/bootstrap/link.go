@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/shm"
@@ -50,7 +51,7 @@ func Connect(s config.Settings) (*Link, error) {
 		if !LeaveSignals {
 			signal.Notify(asked, syscall.SIGUSR1)
 		}
-		go l.Area.Monitor(asked, nil, shm.Say)
+		go l.Area.Monitor(asked, nil, diag.Say)
 	}
 	return l, nil
 }
@@ -68,7 +69,7 @@ func (l *Link) Finish() error {
 	if l.Supervised || l.Rank != 0 {
 		return nil
 	}
-	return l.Area.Publish(l.Settings, shm.Say)
+	return l.Area.Publish(l.Settings, diag.Say)
 }
 
 // firstCauseGrace delays the exit of a PE that is not the first to fail. Its exit
@@ -110,12 +111,12 @@ func (l *Link) reportAbort() int {
 		return status
 	}
 	if report != "" {
-		shm.Say(report)
-		l.Area.SayHowToRepeat(shm.Say)
+		diag.Say(report)
+		l.Area.SayHowToRepeat(diag.Say)
 	}
-	err := l.Area.Publish(l.Settings, shm.Say)
+	err := l.Area.Publish(l.Settings, diag.Say)
 	if err != nil {
-		shm.Say(err.Error())
+		diag.Say(err.Error())
 	}
 	return status
 }

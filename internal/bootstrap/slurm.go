@@ -5,7 +5,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/goshmem/goshmem/internal/shm"
+	"github.com/goshmem/goshmem/internal/diag"
 )
 
 // Step IDs from here up mark salloc's shell, a batch script and the like, which
@@ -39,7 +39,7 @@ var inOneTaskStep bool
 // one. That is seldom intended: srun and `srun --pty bash` default to one task.
 func (l *Link) WarnIfAlone(asked int) {
 	if inOneTaskStep && !l.Supervised && l.Area.PEs == 1 && asked > 1 {
-		shm.Say(fmt.Sprintf("the program asks for %d PEs, but runs as 1 because its Slurm step has one task: "+
+		diag.Say(fmt.Sprintf("the program asks for %d PEs, but runs as 1 because its Slurm step has one task: "+
 			"start it with srun -n %[1]d or pgasrun -n %[1]d", asked))
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
 )
@@ -116,7 +117,7 @@ func (l *Link) useUplink() {
 	l.Network.Secret, l.Network.Ending = secret, l.Area.InGrace.Load
 	l.Network.Allgather = func(own []byte) ([][]byte, error) { return l.Area.Allgather(l.Rank, own) }
 	l.Network.Address, _ = netip.ParseAddr(l.Area.Address()) // it stays zero if unknown
-	l.Network.Plain, l.Network.HostName, l.Network.Warn = l.Settings.Plain, l.Area.HostName, shm.Say
+	l.Network.Plain, l.Network.HostName, l.Network.Warn = l.Settings.Plain, l.Area.HostName, diag.Say
 	l.Network.Pulse = l.Area.Pulse(l.Rank)
 	l.Network.PulseOf = func(pe int) (uint64, error) {
 		l.Area.Refresh()

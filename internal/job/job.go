@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/goshmem/goshmem/internal/bootstrap"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/profile"
@@ -57,6 +58,6 @@ func (j *Job) OffsetOf(memory []byte) int {
 // Debugf logs a line if SHMEM_DEBUG is set.
 func (j *Job) Debugf(format string, args ...any) {
 	if j.Settings.Debug {
-		shm.Say(fmt.Sprintf("PE %d: ", j.Rank) + fmt.Sprintf(format, args...))
+		diag.Say(fmt.Sprintf("PE %d: ", j.Rank) + fmt.Sprintf(format, args...))
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/shm"
+	"github.com/goshmem/goshmem/internal/diag"
 )
 
 // A Stream is one PE's standard output or error.
@@ -82,7 +82,7 @@ func (o *output) streams() int {
 
 // say prints a message of the supervisor's own.
 func (o *output) say(text string) {
-	o.stderr.write(&source{}, []byte(shm.Prefix+text+"\n"))
+	o.stderr.write(&source{}, []byte(diag.Prefix+text+"\n"))
 }
 
 // connect returns the files that a PE is to write to.

@@ -3,7 +3,7 @@ package dist
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/shm"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 )
@@ -35,11 +35,11 @@ func (r *router) Close() {
 	pe := r.team.WorldRank(r.rank)
 	for _, b := range r.unflushed {
 		if items, name := b.unsent(); items > 0 {
-			shm.Say(fmt.Sprintf("warning: at least %d item(s) that PE %d sent to a %s were never handled; call dist.Drain after the last", items, pe, name))
+			diag.Say(fmt.Sprintf("warning: at least %d item(s) that PE %d sent to a %s were never handled; call dist.Drain after the last", items, pe, name))
 		}
 	}
 	if r.orphans > 0 {
-		shm.Say(fmt.Sprintf("warning: %d item(s) were never handled, because PE %d had freed their mailbox or map; call dist.Drain before Free", r.orphans, pe))
+		diag.Say(fmt.Sprintf("warning: %d item(s) were never handled, because PE %d had freed their mailbox or map; call dist.Drain before Free", r.orphans, pe))
 	}
 	for _, mailbox := range r.mailboxes {
 		mailbox.close()

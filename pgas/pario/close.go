@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
-	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/internal/team"
 )
 
@@ -176,9 +175,9 @@ func (f resource) Finish() error {
 	switch {
 	case f.team.Rank() != 0:
 	case f.draft != nil:
-		shm.Say(fmt.Sprintf("warning: the replacement for %q was never committed, and is thrown away", f.name))
+		diag.Say(fmt.Sprintf("warning: the replacement for %q was never committed, and is thrown away", f.name))
 	default:
-		shm.Say(fmt.Sprintf("warning: %q was never closed", f.name))
+		diag.Say(fmt.Sprintf("warning: %q was never closed", f.name))
 	}
 	return f.close()
 }

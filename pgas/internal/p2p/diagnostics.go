@@ -3,9 +3,9 @@ package p2p
 import (
 	"fmt"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/profile"
-	"github.com/goshmem/goshmem/internal/shm"
 )
 
 func (e *endpoint) reportLeftovers(p *peer) {
@@ -20,7 +20,7 @@ func (e *endpoint) reportLeftovers(p *peer) {
 }
 
 func reportLost(messages, from, to, count int, typ string, tag int) {
-	shm.Say(fmt.Sprintf("warning: PE %d never received %d message(s) from PE %d; the first has tag %d and holds %d of %s",
+	diag.Say(fmt.Sprintf("warning: PE %d never received %d message(s) from PE %d; the first has tag %d and holds %d of %s",
 		to, messages, from, tag, count, typ))
 }
 
