@@ -11,33 +11,26 @@ import (
 	"github.com/goshmem/goshmem/pgas"
 )
 
-func write(t *testing.T, text string) string {
-	name := filepath.Join(t.TempDir(), "text")
-	testkit.Must(t, os.WriteFile(name, []byte(text), 0o666))
-	return name
-}
-
-func TestNoWordIsLostOrSplit(t *testing.T) {
-	for _, text := range []string{"", " ", "one", " à\u00a0naïve\u2003test \r\n of  a\tb ", "a " + strings.Repeat("long", 20000) + " z"} {
-		name := write(t, text)
-		for parts := 1; parts <= min(len(text)+2, 1+400000/(len(text)+1)); parts++ {
-			words := []string{}
-			for part := range parts {
-				testkit.Must(t, readWords(name, part, parts, func(word string) { words = append(words, word) }))
-			}
-			testkit.Equal(t, "words", words, strings.Fields(text))
-		}
-	}
-}
-
 func TestWordcount(t *testing.T) {
+	long := strings.Repeat("long", 20000)
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
-		var out strings.Builder
-		name := write(t, strings.Repeat("the cat saw the dog\n", 1000)+"end")
-		testkit.Must(t, run(pe, &out, name, 3))
-		if pe.Rank() == 0 {
-			testkit.Equal(t, "report", out.String(), "5001 words, 5 distinct\n2000 the\n1000 cat\n1000 dog\n")
+		name := filepath.Join(testkit.SharedDir(t, pe), "text")
+		testkit.Fails(t, run(pe.World(), nil, name, 3), fs.ErrNotExist, "PE 0: open")
+		for _, c := range []struct{ text, report string }{
+			{"", "0 words, 0 distinct\n"},
+			{"one", "1 words, 1 distinct\n1 one\n"},
+			{"\ufeffà\u00a0naïve\u2003à \r\n\r\n à\tnaïve\r\n", "5 words, 2 distinct\n3 à\n2 naïve\n"},
+			{"a\n" + long + " a\nz", "4 words, 3 distinct\n2 a\n1 " + long + "\n1 z\n"},
+			{strings.Repeat("the cat saw the dog\n", 1000) + "end", "5001 words, 5 distinct\n2000 the\n1000 cat\n1000 dog\n"},
+		} {
+			var out strings.Builder
+			if pe.Rank() == 0 {
+				testkit.Must(t, os.WriteFile(name, []byte(c.text), 0o666))
+			}
+			testkit.Must(t, run(pe.World(), &out, name, 3))
+			if pe.Rank() == 0 {
+				testkit.Equal(t, "the report", out.String(), c.report)
+			}
 		}
-		testkit.Fails(t, run(pe, &out, name+".absent", 3), fs.ErrNotExist, "PE 0: open")
 	}, 1, 3, 7)
 }
