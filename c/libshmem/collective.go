@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
 )
@@ -121,29 +122,45 @@ func (ops *operators[T]) reduce(t *pgas.Team, r *request, dst, src []byte) {
 	}
 }
 
+// declared has the operators recognised. They are closures, which have no name to go by.
+func (ops *operators[T]) declared() typed {
+	names := [...]team.Operator{
+		C.OP_SUM: team.Sum, C.OP_PROD: team.Prod, C.OP_MIN: team.Min, C.OP_MAX: team.Max,
+		C.OP_AND: team.And, C.OP_OR: team.Or, C.OP_XOR: team.Xor,
+	}
+	for i, op := range ops {
+		if op != nil {
+			team.DeclareOperator(op, names[i])
+		}
+	}
+	return ops.reduce
+}
+
 func integers[T collective.Integer]() typed {
 	return (&operators[T]{
 		C.OP_SUM: collective.Sum[T], C.OP_PROD: collective.Prod[T], C.OP_MIN: collective.Min[T], C.OP_MAX: collective.Max[T],
 		C.OP_AND: collective.And[T], C.OP_OR: collective.Or[T], C.OP_XOR: collective.Xor[T],
-	}).reduce
+	}).declared()
 }
 
 func floats[T collective.Ordered]() typed {
-	return (&operators[T]{C.OP_SUM: collective.Sum[T], C.OP_PROD: collective.Prod[T], C.OP_MIN: collective.Min[T], C.OP_MAX: collective.Max[T]}).reduce
+	return (&operators[T]{C.OP_SUM: collective.Sum[T], C.OP_PROD: collective.Prod[T], C.OP_MIN: collective.Min[T], C.OP_MAX: collective.Max[T]}).declared()
 }
 
 func complexes[T collective.Number]() typed {
-	return (&operators[T]{C.OP_SUM: collective.Sum[T], C.OP_PROD: collective.Prod[T]}).reduce
+	return (&operators[T]{C.OP_SUM: collective.Sum[T], C.OP_PROD: collective.Prod[T]}).declared()
 }
 
 func wides(number C.enum_number) typed {
-	var ops operators[wide]
-	for op := range ops {
-		ops[op] = func(dst, a, b []wide) {
-			C.combine_wide(number, C.enum_reduction_op(op), pointer(dst), pointer(a), pointer(b), C.size_t(len(dst)))
-		}
+	combine := func(op C.enum_reduction_op, dst, a, b []wide) {
+		C.combine_wide(number, op, pointer(dst), pointer(a), pointer(b), C.size_t(len(dst)))
 	}
-	return ops.reduce
+	return (&operators[wide]{ // each needs code of its own, to be told from the others
+		C.OP_SUM:  func(dst, a, b []wide) { combine(C.OP_SUM, dst, a, b) },
+		C.OP_PROD: func(dst, a, b []wide) { combine(C.OP_PROD, dst, a, b) },
+		C.OP_MIN:  func(dst, a, b []wide) { combine(C.OP_MIN, dst, a, b) },
+		C.OP_MAX:  func(dst, a, b []wide) { combine(C.OP_MAX, dst, a, b) },
+	}).declared()
 }
 
 func pointer(s []wide) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }

@@ -65,6 +65,8 @@ type Flags struct {
 	// would fetch back the line that a reader has just taken.
 	event park.EventcountStorage
 	_     [120]byte
+
+	claims [2]Claim
 }
 
 // Payload returns the payload for a step.
@@ -93,10 +95,12 @@ func (g *Group) await(owner *Flags, flag *uint64, mask, want uint64, describe fu
 // Group is one member's view of a group. One goroutine at a time may use it.
 type Group struct {
 	algorithm Algorithm
+	rank      int
 	own       *Flags
 	members   []*Flags
 	isPair    bool   // two members that use dissemination: see Barrier
 	step      uint32 // how many steps this member has arrived at
+	claims    uint64 // how many calls have begun with NextClaim
 
 	partners [2][]partner // dissemination: whom to wait for, by parity
 	signals  [2]uint64    // dissemination: the flags' latest value, by parity
@@ -105,7 +109,7 @@ type Group struct {
 
 // New returns member rank's view of a group in which flags finds each member's memory.
 func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Group {
-	g := &Group{algorithm: algorithm, own: flags(rank), members: make([]*Flags, size)}
+	g := &Group{algorithm: algorithm, rank: rank, own: flags(rank), members: make([]*Flags, size)}
 	g.isPair = algorithm == Dissemination && size == 2
 	for member := range g.members {
 		g.members[member] = flags(member)
@@ -115,6 +119,9 @@ func New(algorithm Algorithm, rank, size int, flags func(member int) *Flags) *Gr
 	}
 	return g
 }
+
+// Rank returns the caller's place in the group.
+func (g *Group) Rank() int { return g.rank }
 
 // NextPayload returns the caller's payload for the next step. It holds old bytes.
 func (g *Group) NextPayload() *Payload { return g.own.Payload(g.step + 1) }

@@ -31,6 +31,9 @@ type Team struct {
 	lastType *handle.Type
 	describe func() string
 
+	lastCode     uintptr // of the last reduction's operator
+	lastOperator Operator
+
 	Router    Router        // nil until the first mailbox
 	waitLabel func() string // or nil
 
@@ -116,6 +119,9 @@ func (t *Team) SpansNodes() bool { return t.group.Internode != nil }
 
 // Neighbours returns the ranks of the members on the caller's node, its own included, ascending.
 func (t *Team) Neighbours() []int { return t.group.Nodes[t.NodeOf(t.rank)].Members }
+
+// Place returns the caller's index in Neighbours.
+func (t *Team) Place() int { return t.group.Local.Rank() }
 
 // TypeOf is handle.TypeOf, quick for the type of the team's last collective.
 func TypeOf[T any](t *Team, call string) *handle.Type {

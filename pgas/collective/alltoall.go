@@ -25,8 +25,9 @@ func AllToAll[T any](t *pgas.Team, dst, src []T) {
 	dst = fitted(call, dst, src)
 	mustBeDisjoint(call, dst, src)
 	core.Begin(allToAllKind, team.TypeOf[T](core, call), team.Args{A: len(src)}, len(mem.Bytes(src)))
+	mustCheck := core.Claim(mem.Bytes(dst), mem.Bytes(src))
 	transpose(core, mem.Bytes(dst), mem.Bytes(src))
-	core.End()
+	end(core, mustCheck)
 }
 
 func transpose(t *team.Team, dst, src []byte) {
@@ -97,8 +98,9 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 		total, received[member] = total+f.bytes, f.bytes/size
 	}
 	all = resized(dst, total/size)
+	mustCheck := core.Claim(mem.Bytes(all), x.src[:x.starts[core.Size()]])
 	x.get(mem.Bytes(all))
-	core.End()
+	end(core, mustCheck)
 	return all, received
 }
 
@@ -130,6 +132,7 @@ func AllToAllStrided[T any](t *pgas.Team, dst, src []T, dstStride, srcStride, co
 	}
 	mustBeDisjoint(call, dst, src)
 	core.Begin(allToAllStridedKind, team.TypeOf[T](core, call), team.Args{A: count}, members*count*mem.Size[T]())
+	mustCheck := core.ClaimStrided(mem.Bytes(dst), mem.Bytes(src), mem.Size[T](), dstStride, srcStride, members*count)
 
 	// Pack, exchange and unpack a bounded part of every block at a time.
 	perRound := max(slotSizeOf(core)/max(members*mem.Size[T](), 1), 1)
@@ -144,5 +147,5 @@ func AllToAllStrided[T any](t *pgas.Team, dst, src []T, dstStride, srcStride, co
 			dst[(i/n*count+done+i%n)*dstStride] = in[i]
 		}
 	}
-	core.End()
+	end(core, mustCheck)
 }

@@ -23,7 +23,11 @@ func Broadcast[T any](t *pgas.Team, buf []T, root int) {
 	}
 	bytes := mem.Bytes(buf)
 	core.Begin(broadcastKind, team.TypeOf[T](core, broadcastCall), team.Args{A: len(buf), B: root}, len(bytes))
+	mustCheck := core.Claim(bytes, nil)
 	broadcast(core, bytes, root)
+	if mustCheck {
+		core.CheckClaimsOfCopies(len(bytes))
+	}
 	core.End()
 }
 

@@ -3,6 +3,7 @@ package collective
 import (
 	"fmt"
 
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
@@ -74,6 +75,16 @@ func valueBuffer[T any](t *pgas.Team, call string, x T) []T {
 }
 
 func checked(t *pgas.Team, call string) *team.Team { return (*team.Team)(t).Check(call) }
+
+// end ends a call, given what its Claim reported.
+func end(t *team.Team, mustCheck bool) {
+	inline.Outer(func() {
+		if mustCheck {
+			t.CheckClaims()
+		}
+		t.End()
+	})
+}
 
 // fitted returns the part of dst that a result as long as src fills.
 func fitted[T any](call string, dst, src []T) []T {

@@ -21,6 +21,7 @@ func Collect[T any](t *pgas.Team, dst, src []T) []T {
 	mustHaveSize[T](collectCall)
 	x := exchange{t: core, src: mem.Bytes(src), blocks: 1}
 	core.Begin(collectKind, team.TypeOf[T](core, collectCall), team.Args{}, len(x.src))
+	mustCheck := core.Claim(mem.Bytes(dst), x.src)
 	x.prepare()
 	x.shareDescriptors()
 	total := 0
@@ -28,6 +29,9 @@ func Collect[T any](t *pgas.Team, dst, src []T) []T {
 		f := &x.fetches[member]
 		f.to, f.bytes = total, f.longest
 		total += f.bytes
+	}
+	if mustCheck {
+		core.CheckClaimsOfCopies(total)
 	}
 	dst = resized(dst, total/mem.Size[T]())
 	if sharesNodes(core) && slices.ContainsFunc(x.fetches, func(f fetch) bool { return f.protocol != inlined }) {

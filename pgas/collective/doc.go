@@ -2,8 +2,10 @@
 //
 // All members must make the same calls in the same order, with the same root,
 // type and, unless a call says otherwise, length. If they do not, the job ends
-// with a report of who called what. They must pass the same operator too, which
-// is not checked. Calls need no barrier between them, and do not complete earlier puts.
+// with a report of who called what. So it does if their built-in operators differ.
+// Other operators cannot be compared, nor can a built-in one that generic code
+// instantiates with its own type parameter. Calls need no barrier between them,
+// and do not complete earlier puts.
 //
 // # Buffers
 //
@@ -14,6 +16,10 @@
 // which each peer uses less than 8 KiB, which would cost more in page tables.
 // Source and destination must not overlap, except that they may be the same in
 // reductions and scans.
+//
+// Members may share a source, such as an array made with [pgas.PerNode], and in
+// [Broadcast] and [Collect] a whole destination. If a destination overlaps another
+// member's buffer in any other way, the job ends with a report.
 //
 // A call that returns a slice fills dst from its start, and allocates if dst is too
 // short. An empty dst, such as buf[:0], is filled up to its capacity.

@@ -61,20 +61,24 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 	}
 	dst, bytes := dst[:len(src):len(src)], len(src)*mem.Size[T]()
 	t.Begin(s.kind, team.TypeOf[T](t, s.call), team.Args{A: len(src)}, bytes)
-	if bytes > team.PayloadSize {
-		combineLarge(t, s, op, dst, src)
-		t.End()
+	operator, mustCheck := team.OperatorOf(t, op), t.Claim(mem.Bytes(dst), mem.Bytes(src))
+	if bytes >= team.PayloadSize {
+		combineLarge(t, s, op, operator, dst, src)
+		end(t, mustCheck)
 		return
 	}
 
-	// Small operands travel in the inline payload of one sync step, and each member
-	// computes its whole result.
-	if payload := mem.Prefix[T](t.NextPayload(), len(src)); len(src) == 1 {
-		payload[0] = src[0]
+	// Small operands travel in the inline payload of one sync step, with the operator
+	// after them, and each member computes its whole result.
+	payload := t.NextPayload()
+	if operands := mem.Prefix[T](payload, len(src)); len(src) == 1 {
+		operands[0] = src[0]
 	} else {
-		copy(payload, src)
+		copy(operands, src)
 	}
+	payload[bytes] = byte(operator)
 	t.Step()
+	t.CompareOperators(bytes)
 	switch operands := s.operands(t); operands {
 	case 0:
 		clear(dst)
@@ -86,7 +90,7 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 			op(dst, dst, inlineOperand(t, member, src, !inPlace))
 		}
 	}
-	t.End()
+	end(t, mustCheck)
 }
 
 // inlineOperand returns a member's operand. The caller's own payload may have moved

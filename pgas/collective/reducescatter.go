@@ -39,7 +39,7 @@ type offsets struct{ dst, src, staging int }
 // tileSize keeps a partial result in the level-1 cache while operands stream past.
 const tileSize = 8 << 10
 
-func combineLarge[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
+func combineLarge[T any](t *team.Team, s *scope, op Op[T], operator team.Operator, dst, src []T) {
 	slot := max(slotSizeOf(t)/mem.Size[T](), 1)
 	r := reduceScatter[T]{t: t, scope: s, op: op, dst: dst, src: src, slot: slot, chunk: slot}
 	share := len(mem.Bytes(src)) / t.Size()
@@ -48,7 +48,9 @@ func combineLarge[T any](t *team.Team, s *scope, op Op[T], dst, src []T) {
 		_, r.own.staging = t.StagingBuffer(min(2*r.slot, len(src)) * mem.Size[T]())
 	}
 	r.stage(0)
+	t.NextPayload()[mem.Size[offsets]()] = byte(operator)
 	team.Exchange(t, r.own)
+	t.CompareOperators(mem.Size[offsets]())
 
 	r.all, r.chunk = scratch[offsets](t, forPeers, t.Size()), len(r.src)
 	if t.SpansNodes() {

@@ -1,0 +1,21 @@
+package test
+
+import "testing"
+
+func TestDifferentOperatorsAreAMismatch(t *testing.T) {
+	for _, name := range []string{"short", "long", "scan"} {
+		for _, nodes := range []string{"0", "2"} {
+			run(t, "PGAS_SIMULATE="+nodes, subject, "-n", "3", "operators-"+name).ends(1, "found mismatched collectives",
+				`PE 0 +collective\.\w+\[int\]\(length \d+, another operator\)`, `PE 1 .*, Sum\)`, `PE 2 .*, Max\)`)
+		}
+	}
+}
+
+func TestASharedDestinationIsRefused(t *testing.T) {
+	for _, call := range []string{"Scan", "ExScan", "Reduce", "AllToAll", "AllToAllV", "AllToAllStrided", "Broadcast", "Collect"} {
+		for _, nodes := range []string{"0", "2"} {
+			run(t, "PGAS_SIMULATE="+nodes, subject, "-n", "4", "shared-"+call).ends(1, `collective\.`+call+`\[int\].* overlaps .* PerNode`)
+		}
+	}
+	run(t, "PGAS_SIMULATE=0", subject, "-n", "2", "shared-direct").ends(1, "PE 1 failed: .* overlaps that of PE 0: .* Direct")
+}
