@@ -41,8 +41,8 @@ type call struct {
 // Members must agree on the kind, the type (which may be nil) and the arguments.
 func (t *Team) Begin(kind *Kind, typ *handle.Type, args Args, bytes int) {
 	inline.Outer(func() {
-		if handling.Load() != 0 {
-			refuseInHandler(kind)
+		if handling.Load() != 0 || t.undrained.Load() {
+			t.checkMailboxes(kind)
 		}
 		c := &t.call
 		if c.active {

@@ -41,6 +41,8 @@ func RunHandlers(run func()) {
 	run()
 }
 
+func (t *Team) checkMailboxes(kind *Kind) { refuseInHandler(kind) }
+
 // refuseInHandler panics if the calling goroutine is inside RunHandlers. Other
 // goroutines may run collectives meanwhile, and only the stack tells them apart.
 func refuseInHandler(kind *Kind) {

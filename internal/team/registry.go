@@ -16,6 +16,7 @@ type Registry struct {
 
 	mu        sync.Mutex
 	resources map[int]Resource // by team ID
+	lost      error            // the items that were undrained when their team was freed
 }
 
 // NewWorld returns the team of all PEs.

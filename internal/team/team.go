@@ -5,6 +5,7 @@ package team
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/diag"
@@ -34,6 +35,7 @@ type Team struct {
 	lastCode     uintptr // of the last reduction's operator
 	lastOperator Operator
 
+	undrained atomic.Bool   // see SetUndrained
 	Router    Router        // nil until the first mailbox
 	waitLabel func() string // or nil
 
