@@ -3,6 +3,7 @@ package test
 import "testing"
 
 func TestDifferentOperatorsAreAMismatch(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"short", "long", "scan"} {
 		for _, nodes := range []string{"0", "2"} {
 			run(t, "PGAS_SIMULATE="+nodes, subject, "-n", "3", "operators-"+name).ends(1, "found mismatched collectives",
@@ -12,6 +13,7 @@ func TestDifferentOperatorsAreAMismatch(t *testing.T) {
 }
 
 func TestASharedDestinationIsRefused(t *testing.T) {
+	t.Parallel()
 	for _, call := range []string{"Scan", "ExScan", "Reduce", "AllToAll", "AllToAllV", "AllToAllStrided", "Broadcast", "Collect"} {
 		for _, nodes := range []string{"0", "2"} {
 			run(t, "PGAS_SIMULATE="+nodes, subject, "-n", "4", "shared-"+call).ends(1, `collective\.`+call+`\[int\].* overlaps .* PerNode`)
