@@ -1,14 +1,10 @@
 package collective
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"slices"
 
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/internal/remote"
 )
 
 // FirstError returns nil if err is nil on every member. Otherwise all get the error
@@ -28,35 +24,10 @@ func FirstError(t *pgas.Team, err error) error {
 		return nil
 	}
 	if first != core.Rank() {
-		remote := BroadcastValue(t, remoteError{}, first)
-		return &remote
+		other := BroadcastValue(t, remote.Error{}, first)
+		return &other
 	}
 	err = fmt.Errorf("PE %d: %w", core.WorldRank(first), err)
-	own := remoteError{text: err.Error()}
-	for i, sentinel := range sentinels {
-		own.is[i] = errors.Is(err, sentinel)
-	}
-	BroadcastValue(t, own, first)
+	BroadcastValue(t, remote.ErrorOf(err), first)
 	return err
-}
-
-// sentinels are the errors that keep their identity from one PE to another, so
-// that members which test for them all take the same branch.
-var sentinels = [...]error{
-	fs.ErrInvalid, fs.ErrPermission, fs.ErrExist, fs.ErrNotExist, fs.ErrClosed,
-	context.Canceled, context.DeadlineExceeded, pgas.ErrNoMemory, pgas.ErrMismatch,
-	io.EOF, io.ErrUnexpectedEOF, errors.ErrUnsupported,
-}
-
-// remoteError stands for another PE's error.
-type remoteError struct {
-	text string
-	is   [len(sentinels)]bool
-}
-
-func (e *remoteError) Error() string { return e.text }
-
-func (e *remoteError) Is(target error) bool {
-	i := slices.Index(sentinels[:], target)
-	return i >= 0 && e.is[i]
 }
