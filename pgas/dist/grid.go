@@ -102,9 +102,6 @@ func (g *Grid[T]) allocate() (err error) {
 		return err
 	}
 	g.cells = g.memory.Slice(0, tiling.Cells(g.tile.Extent))
-	if g.tiling.Halo == 0 {
-		return nil
-	}
 	arrived, err := pgas.Alloc[uint64](g.pe, 2*g.pe.Size())
 	if err != nil {
 		pgas.Free(g.pe, g.memory)
@@ -164,7 +161,5 @@ func (g *Grid[T]) Stride(dim int) int {
 // Free ends the caller's use of the grid, as [pgas.Free] does. It never blocks.
 func (g *Grid[T]) Free() {
 	pgas.Free(g.pe, g.memory)
-	if g.tiling.Halo > 0 {
-		pgas.Free(g.pe, g.halo.arrived)
-	}
+	pgas.Free(g.pe, g.halo.arrived)
 }

@@ -1,9 +1,14 @@
 package dist
 
 import (
+	"fmt"
+
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/internal/tiling"
-	"github.com/goshmem/goshmem/wait"
 )
 
 // haloExchange is a PE's state for a double-buffered exchange. In each round, a PE packs
@@ -74,14 +79,31 @@ func (g *Grid[T]) receiveHalo(round uint64) {
 	if h.received >= round {
 		return
 	}
-	cells := g.cells.Local()
+	cells, inbox := g.cells.Local(), h.inboxes[parity].Local()
+	call := profile.Begin("dist.Exchange")
+	defer call.Finish()
 	for i := range h.links {
 		l := &h.links[i]
-		wait.Until(h.arrived.At(2*l.PE+parity), wait.EQ, round)
-		inbox := h.inboxes[parity].Local()
+		awaitHalo(call, handle.Var[uint64](h.arrived.At(2*l.PE+parity)), l.PE, round)
 		for _, plane := range l.Unpack {
 			tiling.Copy(cells, inbox, plane)
 		}
 	}
 	h.received = round
+}
+
+// awaitHalo is wait.Until, except that reports and profiles name the exchange and the
+// neighbour, and that it counts as a wait that only another PE can end.
+func awaitHalo(call *profile.Call, signal handle.Var[uint64], from int, round uint64) {
+	arrived := func() bool { return signal.Load("dist: Exchange") == round }
+	if call != nil && !arrived() {
+		call.Peer = from
+	}
+	if !park.Spin(arrived) {
+		park.Wait(diag.ForPeer, signal.Eventcount(), arrived, func() string {
+			return fmt.Sprintf("dist.Exchange %d, from PE %d", round, from)
+		})
+		diag.NoteProgress()
+	}
+	handle.Acquire() // the message is read after its signal
 }
