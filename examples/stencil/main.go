@@ -1,6 +1,6 @@
 // Stencil lets heat diffuse over a square plate whose edges are held at zero, by
-// Jacobi iteration. Each PE has one tile, and keeps in step with its neighbours
-// alone: there is no barrier in a step.
+// Jacobi iteration. Each PE has one tile of a grid, and keeps in step with its
+// neighbours alone: there is no barrier in a step.
 package main
 
 import (
@@ -12,12 +12,14 @@ import (
 
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
+	"github.com/goshmem/goshmem/pgas/dist"
+	"github.com/goshmem/goshmem/pgas/npy"
 )
 
 type config struct {
 	size, steps int
 	tolerance   float64
-	picture     string
+	png, npy    string
 }
 
 func main() {
@@ -26,7 +28,8 @@ func main() {
 	flag.IntVar(&c.size, "size", 512, "cells along each edge")
 	flag.IntVar(&c.steps, "steps", 2000, "the most steps to take")
 	flag.Float64Var(&c.tolerance, "tolerance", 1e-7, "stop when no cell changes more than this in a step")
-	flag.StringVar(&c.picture, "png", "", "draw the final field in this `file`")
+	flag.StringVar(&c.png, "png", "", "draw the final field in this `file`")
+	flag.StringVar(&c.npy, "npy", "", "save the final field in this `file`, for NumPy")
 	flag.Parse()
 	if c.size < 1 || c.size > 1<<24 || c.steps < 0 {
 		log.SetFlags(0)
@@ -36,46 +39,77 @@ func main() {
 }
 
 func (c config) run(pe *pgas.PE) error {
-	world := pe.World()
-	t, err := newTile(pe, c.size)
-	if err != nil {
-		return err
-	}
-	for row, col := range t.cells {
-		t.field(0).Local()[t.index(row, col)] = c.exact(t.top+row, t.left+col, 0)
-	}
+	// Steps read one grid and write the other. Beyond the plate's edge, their halos stay zero.
+	world, shape := pe.World(), []int{c.size, c.size}
+	field := dist.NewGrid[float64](pe, shape, dist.Halo(1))
+	other := dist.NewGrid[float64](pe, shape, dist.Halo(1))
+	each(field, func(row, col int, heat *float64) { *heat = c.exact(row, col, 0) })
 
 	const checkEvery = 100
 	pe.Barrier()
 	start, steps := time.Now(), 0
 	for converged := false; steps < c.steps && !converged; {
-		t.exchangeHalos(steps)
-		t.relax(steps)
+		field.Exchange()
+		relax(other, field)
+		field, other = other, field
 		steps++
 		if steps%checkEvery == 0 {
-			converged = collective.ReduceValue(world, collective.Max, t.largestChange()) <= c.tolerance
+			before, change := other.Local(), 0.0
+			each(field, func(row, col int, heat *float64) { change = max(change, math.Abs(*heat-before[other.Index(row, col)])) })
+			converged = collective.ReduceValue(world, collective.Max, change) <= c.tolerance
 		}
 	}
 	elapsed := time.Since(start)
 
 	worst := 0.0
-	for row, col := range t.cells {
-		worst = max(worst, math.Abs(t.field(steps).Local()[t.index(row, col)]-c.exact(t.top+row, t.left+col, steps)))
-	}
+	each(field, func(row, col int, heat *float64) { worst = max(worst, math.Abs(*heat-c.exact(row, col, steps))) })
 	worst = collective.ReduceValue(world, collective.Max, worst)
 	if !(worst < 1e-9) {
 		return fmt.Errorf("the field is off by %g from the exact solution", worst)
 	}
-	if c.picture != "" {
-		if err := draw(pe, t, steps, c.picture); err != nil {
+	if c.npy != "" {
+		if err := npy.Save(c.npy, field); err != nil {
 			return err
 		}
 	}
-	if pe.Rank() == 0 {
-		fmt.Printf("%d steps on %d x %[2]d cells: %.0f million cell updates/s\nverified\n",
-			steps, c.size, float64(steps)*float64(c.size*c.size)/1e6/elapsed.Seconds())
+	pe.Barrier()
+	if pe.Rank() != 0 {
+		return nil
 	}
+	if c.png != "" {
+		if err := draw(field, c.png); err != nil {
+			return err
+		}
+	}
+	fmt.Printf("%d steps on %d x %[2]d cells: %.0f million cell updates/s\nverified\n",
+		steps, c.size, float64(steps)*float64(c.size*c.size)/1e6/elapsed.Seconds())
 	return nil
+}
+
+// relax sets each of the caller's cells in next to the mean of its four neighbours in old.
+func relax(next, old *dist.Grid[float64]) {
+	start, count := old.Tile()
+	from, to, down := old.Local(), next.Local(), old.Stride(0)
+	for row := range count[0] {
+		at := old.Index(start[0]+row, start[1])
+		out := to[at:][:count[1]]
+		above, below := from[at-down:][:len(out)], from[at+down:][:len(out)]
+		left, right := from[at-1:][:len(out)], from[at+1:][:len(out)]
+		for col := range out {
+			out[col] = (above[col] + below[col] + left[col] + right[col]) / 4
+		}
+	}
+}
+
+// each visits the caller's cells.
+func each(g *dist.Grid[float64], visit func(row, col int, heat *float64)) {
+	start, count := g.Tile()
+	for row := start[0]; row < start[0]+count[0]; row++ {
+		cells := g.Local()[g.Index(row, start[1]):][:count[1]]
+		for i := range cells {
+			visit(row, start[1]+i, &cells[i])
+		}
+	}
 }
 
 // exact is the field after some steps, in closed form. It starts as a sum of sine

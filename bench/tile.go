@@ -17,7 +17,8 @@ const (
 	sides
 )
 
-// tile is one PE's part of the plate, with a halo one cell wide for its neighbours' edges.
+// tile is one PE's part of a plate, with a halo one cell wide for its neighbours' edges. It is
+// what a program would write by hand in place of a dist.Grid, which is timed against it.
 type tile struct {
 	pe            *pgas.PE
 	size          int // of the plate
@@ -75,11 +76,6 @@ func (t *tile) index(row, col int) int { return (row+1)*t.stride() + col + 1 }
 
 func (t *tile) field(step int) pgas.Array[float64] { return t.fields[step%2] }
 
-func (t *tile) cells(yield func(row, col int) bool) {
-	for i := 0; i < t.height*t.width && yield(i/t.width, i%t.width); i++ {
-	}
-}
-
 // exchangeHalos sends the tile's edges and waits for its neighbours'. They cannot
 // overwrite a halo too soon: to come back to this field they need our next edges.
 func (t *tile) exchangeHalos(step int) {
@@ -111,20 +107,12 @@ func (t *tile) exchangeHalos(step int) {
 func (t *tile) relax(step int) {
 	old, next := t.field(step).Local(), t.field(step+1).Local()
 	for row := range t.height {
-		at := t.index(row, 0)
-		out := next[at:][:t.width]
-		above, below := old[at-t.stride():][:len(out)], old[at+t.stride():][:len(out)]
-		left, right := old[at-1:][:len(out)], old[at+1:][:len(out)]
-		for col := range out {
-			out[col] = (above[col] + below[col] + left[col] + right[col]) / 4
-		}
+		relaxRow(next, old, t.index(row, 0), t.width, t.stride())
 	}
 }
 
-func (t *tile) largestChange() (change float64) {
-	a, b := t.fields[0].Local(), t.fields[1].Local()
-	for row, col := range t.cells {
-		change = max(change, math.Abs(a[t.index(row, col)]-b[t.index(row, col)]))
-	}
-	return change
+func (t *tile) free() {
+	pgas.Free(t.pe, t.fields[0])
+	pgas.Free(t.pe, t.fields[1])
+	pgas.Free(t.pe, t.arrived)
 }
