@@ -16,15 +16,12 @@ import (
 
 func init() { suites["grids"] = grids }
 
-// grids times dist.Grid and package npy, each row after the plain way of doing the same.
+// grids times dist.Grid against hand-written tiles, and package npy against pario on raw bytes.
 func grids() []workload {
 	return []workload{
-		{name: "stencil/by_hand", runs: 1000, setUp: stencilByHand},
-		{name: "stencil", runs: 1000, setUp: stencilOnGrid},
-		{name: "npy_save/pario", bytes: 256 * mib, runs: 1, setUp: saving(rawFile)},
-		{name: "npy_save", bytes: 256 * mib, runs: 1, setUp: saving(npyFile)},
-		{name: "npy_load/pario", bytes: 256 * mib, runs: 1, setUp: loading(rawFile)},
-		{name: "npy_load", bytes: 256 * mib, runs: 1, setUp: loading(npyFile)},
+		{name: "stencil", runs: 1000, setUp: stencilOnGrid, baseline: stencilByHand},
+		{name: "npy_save", bytes: 256 * mib, runs: 1, setUp: saving(npyFile), baseline: saving(rawFile)},
+		{name: "npy_load", bytes: 256 * mib, runs: 1, setUp: loading(npyFile), baseline: loading(rawFile)},
 	}
 }
 
@@ -91,9 +88,9 @@ func stencilOnGrid(f *fixture) loop {
 // relaxGrid is the relax of examples/stencil.
 func relaxGrid(next, old *dist.Grid[float64]) {
 	start, count := old.Tile()
-	from, to, down := old.Local(), next.Local(), old.Stride(0)
+	from, to, first, down := old.Local(), next.Local(), old.Index(start...), old.Stride(0)
 	for row := range count[0] {
-		relaxRow(to, from, old.Index(start[0]+row, start[1]), count[1], down)
+		relaxRow(to, from, first+row*down, count[1], down)
 	}
 }
 
@@ -112,12 +109,14 @@ func relaxRow(to, from []float64, at, width, down int) {
 // gridFormat is a way to keep a grid in a file. Both ways replace the file atomically, and
 // load into new symmetric memory.
 type gridFormat struct {
-	save func(f *fixture, name string, g *dist.Grid[float64]) error
-	load func(f *fixture, name string, g *dist.Grid[float64]) (cells []float64, free func(), err error)
+	suffix string
+	save   func(f *fixture, name string, g *dist.Grid[float64]) error
+	load   func(f *fixture, name string, g *dist.Grid[float64]) (cells []float64, free func(), err error)
 }
 
 var npyFile = gridFormat{
-	save: func(_ *fixture, name string, g *dist.Grid[float64]) error { return npy.Save(name, g) },
+	suffix: ".npy",
+	save:   func(_ *fixture, name string, g *dist.Grid[float64]) error { return npy.Save(name, g) },
 	load: func(f *fixture, name string, _ *dist.Grid[float64]) ([]float64, func(), error) {
 		loaded, err := npy.Load[float64](f.PE, name)
 		if err != nil {
@@ -129,6 +128,7 @@ var npyFile = gridFormat{
 
 // rawFile holds each PE's cells in one piece.
 var rawFile = gridFormat{
+	suffix: ".raw",
 	save: func(f *fixture, name string, g *dist.Grid[float64]) error {
 		file, err := pario.Replace[float64](f.world, name)
 		if err != nil {
@@ -174,7 +174,7 @@ func gridFileLoop(format gridFormat, access func(f *fixture, name string, g *dis
 		g := dist.NewGrid[float64](f.PE, []int{rows, columns})
 		f.cleanups = append(f.cleanups, g.Free)
 		fill(g.Local(), float64(f.me+1))
-		name := filepath.Join(os.TempDir(), fmt.Sprint("goshmem-bench-", collective.BroadcastValue(f.world, os.Getpid(), 0), ".npy"))
+		name := filepath.Join(os.TempDir(), fmt.Sprint("goshmem-bench-", collective.BroadcastValue(f.world, os.Getpid(), 0), format.suffix))
 		err := format.save(f, name, g)
 		return loop{
 			run: func(runs int) {

@@ -16,6 +16,10 @@ type workload struct {
 	runs  int    // in a batch of the C programs'; 0 in a sweep
 	sweep string // what the sweep varies, if this is a step of one
 	setUp func(*fixture) loop
+
+	// baseline, if set, is another way to do the same. The two are timed in turns, so that
+	// a change in the machine's speed leaves their ratio alone.
+	baseline func(*fixture) loop
 }
 
 // loop is a workload that is ready to run, on every PE.
@@ -84,6 +88,8 @@ func (w workload) schedule(quick bool) schedule {
 	switch {
 	case quick:
 		return schedule{fewest: 1, most: 1, mostRuns: 2, batch: time.Millisecond}
+	case w.baseline != nil:
+		return schedule{fewest: 15, most: 201, mostRuns: w.runs, batch: 5 * time.Millisecond, total: time.Second}
 	case w.sweep != "": // many short batches, so that there is a tail to see
 		s := schedule{fewest: 9, most: 201, mostRuns: 1 << 20, batch: 50 * time.Microsecond, total: 200 * time.Millisecond}
 		if w.sweep == "pes" { // a new job's PEs are not yet spread over the cores
@@ -117,21 +123,37 @@ func (s schedule) sample(batch func(runs int) time.Duration) (times []time.Durat
 // measure times batches on PE 0, each after a barrier, as the C programs do.
 func measure(pe *pgas.PE, w workload, quick bool, r *result) error {
 	f := &fixture{PE: pe, world: pe.World(), me: pe.Rank(), next: (pe.Rank() + 1) % pe.Size(), n: pe.Size(), bytes: w.bytes, quick: quick}
-	l := w.setUp(f)
-	times, runs := w.schedule(quick).sample(func(runs int) time.Duration {
-		pe.Barrier()
-		start := time.Now()
-		l.run(runs)
-		return collective.BroadcastValue(f.world, time.Since(start), 0)
-	})
-	for _, took := range times {
-		r.samples = append(r.samples, float64(took)/float64(runs*max(l.ops, 1)))
+	loops := []loop{w.setUp(f)}
+	if w.baseline != nil {
+		loops = append(loops, w.baseline(f))
 	}
-	r.summarise(runs * max(l.ops, 1))
+	perOp, batches := make([][]float64, len(loops)), 0 // nanoseconds, for each loop and batch
+	times, runs := w.schedule(quick).sample(func(runs int) (own time.Duration) {
+		batches++
+		for turn := range loops {
+			i := (batches + turn) % len(loops) // neither always goes first
+			pe.Barrier()
+			start := time.Now()
+			loops[i].run(runs)
+			took := collective.BroadcastValue(f.world, time.Since(start), 0)
+			perOp[i] = append(perOp[i], float64(took)/float64(runs*max(loops[i].ops, 1)))
+			if i == 0 {
+				own = took
+			}
+		}
+		return own
+	})
+	r.samples = perOp[0][batches-len(times):]
+	if w.baseline != nil {
+		r.compare(perOp[1][batches-len(times):])
+	}
+	r.summarise(runs * max(loops[0].ops, 1))
 
 	pe.Barrier()
-	if err := l.check(); err != nil {
-		return err
+	for _, l := range loops {
+		if err := l.check(); err != nil {
+			return err
+		}
 	}
 	for _, cleanup := range f.cleanups {
 		cleanup()

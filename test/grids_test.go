@@ -56,5 +56,5 @@ func TestGridExchangeHidesNoFailure(t *testing.T) {
 func TestGridBenchmarksRun(t *testing.T) {
 	t.Parallel()
 	long(t)
-	run(t, builtBench(t), "-quick", "-sweep", "grids", "-n", "3").prints(`^(\S+ [\d.]+\n)+$`, "stencil/by_hand", "npy_load ")
+	run(t, builtBench(t), "-quick", "-sweep", "grids", "-n", "3").prints(`^(\S+ [\d.]+\n)+$`, "stencil/ratio", "npy_load/baseline")
 }
