@@ -89,9 +89,9 @@ func (c config) run(pe *pgas.PE) error {
 // relax sets each of the caller's cells in next to the mean of its four neighbours in old.
 func relax(next, old *dist.Grid[float64]) {
 	start, count := old.Tile()
-	from, to, down := old.Local(), next.Local(), old.Stride(0)
+	from, to, first, down := old.Local(), next.Local(), old.Index(start...), old.Stride(0)
 	for row := range count[0] {
-		at := old.Index(start[0]+row, start[1])
+		at := first + row*down
 		out := to[at:][:count[1]]
 		above, below := from[at-down:][:len(out)], from[at+down:][:len(out)]
 		left, right := from[at-1:][:len(out)], from[at+1:][:len(out)]
