@@ -51,16 +51,10 @@ func Connect(rank int, nodes []int32, n Network, fail func(error)) (*Endpoint, e
 		return New(rank, nodes, sim.New(rank, mem.Slice[sim.Port](n.Simulation), n.Seed), fail), nil
 	}
 	fabric, err := ofi.Open(ofi.Config{
-		Rank: rank, Size: len(nodes), Secret: n.Secret, Library: n.Library, Timeout: n.Timeout, Fail: fail, Ending: n.Ending,
+		Rank: rank, Nodes: nodes, Secret: n.Secret, Plain: n.Plain, Library: n.Library, Address: n.Address, Allgather: n.Allgather,
+		Timeout: n.Timeout, Fail: fail, Warn: n.Warn, HostName: n.HostName, Ending: n.Ending, Pulse: n.Pulse, PulseOf: n.PulseOf,
 	})
 	if err != nil {
-		return nil, err
-	}
-	addresses, err := n.Allgather(fabric.Address())
-	if err != nil {
-		return nil, err
-	}
-	if err := fabric.Connect(addresses); err != nil {
 		return nil, err
 	}
 	// The nodes' first PEs probe each other in a ring, which a cut link to any node breaks.

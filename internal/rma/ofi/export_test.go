@@ -2,29 +2,43 @@
 
 package ofi
 
-import (
-	"time"
-
-	"github.com/goshmem/goshmem/internal/mem"
-)
+import "time"
 
 // OffersWindows reports whether the provider lets long transfers go by RMA.
-func (n *Network) OffersWindows() bool { return n.fabric.offersWindows }
+func (n *Network) OffersWindows() bool { return n.usesWindows() }
 
 // ActAsRDMA has the network register its buffers and offer no windows, as a card would
 // demand. It must come before Expose.
 func (n *Network) ActAsRDMA() { n.fabric.registersBuffers, n.fabric.offersWindows = true, false }
 
 // Peers returns how many PEs the network keeps state for.
-func (n *Network) Peers() int { return len(n.peers) }
+func (n *Network) Peers() int { return len(n.known) }
 
-// SendRaw sends any number of bytes, which start as much of a first frame as fits, and
-// reports whether the provider took them.
-func (n *Network) SendRaw(pe int, packet []byte, size int) bool {
-	op, _ := n.fabric.newOperation(max(size, headerSize+len(packet)))
-	*mem.At[header](op.buffer) = header{token: n.token, from: uint32(n.config.Rank)}
-	copy(op.buffer[headerSize:], packet)
-	return n.tryRaw(op, func() error { return n.fabric.send(n.peer(pe).address, op, size) })
+// InFlight returns how many operations will complete.
+func (n *Network) InFlight() int { return n.inFlight }
+
+// Connected reports whether the provider has taken all frames for a PE.
+func (n *Network) Connected(pe int) bool { return n.peer(pe).held == nil }
+
+// MaxUnacked is the most frames that Send takes for a PE that does not poll.
+const MaxUnacked = maxUnacked
+
+// Frame returns the frame that would carry a packet, if it came after skip others.
+func (n *Network) Frame(pe int, skip uint64, packet []byte) []byte {
+	p, frame := n.peer(pe), make([]byte, headerSize+len(packet)+trailerSize)
+	*headerOf(frame) = header{sequence: p.sent + skip, received: uint32(p.received), from: uint16(n.config.Rank)}
+	n.keys.seal(&p.sendKey, pe, frame, packet)
+	return frame
+}
+
+// Skip counts a frame as sent.
+func (n *Network) Skip(pe int) { n.peer(pe).sent++ }
+
+// SendRaw sends any bytes, and reports whether the provider took them.
+func (n *Network) SendRaw(pe int, message []byte) bool {
+	op, _ := n.fabric.newOperation(len(message) + 1)
+	op.length = copy(op.buffer, message)
+	return n.tryRaw(op, func() error { return n.fabric.send(n.peer(pe).address, op) })
 }
 
 // TransferRaw tries an RMA with any key, and returns the local buffer afterwards.
@@ -43,7 +57,11 @@ func (n *Network) tryRaw(op *operation, start func() error) (started bool) {
 		if !started && start() == nil {
 			started, deadline = true, time.Now().Add(100*time.Millisecond)
 		}
-		_ = n.fabric.poll(func(o *operation, _ int, _ error) { ended = ended || o == op })
+		_ = n.fabric.poll(func(o *operation, length int, err error) {
+			if ended = ended || o == op; o.context.buffer != nil && err == nil {
+				n.receive(o.buffer[:length], nil) // an acknowledgement
+			}
+		})
 		n.block(-1, retryEvery)
 	}
 	return started

@@ -1,11 +1,18 @@
 //go:build libfabric && cgo
 
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for dl_iterate_phdr
+
 #include "fabric.h"
 
+#include <arpa/inet.h>
 #include <dlfcn.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
+#include <sys/socket.h>
+#ifdef __linux__
+#include <link.h>
+#endif
 
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
@@ -37,6 +44,23 @@ static void restore(const handlers *h) {
 	}
 }
 
+#ifdef __linux__
+// The first object is the program itself, and a result other than 0 ends the search.
+static int find_loader(struct dl_phdr_info *program, size_t size, void *found) {
+	(void)size;
+	for (int i = 0; i < program->dlpi_phnum; i++) *(bool *)found |= program->dlpi_phdr[i].p_type == PT_INTERP;
+	return 1;
+}
+
+bool ofi_is_static(void) {
+	bool found = false;
+	dl_iterate_phdr(find_loader, &found);
+	return !found;
+}
+#else
+bool ofi_is_static(void) { return false; } // dlopen says so itself
+#endif
+
 bool ofi_load(const char *path, char *why, size_t size) {
 	handlers saved;
 	save(&saved);
@@ -51,8 +75,8 @@ bool ofi_load(const char *path, char *why, size_t size) {
 
 const char *ofi_strerror(int error) { return lib.strerror(error); }
 
-static int choose_provider(ofi_fabric *f) {
-	struct fi_info *hints = lib.dupinfo(NULL), *offers;
+int ofi_offers(struct fi_info **offers) {
+	struct fi_info *hints = lib.dupinfo(NULL);
 	if (!hints) return -FI_ENOMEM;
 	hints->caps = FI_MSG | FI_RMA | FI_REMOTE_COMM;
 	hints->mode = FI_CONTEXT | FI_CONTEXT2;
@@ -64,16 +88,22 @@ static int choose_provider(ofi_fabric *f) {
 
 	uint32_t version = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION);
 	if (lib.version() < version) version = lib.version();
-	int result = lib.getinfo(version, NULL, NULL, 0, hints, &offers);
+	handlers saved;
+	save(&saved);
+	int result = lib.getinfo(version, NULL, NULL, 0, hints, offers);
+	restore(&saved);
 	lib.freeinfo(hints);
-	if (result) return result;
+	return result;
+}
 
-	// The best comes first. But 1.17's net provider spins when idle, so it is the last resort.
-	struct fi_info *choice = offers;
-	while (choice && strncmp(choice->fabric_attr->prov_name, "net", 3) == 0) choice = choice->next;
-	f->info = lib.dupinfo(choice ? choice : offers);
-	lib.freeinfo(offers);
-	return f->info ? 0 : -FI_ENOMEM;
+void ofi_free_offers(struct fi_info *offers) { lib.freeinfo(offers); }
+
+void ofi_ip_address(const struct fi_info *offer, char *text) {
+	const struct sockaddr *address = offer->src_addr;
+	uint32_t format = offer->addr_format;
+	if (!address || (format != FI_SOCKADDR && format != FI_SOCKADDR_IN && format != FI_SOCKADDR_IN6)) return;
+	if (address->sa_family == AF_INET) inet_ntop(AF_INET, &((struct sockaddr_in *)offer->src_addr)->sin_addr, text, OFI_NAME_MAX);
+	if (address->sa_family == AF_INET6) inet_ntop(AF_INET6, &((struct sockaddr_in6 *)offer->src_addr)->sin6_addr, text, OFI_NAME_MAX);
 }
 
 static int open_queue(ofi_fabric *f) {
@@ -96,7 +126,7 @@ static int open_endpoint(ofi_fabric *f) {
 	} while (0)
 
 	struct fi_av_attr av = {.type = FI_AV_UNSPEC};
-	STEP("fi_getinfo", choose_provider(f));
+	STEP("fi_dupinfo", f->info ? 0 : -FI_ENOMEM);
 	STEP("fi_fabric", lib.fabric(f->info->fabric_attr, &f->fabric, NULL));
 	STEP("fi_domain", fi_domain(f->fabric, f->info, &f->domain, NULL));
 	STEP("fi_av_open", fi_av_open(f->domain, &av, &f->av, NULL));
@@ -108,7 +138,8 @@ static int open_endpoint(ofi_fabric *f) {
 	return 0;
 }
 
-int ofi_open(ofi_fabric *f) {
+int ofi_open(ofi_fabric *f, const struct fi_info *offer) {
+	f->info = lib.dupinfo(offer);
 	handlers saved;
 	save(&saved);
 	int result = open_endpoint(f);
@@ -145,10 +176,6 @@ int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *d
 	return fi_send(f->ep, (void *)memory, size, descriptor, to, context);
 }
 
-int ofi_receive(ofi_fabric *f, uintptr_t memory, size_t size, void *descriptor, ofi_context *context) {
-	return fi_recv(f->ep, (void *)memory, size, descriptor, FI_ADDR_UNSPEC, context);
-}
-
 int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, uint64_t remote, uint64_t key,
                  ofi_context *context) {
 	void *descriptor = NULL;
@@ -160,13 +187,29 @@ int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, si
 	return write ? fi_writemsg(f->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE) : fi_readmsg(f->ep, &message, FI_COMPLETION);
 }
 
-static int id_of(void *context) { return context ? ((ofi_context *)context)->id : -1; }
+static int post_receives(ofi_fabric *f) {
+	for (ofi_context *c; (c = f->unposted); f->unposted = c->next) {
+		int result = fi_recv(f->ep, c->buffer, c->size, c->descriptor, FI_ADDR_UNSPEC, c);
+		if (result) return result == -FI_EAGAIN ? 0 : result;
+	}
+	return 0;
+}
+
+static ofi_completion complete(ofi_fabric *f, ofi_context *c, int error, size_t length) {
+	if (c && c->buffer) {
+		c->next = f->unposted;
+		f->unposted = c;
+	}
+	return (ofi_completion){c ? c->id : -1, error, length};
+}
 
 int ofi_poll(ofi_fabric *f, ofi_completion *completions) {
+	// Buffers go back only now, so that the reply to their message has not waited for that.
+	int n = post_receives(f);
+	if (n) return n;
+
 	struct fi_cq_msg_entry entries[OFI_BATCH];
-	// A few tries take 2 µs over TCP, and notice a reply sooner than a return to Go would.
-	int n = -FI_EAGAIN;
-	for (int try = 0; try < 8 && n == -FI_EAGAIN; try++) n = fi_cq_read(f->cq, entries, OFI_BATCH);
+	n = fi_cq_read(f->cq, entries, OFI_BATCH);
 	if (n == -FI_EAVAIL) {
 		// A newer library may fill in a longer entry than these headers know.
 		struct {
@@ -174,9 +217,9 @@ int ofi_poll(ofi_fabric *f, ofi_completion *completions) {
 			uint64_t slack[8];
 		} failed = {0};
 		n = fi_cq_readerr(f->cq, &failed.entry, 0);
-		completions[0] = (ofi_completion){id_of(failed.entry.op_context), failed.entry.err ? failed.entry.err : FI_EOTHER, 0};
+		if (n > 0) completions[0] = complete(f, failed.entry.op_context, failed.entry.err ? failed.entry.err : FI_EOTHER, 0);
 	} else {
-		for (int i = 0; i < n; i++) completions[i] = (ofi_completion){id_of(entries[i].op_context), 0, entries[i].len};
+		for (int i = 0; i < n; i++) completions[i] = complete(f, entries[i].op_context, 0, entries[i].len);
 	}
 	return n == -FI_EAGAIN ? 0 : n;
 }

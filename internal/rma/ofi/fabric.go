@@ -16,6 +16,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"runtime"
 	"unsafe"
@@ -52,8 +53,13 @@ type operation struct {
 	buffer     []byte // in C's memory; nil for RMA
 	descriptor unsafe.Pointer
 
-	peer     *peer     // nil for a receive
-	transfer *transfer // nil for a message
+	peer *peer // nil for a receive
+
+	// For a send.
+	length int
+	inject bool
+
+	part // for RMA
 }
 
 type fabricAddress = C.fi_addr_t
@@ -75,6 +81,9 @@ func check(result C.int) error {
 }
 
 func load(path string) error {
+	if C.ofi_is_static() {
+		return errors.New("this program is linked statically, so it cannot load libfabric and run on several hosts: build it without -static")
+	}
 	name := "libfabric.so.1"
 	if runtime.GOOS == "darwin" {
 		name = "libfabric.1.dylib"
@@ -88,17 +97,35 @@ func load(path string) error {
 	return nil
 }
 
-func openFabric(library string) (*fabric, error) {
+// offer is one of the ways to reach other hosts that libfabric lists.
+type offer struct {
+	provider, network string
+	address           netip.Addr // if the provider has IP addresses
+	info              *C.struct_fi_info
+}
+
+// listOffers loads libfabric and returns its offers, the best first. They last until free is called.
+func listOffers(library string) (offers []offer, free func(), err error) {
 	if err := load(library); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	var list *C.struct_fi_info
+	if err := check(C.ofi_offers(&list)); err != nil {
+		return nil, nil, fmt.Errorf("libfabric has no provider of reliable messages and RMA between hosts, with FI_PROVIDER=%q (%w): "+
+			"check that a network interface is up, and set FI_PROVIDER to tcp or another that fi_info lists", os.Getenv("FI_PROVIDER"), err)
+	}
+	for info := list; info != nil; info = info.next {
+		var text [C.OFI_NAME_MAX]C.char
+		C.ofi_ip_address(info, &text[0])
+		address, _ := netip.ParseAddr(C.GoString(&text[0])) // or else it has none
+		offers = append(offers, offer{C.GoString(info.fabric_attr.prov_name), C.GoString(info.fabric_attr.name), address, info})
+	}
+	return offers, func() { C.ofi_free_offers(list) }, nil
+}
+
+func openFabric(o offer) (*fabric, error) {
 	c := (*C.ofi_fabric)(C.calloc(1, C.sizeof_ofi_fabric))
-	err := check(C.ofi_open(c))
-	switch {
-	case errors.Is(err, errno(C.FI_ENODATA)) && c.info == nil:
-		return nil, fmt.Errorf("libfabric has no provider of reliable messages and RMA between hosts, with FI_PROVIDER=%q: "+
-			"check that a network interface is up, and set FI_PROVIDER to tcp or another that fi_info lists", os.Getenv("FI_PROVIDER"))
-	case err != nil:
+	if err := check(C.ofi_open(c, o.info)); err != nil {
 		return nil, fmt.Errorf("cannot start libfabric (%s: %w): check any interface or range of ports that an FI_ variable names, "+
 			"or set FI_LOG_LEVEL=warn to see why, or FI_PROVIDER to try another provider", C.GoString(c.failed), err)
 	}
@@ -108,7 +135,7 @@ func openFabric(library string) (*fabric, error) {
 	if err := check(length); err != nil {
 		return nil, fmt.Errorf("libfabric gives this PE no address: %w", err)
 	}
-	provider, domain := C.GoString(c.info.fabric_attr.prov_name), c.info.domain_attr
+	provider, domain := o.provider, c.info.domain_attr
 	return &fabric{
 		c: c, provider: provider, name: name[:length], waitFD: int(c.wait_fd),
 		protocol:         fmt.Sprintf("%s %d %d", provider, c.info.ep_attr.protocol, c.info.addr_format),
@@ -159,17 +186,24 @@ func (f *fabric) insert(name []byte) (address fabricAddress, err error) {
 	return address, err
 }
 
-// inject sends a message of at most maxInject bytes, with no completion.
-func (f *fabric) inject(to fabricAddress, op *operation, length int) error {
-	return check(C.ofi_inject(f.c, to, start(op.buffer), C.size_t(length)))
+// send starts to send an operation's buffer. One that is injected has no completion.
+func (f *fabric) send(to fabricAddress, op *operation) error {
+	if op.inject {
+		return check(C.ofi_inject(f.c, to, start(op.buffer), C.size_t(op.length)))
+	}
+	return check(C.ofi_send(f.c, to, start(op.buffer), C.size_t(op.length), op.descriptor, op.context))
 }
 
-func (f *fabric) send(to fabricAddress, op *operation, length int) error {
-	return check(C.ofi_send(f.c, to, start(op.buffer), C.size_t(length), op.descriptor, op.context))
-}
-
-func (f *fabric) receive(op *operation) error {
-	return check(C.ofi_receive(f.c, start(op.buffer), size(op.buffer), op.descriptor, op.context))
+// addReceive has the polls to come keep one more buffer posted.
+func (f *fabric) addReceive(length int) error {
+	op, err := f.newOperation(length)
+	if err != nil {
+		return err
+	}
+	c := op.context
+	c.buffer, c.size, c.descriptor = unsafe.Pointer(&op.buffer[0]), size(op.buffer), op.descriptor
+	c.next, f.c.unposted = f.c.unposted, c
+	return nil
 }
 
 // transfer starts an RMA write or read. The local memory must not move meanwhile.
@@ -177,7 +211,8 @@ func (f *fabric) transfer(peer fabricAddress, op *operation, write bool, local [
 	return check(C.ofi_transfer(f.c, C.bool(write), peer, start(local), size(local), C.uint64_t(remote), C.uint64_t(key), op.context))
 }
 
-// poll drives the provider, and reports some of the operations that have ended.
+// poll drives the provider, and reports some of the operations that have ended. A receive's
+// buffer keeps its message until the next poll.
 func (f *fabric) poll(ended func(op *operation, length int, err error)) error {
 	n := C.ofi_poll(f.c, &f.completed[0])
 	for _, c := range f.completed[:max(n, 0)] {

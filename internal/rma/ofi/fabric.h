@@ -9,6 +9,17 @@
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
 
+// The context of an operation: the provider's scratch space, and our name for it.
+typedef struct ofi_context {
+	struct fi_context2 scratch;
+	int id;
+
+	// For a receive, which ofi_poll posts again and again.
+	void *buffer, *descriptor;
+	size_t size;
+	struct ofi_context *next;
+} ofi_context;
+
 typedef struct {
 	struct fi_info *info;
 	struct fid_fabric *fabric;
@@ -16,15 +27,10 @@ typedef struct {
 	struct fid_av *av;
 	struct fid_cq *cq;
 	struct fid_ep *ep;
-	int wait_fd;        // -1 if the provider has none
-	const char *failed; // the call that ofi_open failed in
+	int wait_fd;           // -1 if the provider has none
+	const char *failed;    // the call that ofi_open failed in
+	ofi_context *unposted; // a list of receives
 } ofi_fabric;
-
-// The context of an operation: the provider's scratch space, and our name for it.
-typedef struct {
-	struct fi_context2 scratch;
-	int id;
-} ofi_context;
 
 typedef struct {
 	int id; // -1 for an error that belongs to no operation
@@ -34,20 +40,29 @@ typedef struct {
 
 enum { OFI_BATCH = 16, OFI_NAME_MAX = 256 };
 
+// Returns whether the program is linked statically, in which case dlopen may crash it.
+bool ofi_is_static(void);
+
 // Returns whether the library was loaded, and otherwise the loader's message in why.
 bool ofi_load(const char *path, char *why, size_t size);
 const char *ofi_strerror(int error);
+void ofi_free_offers(struct fi_info *offers);
+void ofi_ip_address(const struct fi_info *offer, char *text); // at most OFI_NAME_MAX bytes; none if it has none
 
 // These return a negated error number on failure, as libfabric does.
-int ofi_open(ofi_fabric *f);
+int ofi_offers(struct fi_info **offers); // the best comes first
+int ofi_open(ofi_fabric *f, const struct fi_info *offer);
 int ofi_name(ofi_fabric *f, void *name); // returns its length
 int ofi_insert(ofi_fabric *f, const void *name, fi_addr_t *address);
 int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, uint64_t key, void **descriptor);
 int ofi_inject(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size);
 int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *descriptor, ofi_context *context);
-int ofi_receive(ofi_fabric *f, uintptr_t memory, size_t size, void *descriptor, ofi_context *context);
 int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, uint64_t remote, uint64_t key,
                  ofi_context *context);
-int ofi_poll(ofi_fabric *f, ofi_completion *completions); // returns how many, at most OFI_BATCH
+
+// Posts the unposted receives, drives the provider, and returns how many operations have ended:
+// at most OFI_BATCH. The buffer of a receive among them keeps its message until the next call.
+int ofi_poll(ofi_fabric *f, ofi_completion *completions);
+
 bool ofi_may_block(ofi_fabric *f);
 void ofi_describe(ofi_fabric *f, const void *name, char *text); // at most OFI_NAME_MAX bytes

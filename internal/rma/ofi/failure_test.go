@@ -3,17 +3,15 @@
 package ofi_test
 
 import (
-	"bytes"
-	"encoding/binary"
-	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
 	"time"
+	"weak"
 
-	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/rma/ofi"
 	"github.com/goshmem/goshmem/internal/testkit"
@@ -28,19 +26,39 @@ func TestOpenNamesWhatIsMissing(t *testing.T) {
 	start(t, hosts, 0, setup{Size: 1, Secret: "short"}).failsWith("secret has 5 bytes")
 
 	p := open()
-	address := p.address()
+	allgather(p)
+	address := p.gathered()
 	open("FI_PROVIDER=absent").failsWith("no provider", `FI_PROVIDER="absent"`)
+	open("FI_PROVIDER=udp").failsWith("no provider", "udp")
 	address[0]++
 	testkit.Must(t, p.toPE.Encode([][]byte{address}))
 	p.failsWith("PE 0 does not use libfabric's provider", "FI_PROVIDER")
+}
+
+func TestPEsThatDifferRefuseEachOther(t *testing.T) {
+	asPE(t, func(*pe) {})
+	t.Parallel()
+	hosts := testkit.NewHosts(t, 2)
+	sealed, plain := start(t, hosts, 0, setup{Size: 2}), start(t, hosts, 1, setup{Rank: 1, Size: 2, Plain: true})
+	allgather(sealed, plain)
+	sealed.failsWith("PE 0 and PE 1 disagree", "PGAS_ENCRYPT")
+	plain.failsWith("PE 1 and PE 0 disagree", "PGAS_ENCRYPT")
+
+	p := start(t, hosts, 0, setup{Size: 2})
+	own := p.gathered()
+	testkit.Must(t, p.toPE.Encode([][]byte{own, slices.Concat([]byte{own[0] + 1}, own[1:])}))
+	p.failsWith("PE 0 and PE 1 have different versions")
 }
 
 func TestOpenWithoutAFreePort(t *testing.T) {
 	asPE(t, func(*pe) {})
 	hosts := testkit.NewHosts(t, 1)
 	onePort := []string{"FI_PROVIDER=tcp", "FI_TCP_PORT_LOW_RANGE=5000", "FI_TCP_PORT_HIGH_RANGE=5000"}
-	start(t, hosts, 0, setup{Size: 1}, onePort...).address()
-	start(t, hosts, 0, setup{Size: 1}, onePort...).failsWith("cannot start libfabric", "range of ports")
+	first, second := start(t, hosts, 0, setup{Size: 1}, onePort...), start(t, hosts, 0, setup{Size: 1}, onePort...)
+	allgather(first)
+	first.gathered()
+	allgather(second)
+	second.failsWith("cannot start libfabric", "range of ports")
 }
 
 func TestGoKeepsItsSignals(t *testing.T) {
@@ -68,7 +86,7 @@ func eachFault(t *testing.T, timeout time.Duration, check func(*process)) {
 	for name, fault := range faults {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2, Timeout: timeout})
+			j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2, Timeout: timeout, Plain: true})
 			j.meanwhile(func() { fault(j) })
 			check(j.pes[0])
 		})
@@ -84,7 +102,7 @@ func TestAnUnreachablePEIsNamed(t *testing.T) {
 		}
 		p.pause()
 	})
-	eachFault(t, 300*time.Millisecond, func(p *process) { p.failsWith("PE 0 cannot reach PE 1", "300ms", "firewall") })
+	eachFault(t, 300*time.Millisecond, func(p *process) { p.failsWith("PE 0 cannot reach PE 1", "firewall") })
 }
 
 func TestALostPEIsNamed(t *testing.T) {
@@ -113,75 +131,65 @@ func TestDrainGivesUpOnALostPE(t *testing.T) {
 	eachFault(t, time.Second, func(p *process) { testkit.Must(p.t, p.cmd.Wait()) })
 }
 
-// The stranger claims to be PE 1, which has sent nothing yet, so only the token is wrong.
-func TestAProcessWithoutTheSecretGetsNowhere(t *testing.T) {
+func TestAFailedTransferReleasesItsBuffer(t *testing.T) {
 	asPE(t, func(p *pe) {
-		if p.Secret != jobSecret {
-			tryWithoutTheSecret(t, p)
-			return
+		p.network.Expose(heapAt, p.heap)
+		p.network.Send(1-p.Rank, nil)
+		p.pollUntil(func() bool {
+			return !p.network.OffersWindows() || p.network.Reaches(1-p.Rank, heapAt, 1) && p.network.InFlight() == 0
+		}, nil)
+		if p.Rank == 1 {
+			p.pollUntil(func() bool { return p.got >= 2 }, nil)
+		} else {
+			p.pollUntil(func() bool { return p.network.Send(1, nil) }, nil)
 		}
-		fill(p.control[2048:], 's')
-		before := slices.Clone(p.control)
-		p.Start()
 		p.pause()
-		testkit.Equal(t, "the memory", p.control, before)
-		testkit.Equal(t, "the traffic", p.Traffic(), rma.Traffic{})
+		buffer := new([128 << 10]byte)
+		left := weak.Make(buffer)
+		if p.Rank == 0 && p.network.OffersWindows() {
+			p.network.StartRead(1, heapAt, buffer[:], func() { t.Error("a read from a PE that does not poll has ended") })
+		}
 		p.pause()
-		p.barrier()
-		testkit.Equal(t, "a word", byte(p.Exchange(1-p.Rank, p.word(300), rma.Atomic{})), 's')
-		p.leave()
+		p.pollUntil(func() bool { return p.network.InFlight() == 0 }, nil)
+		runtime.GC()
+		testkit.Equal(t, "the buffer is still held", left.Value() != nil, false)
 	})
-	j := startJob(t, testkit.NewHosts(t, 3), setup{Size: 2})
-	j.meanwhile(func() {
-		sendNoise(t, j)
-		stranger := start(t, j.Hosts, 2, setup{Rank: 1, Size: 2, Secret: "the secret of another job"})
-		testkit.Must(t, stranger.toPE.Encode([][]byte{j.addresses[0], stranger.address()}))
-		testkit.Must(t, stranger.cmd.Wait())
+	t.Parallel()
+	j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2, Plain: true})
+	j.meanwhile(func() {})
+	j.meanwhile(func() { faults["killed"](j) })
+	testkit.Must(t, j.pes[0].cmd.Wait())
+}
+
+// The provider would queue any number of short frames, which have no completions.
+func TestFramesForAPEThatDoesNotPollAreBounded(t *testing.T) {
+	asPE(t, func(p *pe) {
+		const packets = 10 * ofi.MaxUnacked
+		word, sent := make([]byte, 8), 0
+		send := func() bool {
+			taken := p.network.Send(1-p.Rank, word)
+			if taken {
+				sent++
+			}
+			return taken
+		}
+		p.pollUntil(func() bool { return sent > 0 || send() }, nil)
+		p.pollUntil(func() bool { return p.got > 0 && p.network.Connected(1-p.Rank) }, nil)
+		p.pause()
+		for i := 0; p.Rank == 0 && i < packets; i++ {
+			send()
+			p.network.Poll(func(int, []byte) {})
+		}
+		if sent > ofi.MaxUnacked+1 {
+			t.Errorf("the network took %d packets", sent)
+		}
+		p.pause()
+		p.pollUntil(func() bool { return p.Rank == 0 && send() && sent == packets || p.got == packets }, nil)
+		p.network.Drain(func(int, []byte) {})
 	})
+	t.Parallel()
+	j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2})
+	j.meanwhile(func() {})
 	j.meanwhile(func() {})
 	j.succeeds()
-}
-
-// sendNoise writes what is not libfabric's protocol to PE 0's port, if it has one.
-func sendNoise(t *testing.T, j job) {
-	port := binary.BigEndian.Uint16(j.addresses[0][6:]) // in a sockaddr, after the protocol's digest
-	for _, noise := range []string{"true", "echo GET / HTTP/1.0", "head -c 100000 /dev/zero", "yes | head -c 100000"} {
-		output, err := j.Command(j.Names[2], "bash", "-c", fmt.Sprintf("%s >/dev/tcp/%s/%d", noise, j.Names[0], port)).CombinedOutput()
-		t.Logf("%s: %v %s", noise, err, output) // a reset is as good an outcome as any
-	}
-}
-
-// recorder is a transport that keeps the last packet.
-type recorder struct {
-	rma.Transport
-	packet []byte
-}
-
-func (r *recorder) Send(_ int, packet []byte) bool {
-	r.packet = slices.Clone(packet)
-	return true
-}
-
-func tryWithoutTheSecret(t *testing.T, p *pe) {
-	var put recorder
-	e := rma.New(1, []int32{0, 1}, &put, nil)
-	e.Expose(0, p.control)
-	e.Write(0, mem.Bytes(mem.One(p.word(1))), []byte("stranger"))
-	e.Flush()
-
-	sizes := []int{32 + len(put.packet), 0, 1, 31, 32, 33, 4096, 32 + rma.MaxPacket, 33 + rma.MaxPacket, 100 << 10, 1 << 20}
-	for range 40 { // more than the target has buffers
-		sizes = append(sizes, 33+rma.MaxPacket)
-	}
-	for _, size := range sizes {
-		if !p.network.SendRaw(0, put.packet, size) {
-			t.Fatalf("could not send %d bytes", size)
-		}
-	}
-	for key := range uint64(3) {
-		p.network.TransferRaw(0, true, []byte("stranger"), 128, key)
-		if got := p.network.TransferRaw(0, false, make([]byte, 8), 2048, key); bytes.Contains(got, []byte("s")) {
-			t.Errorf("key %d read %q", key, got)
-		}
-	}
 }

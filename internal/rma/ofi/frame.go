@@ -3,94 +3,105 @@
 package ofi
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
-	"errors"
 	"slices"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// A frame is one libfabric message: this header and a body.
+// A frame is one libfabric message: this header, a body and a trailer (see seal.go).
+//
+// Every header acknowledges the frames that its sender has received. The provider is reliable, so
+// nothing is sent again. Acknowledgements bound what it buffers, since a send completes, if at all,
+// as soon as it is queued. And they show that a link works.
 type header struct {
-	token token
-	from  uint32
-	kind  kind
-
 	// Providers match messages in order, but a short one may complete before a long one.
 	sequence uint64
+
+	received uint32 // the low bits of how many frames the sender has received
+	from     uint16
+	kind     kind
 }
 
+func headerOf(frame []byte) *header { return mem.At[header](frame) }
+
 const (
-	headerSize = 32
-	maxFrame   = headerSize + MaxPacket
-	maxSends   = 8 // in flight to one peer
+	headerSize = 16
+	maxFrame   = headerSize + MaxPacket + trailerSize
+
+	// A packet waits while a peer has this many frames unacknowledged, or this many of our buffers.
+	maxUnacked = 64
+	maxSends   = 8
+
+	// With no frame to carry it, an acknowledgement goes after this many frames, or at the next tick.
+	ackEvery = maxUnacked / 4
+
+	// A packet this long is progress for the stall report. Shorter ones may be a deadlocked PE's polls.
+	longPacket = 4 << 10
 )
 
-type kind uint32
+type kind uint16
 
 const (
 	packetFrame kind = iota
 	windowFrame      // the body is a window
+	probeFrame       // asks for an acknowledgement at once
+	ackFrame         // is one, and asks for none
 	finalFrame       // the sender is leaving, or answers one that is; the body numbers the Drain
-	probeFrame       // asks for a frame in return
-	echoFrame        // is that frame
 )
 
-// token proves that a frame's sender knows the job's secret. It is a digest, so that the
-// secret itself never crosses the network.
-type token [16]byte
-
-func newToken(secret []byte) token {
-	digest := sha256.Sum256(append([]byte("goshmem frame "), secret...))
-	return token(digest[:])
-}
-
-// send reports whether the provider took a frame.
+// send seals a frame and gives it to the provider, unless an earlier one is still held.
 func (n *Network) send(p *peer, k kind, body []byte) bool {
-	if p.sends == maxSends || p.broken != nil {
+	if p.broken != nil && k != ackFrame {
+		p.awaited = p.sent + 1 // now the error matters
+	}
+	if p.held != nil || p.broken != nil {
 		return false
 	}
 	op := n.take(&n.idleSends, maxFrame)
 	if op == nil {
 		return false
 	}
-	*mem.At[header](op.buffer) = header{n.token, uint32(n.config.Rank), k, p.sent}
-	length := headerSize + copy(op.buffer[headerSize:], body)
+	*headerOf(op.buffer) = header{p.sent, uint32(p.received), uint16(n.config.Rank), k}
+	op.length = n.keys.seal(&p.sendKey, p.pe, op.buffer, body)
+	// Without a completion, nothing would show that a final frame has left.
+	op.peer, op.inject = p, op.length <= n.fabric.maxInject && k != finalFrame
 
-	// Without a completion, nothing would show that a first or a final frame has left.
-	inject := length <= n.fabric.maxInject && p.reached && k != finalFrame
-	var err error
-	if inject {
-		err = n.fabric.inject(p.address, op, length)
-	} else {
-		err = n.fabric.send(p.address, op, length)
-	}
-	if inject || err != nil {
-		n.idleSends = append(n.idleSends, op)
-	} else {
-		op.peer = p
-		p.sends++
-		n.attend(p)
-	}
-	if !n.accepted(p, err) {
-		return false
-	}
 	p.sent++
+	p.reported, p.owesAck, p.ackDue = p.received, false, false
+	switch k {
+	case ackFrame:
+	case finalFrame:
+		p.awaited = 0 // Drain awaits the peer's final frame instead
+	default:
+		p.awaited = p.sent
+	}
+	if len(body) >= longPacket {
+		p.longSent = p.sent
+	}
+
+	p.held = op
+	if n.sendHeld(p); p.held != nil {
+		n.markPending(p)
+		n.Wake() // a long wait may have begun
+	}
 	return true
 }
 
-// accepted notes the provider's answer to an operation. It refuses them all until it has
-// connected, and for ever if it cannot.
-func (n *Network) accepted(p *peer, err error) bool {
-	p.refused = err != nil
-	if p.refused {
-		n.attend(p)
-		if !errors.Is(err, errAgain) {
-			p.broken = err
-		}
+// sendHeld offers the provider the frame that is next. It refuses them all until it has connected,
+// and for ever if it cannot.
+func (n *Network) sendHeld(p *peer) {
+	op := p.held
+	if p.refusal = n.fabric.send(p.address, op); p.refusal != nil {
+		return
 	}
-	return !p.refused
+	p.held = nil
+	if op.inject {
+		n.idleSends = append(n.idleSends, op)
+	} else {
+		p.sends++
+		n.inFlight++
+	}
 }
 
 // take returns an idle operation or a new one, and otherwise fails and returns nil.
@@ -111,73 +122,69 @@ func (n *Network) take(idle *[]*operation, size int) *operation {
 	return op
 }
 
-// complete ends a send or an RMA.
-func (n *Network) complete(op *operation, err error) {
-	p := op.peer
-	if err != nil {
-		p.broken = err
-		n.attend(p)
-	} else {
-		p.reached, p.stalled = true, 0
-	}
-	if op.transfer == nil {
-		p.sends--
-		n.idleSends = append(n.idleSends, op)
-		return
-	}
-	n.idleTransfers = append(n.idleTransfers, op)
-	p.parts--
-	if err == nil {
-		op.transfer.partDone()
-	}
-}
-
-// receive takes a message from anybody. A stranger's leaves no trace.
+// receive takes a message from anybody. One that is forged, changed or repeated leaves no trace.
 func (n *Network) receive(frame []byte, deliver func(from int, packet []byte)) {
-	if len(frame) < headerSize {
+	if len(frame) < headerSize+trailerSize || int(headerOf(frame).from) >= len(n.peers) {
 		return
 	}
-	h := mem.At[header](frame)
-	if subtle.ConstantTimeCompare(h.token[:], n.token[:]) == 0 || int(h.from) >= len(n.addresses) {
+	h, key := headerOf(frame), streamKey{}
+	if p := n.peers[h.from]; p != nil {
+		if h.sequence < p.received {
+			return
+		}
+		key = p.receiveKey
+	}
+	if !n.keys.open(&key, n.config.Rank, frame) {
 		return
 	}
 	p := n.peer(int(h.from))
+	p.receiveKey, frame = key, frame[:len(frame)-trailerSize]
+
+	// An early frame is no sign of life, so a gap that stays open times out whatever else comes.
 	if h.sequence > p.received {
 		if p.early == nil {
 			p.early = map[uint64][]byte{}
 		}
 		p.early[h.sequence] = slices.Clone(frame)
-		n.attend(p)
-	}
-	if h.sequence != p.received {
 		return
 	}
-	for frame != nil {
-		p.received++
-		p.awaited = false
-		n.handle(p, mem.At[header](frame).kind, frame[headerSize:], deliver)
+	n.handle(p, frame, deliver)
+	for len(p.early) > 0 && p.early[p.received] != nil {
 		frame = p.early[p.received]
-		if frame != nil {
-			delete(p.early, p.received)
-			p.stalled = 0
-		}
+		delete(p.early, p.received)
+		n.handle(p, frame, deliver)
 	}
 }
 
-func (n *Network) handle(p *peer, k kind, body []byte, deliver func(from int, packet []byte)) {
-	switch k {
+// handle takes a peer's next frame.
+func (n *Network) handle(p *peer, frame []byte, deliver func(from int, packet []byte)) {
+	h, body := headerOf(frame), frame[headerSize:]
+	p.received++
+	newlyAcked := uint64(h.received - uint32(p.acked))
+	if len(body) >= longPacket || newlyAcked > 0 && p.acked < p.longSent {
+		diag.NoteProgress()
+	}
+	p.acked += newlyAcked
+	p.heard()
+
+	switch h.kind {
 	case packetFrame:
-		p.hasLeft = false
+		p.owesAck = true
 		deliver(p.pe, body)
 	case windowFrame:
-		p.windows = append(p.windows, mem.Slice[window](body)...)
+		p.owesAck, p.windows = true, append(p.windows, mem.Slice[window](body)...)
 	case probeFrame:
-		p.owedEcho, p.hasLeft = true, false
-		n.attend(p)
+		p.ackDue = true
+	case ackFrame:
 	case finalFrame:
 		if len(body) == mem.Size[uint64]() {
-			p.finalHeard, p.hasLeft = *mem.At[uint64](body), true
-			n.attend(p)
+			p.finalHeard = max(p.finalHeard, *mem.At[uint64](body))
+			p.reported, p.owesAck, p.ackDue = p.received, false, false // it may be gone by now
+			n.markPending(p)
 		}
+	}
+	if p.ackDue || p.received-p.reported >= ackEvery {
+		p.ackDue = true
+		n.markPending(p)
 	}
 }

@@ -33,6 +33,7 @@ type setup struct {
 	Rank, Size int
 	Secret     string
 	Timeout    time.Duration
+	Plain      bool
 	ActAsRDMA  bool
 }
 
@@ -58,6 +59,7 @@ type pe struct {
 	toTest        *json.Encoder
 	fromTest      *json.Decoder
 	barriers      uint64
+	got           int // packets, by pollUntil
 }
 
 // asPE runs body and exits, if this process is a PE. Its endpoint is not yet started.
@@ -73,26 +75,23 @@ func asPE(t *testing.T, body func(*pe)) {
 		fmt.Println(err)
 		os.Exit(failedStatus)
 	}
+	nodes := make([]int32, p.Size)
+	for i := range nodes {
+		nodes[i] = int32(i)
+	}
 	var err error
 	p.network, err = ofi.Open(ofi.Config{
-		Rank: p.Rank, Size: p.Size, Secret: []byte(p.Secret), Library: os.Getenv("PGAS_LIBFABRIC"), Timeout: p.Timeout, Fail: fail,
+		Rank: p.Rank, Nodes: nodes, Secret: []byte(p.Secret), Plain: p.Plain, Library: os.Getenv("PGAS_LIBFABRIC"), Timeout: p.Timeout, Fail: fail,
+		Allgather: func(own []byte) (all [][]byte, err error) {
+			err = cmp.Or(p.toTest.Encode(own), p.fromTest.Decode(&all))
+			return all, err
+		},
 	})
 	if err != nil {
 		fail(err)
 	}
 	if p.ActAsRDMA {
 		p.network.ActAsRDMA()
-	}
-	var addresses [][]byte
-	testkit.Must(t, p.toTest.Encode(p.network.Address()))
-	testkit.Must(t, p.fromTest.Decode(&addresses))
-	if err := p.network.Connect(addresses); err != nil {
-		fail(err)
-	}
-
-	nodes := make([]int32, p.Size)
-	for i := range nodes {
-		nodes[i] = int32(i)
 	}
 	p.Endpoint = rma.New(p.Rank, nodes, p.network, fail)
 	p.control, p.heap = sparse(t, controlSize), sparse(t, heapSize)
@@ -149,6 +148,18 @@ func (p *pe) barrier() {
 	}
 }
 
+// pollUntil drives the network in place of the endpoint. It counts the packets, and shows them to see, if set.
+func (p *pe) pollUntil(done func() bool, see func(packet []byte)) {
+	for !done() {
+		p.network.Wait(time.Millisecond)
+		p.network.Poll(func(_ int, packet []byte) {
+			if p.got++; see != nil {
+				see(packet)
+			}
+		})
+	}
+}
+
 // pause tells the test that the PE has come this far, and waits for its word.
 func (p *pe) pause() {
 	_ = p.toTest.Encode(true)
@@ -188,22 +199,34 @@ func start(t *testing.T, hosts *testkit.Hosts, host int, s setup, env ...string)
 	return p
 }
 
-func (p *process) address() (address []byte) {
-	if err := p.fromPE.Decode(&address); err != nil {
+// gathered returns what a PE has passed to Allgather: first its greeting, and then its address.
+func (p *process) gathered() (own []byte) {
+	if err := p.fromPE.Decode(&own); err != nil {
 		_ = p.cmd.Wait()
 		if strings.Contains(p.output.String(), "cannot load libfabric") && os.Getenv("PGAS_LIBFABRIC") == "" {
 			p.t.Skip(p.output.String())
 		}
-		p.t.Fatal("a PE gave no address")
+		p.t.Fatal("a PE did not call Allgather")
 	}
-	return address
+	return own
+}
+
+// allgather serves one call by each PE.
+func allgather(pes ...*process) (all [][]byte) {
+	for _, p := range pes {
+		all = append(all, p.gathered())
+	}
+	for _, p := range pes {
+		testkit.Must(p.t, p.toPE.Encode(all))
+	}
+	return all
 }
 
 // job is PEs that know each other's addresses.
 type job struct {
 	*testkit.Hosts
-	pes       []*process
-	addresses [][]byte
+	pes                  []*process
+	greetings, addresses [][]byte
 }
 
 func startJob(t *testing.T, hosts *testkit.Hosts, s setup) job {
@@ -211,16 +234,22 @@ func startJob(t *testing.T, hosts *testkit.Hosts, s setup) job {
 	for s.Rank = range s.Size {
 		j.pes = append(j.pes, start(t, hosts, s.Rank, s))
 	}
-	for _, p := range j.pes {
-		j.addresses = append(j.addresses, p.address())
-	}
-	for _, p := range j.pes {
-		testkit.Must(t, p.toPE.Encode(j.addresses))
-	}
+	j.greetings, j.addresses = allgather(j.pes...), allgather(j.pes...)
 	return j
 }
 
 func runJob(t *testing.T, s setup) { startJob(t, testkit.NewHosts(t, s.Size), s).succeeds() }
+
+// eachMode runs a test with and without encryption.
+func eachMode(t *testing.T, test func(t *testing.T, plain bool)) {
+	t.Parallel()
+	for name, plain := range map[string]bool{"encrypted": false, "plain": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, plain)
+		})
+	}
+}
 
 // meanwhile calls f while all PEs are in pause.
 func (j job) meanwhile(f func()) {

@@ -9,8 +9,6 @@ const Built = false
 
 // Network has the methods of the real one, so that callers compile. Open never returns one.
 type Network interface {
-	Address() []byte
-	Connect(addresses [][]byte) error
 	Probe(pe int)
 	Send(pe int, packet []byte) bool
 	Poll(deliver func(from int, packet []byte))

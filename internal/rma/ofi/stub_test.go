@@ -1,4 +1,4 @@
-//go:build !libfabric || !cgo
+//go:build (!libfabric || !cgo) && !libshmem
 
 package ofi_test
 

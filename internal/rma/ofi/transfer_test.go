@@ -4,7 +4,6 @@ package ofi_test
 
 import (
 	"bytes"
-	"fmt"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -78,8 +77,8 @@ func TestTransfersKeepTheirOrder(t *testing.T) {
 		}
 		p.leave()
 	})
-	for _, rdma := range []bool{false, true} {
-		t.Run(fmt.Sprint("registered=", rdma), func(t *testing.T) { runJob(t, setup{Size: 3, ActAsRDMA: rdma}) })
+	for name, s := range map[string]setup{"encrypted": {Size: 3}, "plain": {Size: 3, Plain: true}, "registered": {Size: 3, Plain: true, ActAsRDMA: true}} {
+		t.Run(name, func(t *testing.T) { runJob(t, s) })
 	}
 }
 
@@ -108,7 +107,7 @@ func TestQuietCompletesLongWritesWithoutPackets(t *testing.T) {
 		}
 		p.leave()
 	})
-	runJob(t, setup{Size: 3})
+	runJob(t, setup{Size: 3, Plain: true})
 }
 
 // The writer makes no further call, and the waiters have no timers.
@@ -134,7 +133,7 @@ func TestALongWriteWakesItsTarget(t *testing.T) {
 		p.pause()
 		p.leave()
 	})
-	j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2})
+	j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2, Plain: true})
 	for range 3 {
 		j.meanwhile(func() {})
 	}
@@ -166,7 +165,7 @@ func TestGoroutinesShareAnEndpoint(t *testing.T) {
 		testkit.Equal(t, "the count", p.Fetch(counter, rma.Atomic{Op: rma.Load}), goroutines*rounds)
 		p.leave()
 	})
-	runJob(t, setup{Size: 2})
+	eachMode(t, func(t *testing.T, plain bool) { runJob(t, setup{Size: 2, Plain: plain}) })
 }
 
 // The sender's socket has unread data when it exits, so the kernel discards what it has not sent.

@@ -10,16 +10,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Not every provider signals its descriptor when it can take an operation that it
-// refused, or when it should retransmit. So no wait is long.
-const (
-	retryEvery  = time.Millisecond // while work is outstanding, or without a descriptor
-	longestWait = 100 * time.Millisecond
-)
+// Not every provider signals its descriptor when it can take an operation that it refused, or
+// when it should retransmit. So a wait is this short while work is outstanding, and ends at each tick.
+const retryEvery = time.Millisecond
 
 // waker is a pipe that ends a wait. It holds a byte while woken is set.
 type waker struct {
 	woken          atomic.Bool
+	busy           atomic.Bool // the last poll left work outstanding
 	reader, writer *os.File
 	readerFD       int32
 }
@@ -43,8 +41,7 @@ func (w *waker) Wake() {
 // Wait implements rma.Transport. It blocks a thread in poll(2), because Go's netpoller
 // looks at descriptors only every 10 ms while goroutines compute.
 func (n *Network) Wait(timeout time.Duration) {
-	timeout = min(timeout, longestWait)
-	if n.anyBusy.Load() || n.fabric.waitFD < 0 {
+	if n.busy.Load() || n.fabric.waitFD < 0 {
 		timeout = min(timeout, retryEvery)
 	}
 	woken := n.block(n.readerFD, timeout)

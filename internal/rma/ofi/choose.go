@@ -1,0 +1,104 @@
+//go:build libfabric && cgo
+
+package ofi
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// This file chooses among libfabric's offers. The first may be a bridge such as docker0, which
+// leads to no other host, so the hosts compare their interfaces. FI_PROVIDER, FI_TCP_IFACE and the
+// like shorten the list of offers, and so still win.
+
+// maxInterfaces keeps a host's list within what Allgather carries.
+const maxInterfaces = 32
+
+// candidates returns the offers of the best provider, one for each address.
+func candidates(offers []offer, known netip.Addr) ([]offer, error) {
+	offers = slices.DeleteFunc(offers, func(o offer) bool { return strings.HasPrefix(o.provider, "udp") })
+	if len(offers) == 0 {
+		return nil, errors.New("libfabric has no provider but udp, which stalls: unset FI_PROVIDER, or set it to tcp")
+	}
+	// libfabric 1.17's net provider spins when idle, so it is the last resort.
+	best := offers[max(slices.IndexFunc(offers, func(o offer) bool { return !strings.HasPrefix(o.provider, "net") }), 0)]
+
+	var usable []offer
+	for _, o := range offers {
+		seen := slices.ContainsFunc(usable, func(u offer) bool { return u.address == o.address })
+		switch {
+		case o.provider != best.provider || seen || !o.address.IsGlobalUnicast():
+		case len(usable) < maxInterfaces:
+			usable = append(usable, o)
+		case o.address == known:
+			usable[maxInterfaces-1] = o
+		}
+	}
+	if len(usable) == 0 || !best.address.IsValid() {
+		return []offer{best}, nil
+	}
+	return usable, nil
+}
+
+// An iface is what other hosts learn of an offer. Its names are digests, to keep it short.
+type iface struct {
+	Network [6]byte
+	Address [8]byte
+	Known   bool // other hosts are known to reach this address
+}
+
+func interfaces(offers []offer, known netip.Addr) (list []iface) {
+	for _, o := range offers {
+		network, address := sha256.Sum256([]byte(o.network)), sha256.Sum256(o.address.AsSlice())
+		list = append(list, iface{[6]byte(network[:]), [8]byte(address[:]), known.IsValid() && o.address == known})
+	}
+	return list
+}
+
+// chooseInterface returns an index in own. In falling order, it prefers an address that no two hosts
+// share, a network that all are on, one that is known to work, one that many are on, and
+// libfabric's favourite. All but the first are the same on every host, so they agree where they can.
+func chooseInterface(own []iface, hosts [][]iface) int {
+	holders := map[[8]byte]int{}
+	for _, list := range hosts {
+		for _, i := range list {
+			holders[i.Address]++
+		}
+	}
+	type tally struct{ hosts, known, order, lastHost int }
+	networks := map[[6]byte]tally{}
+	for host, list := range hosts {
+		for _, i := range list {
+			t, seen := networks[i.Network]
+			if !seen {
+				t = tally{order: len(networks), lastHost: -1}
+			}
+			if holders[i.Address] == 1 && t.lastHost != host {
+				t.hosts, t.lastHost = t.hosts+1, host
+			}
+			t.known += count(i.Known)
+			networks[i.Network] = t
+		}
+	}
+	return slices.Index(own, slices.MaxFunc(own, func(a, b iface) int {
+		x, y := networks[a.Network], networks[b.Network]
+		return cmp.Or(
+			count(holders[a.Address] <= 1)-count(holders[b.Address] <= 1),
+			count(x.hosts == len(hosts))-count(y.hosts == len(hosts)),
+			x.known-y.known,
+			x.hosts-y.hosts,
+			y.order-x.order,
+			count(a.Known)-count(b.Known))
+	}))
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
