@@ -75,10 +75,10 @@ func (t stackTrace) isService() bool {
 	return t.has("created by "+Module+"/internal/") || t.has("created by os/signal.")
 }
 
-// servesMessages reports whether the goroutine is one of package p2p's own.
+// servesMessages reports whether the goroutine is one of package p2p's own, or a service's listener.
 func (t stackTrace) servesMessages() bool {
 	const p2p = Module + "/pgas/internal/p2p."
-	return t.has("created by "+p2p) || t.has(p2p+"(*endpoint).handleOverflows")
+	return t.has("created by "+p2p) || t.has(p2p+"(*endpoint).handleOverflows") || t.has(p2p+"Listen(")
 }
 
 // runs reports whether only the scheduler or the collector holds it up. Besides the
