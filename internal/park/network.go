@@ -2,6 +2,8 @@ package park
 
 import (
 	"context"
+	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/host"
@@ -26,10 +28,23 @@ const (
 
 	// RMA shows no packets, but a poll that takes this long has moved its bytes.
 	workingPoll = 10 * time.Microsecond
+
+	// Once a goroutine has run for 10 ms without rescheduling, Go's sysmon thread takes its P
+	// whenever it finds it in C, as a poll mostly is. That costs thousands of context switches a second.
+	rescheduleEvery = 5 * time.Millisecond
 )
 
+var rescheduledAt atomic.Int64 // by host.Now
+
+func rescheduleIfDue(now time.Duration) {
+	if now-time.Duration(rescheduledAt.Load()) > rescheduleEvery {
+		rescheduledAt.Store(int64(now))
+		runtime.Gosched()
+	}
+}
+
 // pollNetwork is the first phases of a wait in a job of several nodes. At first it
-// neither calls Gosched, which wakes a thread for the spare P, nor heeds a busy core,
+// seldom calls Gosched, which wakes a thread for the spare P. Nor does it heed a busy core,
 // since that is usually the progress goroutine standing in for waiters that sleep.
 func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) bool {
 	network := process.Network
@@ -42,6 +57,7 @@ func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) bo
 		if polled() {
 			return true
 		}
+		rescheduleIfDue(now) // after a poll, so that our own packets travel meanwhile
 		began := now
 		now = host.Now()
 		if seen := network.Moves(); seen != moves || now-began > workingPoll {

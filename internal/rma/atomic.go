@@ -47,22 +47,41 @@ const (
 
 func (n Number) size() int { return 8 >> (n & 1) }
 
+func (n Number) load(word []byte) uint64 {
+	if n.size() == 4 {
+		return uint64(*mem.At[uint32](word))
+	}
+	return *mem.At[uint64](word)
+}
+
+func (n Number) store(word []byte, bits uint64) {
+	if n.size() == 4 {
+		*mem.At[uint32](word) = uint32(bits)
+	} else {
+		*mem.At[uint64](word) = bits
+	}
+}
+
+// code is how a record names an Atomic, apart from its operands.
+func (a Atomic) code() uint8 { return uint8(a.Op)<<4 | uint8(a.Number) }
+
+func atomicOf(code uint8) Atomic { return Atomic{Op: Op(code >> 4), Number: Number(code & 15)} }
+
+func (a Atomic) valid() bool { return a.Op < ops && a.Number < numbers }
+
 // apply carries out the operation on this node, and returns the old value.
 func (a Atomic) apply(word []byte) (old uint64) {
 	if len(word) == 4 {
 		return update(a, mem.At[uint32](word), atomic.LoadUint32, atomic.CompareAndSwapUint32)
 	}
-	return a.applyTo(mem.At[uint64](word))
-}
-
-func (a Atomic) applyTo(word *uint64) (old uint64) {
+	wide := mem.At[uint64](word)
 	switch { // the commonest need no loop
 	case a.Op == Swap:
-		return atomic.SwapUint64(word, a.Value)
+		return atomic.SwapUint64(wide, a.Value)
 	case a.Op == Add && a.Number != Float64:
-		return atomic.AddUint64(word, a.Value) - a.Value
+		return atomic.AddUint64(wide, a.Value) - a.Value
 	}
-	return update(a, word, atomic.LoadUint64, atomic.CompareAndSwapUint64)
+	return update(a, wide, atomic.LoadUint64, atomic.CompareAndSwapUint64)
 }
 
 func update[W uint32 | uint64](a Atomic, word *W, load func(*W) W, compareAndSwap func(*W, W, W) bool) uint64 {

@@ -1,145 +1,122 @@
 package rma
 
 import (
+	"runtime"
 	"slices"
-	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // This file moves long transfers by RMA, which saves the copies into and out of packets.
-// The local end must not be on a goroutine's stack, which can move. A buffer that is kept
-// past the call has escaped from there; a blocking call's is staged, unless it is exposed.
+// All of it runs with e.mu held, and may release that for a while.
 //
 // RMA keeps no order with records or with itself. So a transfer starts only when the peer
 // has applied the records before it. What must follow a transfer waits until it is
 // complete: a blocking call does that itself, and Fence and Quiet do it for the others.
 
-// directTransfers is an endpoint's use of RMA.
-type directTransfers struct {
-	direct   DirectTransport // nil if the transport is none
-	inFlight atomic.Int32    // lets Fence skip the lock
-}
-
-// transfers is a peer's RMA. They count as finished in the order in which they started.
-type transfers struct {
-	complete          []bool // for each that has started and not finished
-	started, finished int    // totals
-	unapplied         bool   // a record has written since the last request
-}
-
 const (
 	// Below these sizes, the copies cost less than the round trips that keep the order.
 	directWriteFrom = 256 << 10
 	directReadFrom  = 128 << 10
-
-	maxTransfers = 64 // for one peer, beyond which the caller waits
-
-	stagedPart = 512 << 10 // the next is copied while this one travels
-	maxStaged  = 4 << 20
 )
 
-// startDirectWrite starts to write src by RMA if that pays, and reports whether it did.
-// It may release e.mu for a while. Once src has arrived, it has the event notified.
-func (e *Endpoint) startDirectWrite(p *peer, offset int, src []byte, event park.Eventcount) bool {
-	if len(src) < directWriteFrom || !e.reaches(p, offset, len(src)) {
-		return false
-	}
-	e.startWrite(p, offset, src, event)
-	return true
+func (e *Endpoint) writesDirect(p *peer, offset, size int) bool {
+	return size >= directWriteFrom && e.direct != nil && e.direct.Reaches(p.pe, offset, size)
 }
 
-func (e *Endpoint) startWrite(p *peer, offset int, src []byte, event park.Eventcount) {
+func (e *Endpoint) readsDirect(p *peer, offset, size int) bool {
+	return size >= directReadFrom && e.direct != nil && e.direct.Reaches(p.pe, offset, size)
+}
+
+// putDirect does a blocking put by RMA if that pays, and reports whether it did.
+func (e *Endpoint) putDirect(p *peer, r remote, src []byte) bool {
+	if !e.writesDirect(p, r.offset, len(src)) {
+		return false
+	}
+	lent, ok := e.lend(src)
+	if ok {
+		touchForReading(lent)
+		e.startWrite(p, r, lent)
+		e.awaitCount(&p.transfers)
+		runtime.KeepAlive(src)
+	}
+	return ok
+}
+
+func (e *Endpoint) startWrite(p *peer, r remote, src []byte) {
 	done := e.beginTransfer(p)
-	e.direct.StartWrite(p.pe, offset, src, func() {
-		done()
+	e.cover(p, r.order)
+	e.direct.StartWrite(p.pe, r.offset, src, func() {
 		// The target has seen no packet, so nothing has woken its waiters. Any record
 		// wakes those in Await.
-		e.record(p, header{kind: putRecord, offset: offset})
-		e.notifyLater(p, event)
+		e.record(p, newHead(putRecord, 0, r.offset), 0, 0)
+		e.notifyLater(p, r.notify)
+		done()
 	})
 }
 
-// startDirectRead is the same for filling dst.
-func (e *Endpoint) startDirectRead(p *peer, dst []byte, offset int) bool {
-	if len(dst) < directReadFrom || !e.reaches(p, offset, len(dst)) {
-		return false
-	}
+func (e *Endpoint) startRead(p *peer, dst []byte, offset int) {
 	e.direct.StartRead(p.pe, offset, dst, e.beginTransfer(p))
-	return true
 }
 
-func (e *Endpoint) reaches(p *peer, offset, size int) bool {
-	return e.direct != nil && e.direct.Reaches(p.pe, offset, size)
-}
-
-// beginTransfer waits for the earlier records, and counts a transfer as started.
+// beginTransfer waits for the earlier records, and counts a transfer as started. Transfers
+// count as finished in the order in which they started.
 func (e *Endpoint) beginTransfer(p *peer) (done func()) {
 	if p.unapplied {
-		e.ask(p, request{header: header{kind: getRecord}})
+		e.askToConfirm(p)
 	}
-	asked := p.asked
-	e.awaitLocked(func() bool { return p.answered >= asked && len(p.complete) < maxTransfers })
+	e.awaitCount(&p.replies)
+	e.throttle(p)
 
-	number := p.started
-	p.started++
-	p.complete = append(p.complete, false)
-	e.inFlight.Add(1)
+	number := p.transfers.started
+	p.transfers.started++
+	p.arrived = append(p.arrived, false)
+	e.stream.fenceWork.Add(1)
 	e.ensureProgress()
 	return func() {
-		p.complete[number-p.finished] = true
-		for len(p.complete) > 0 && p.complete[0] {
-			p.complete = slices.Delete(p.complete, 0, 1)
-			p.finished++
-			e.inFlight.Add(-1)
+		p.arrived[number-p.transfers.finished] = true
+		for len(p.arrived) > 0 && p.arrived[0] {
+			p.arrived = slices.Delete(p.arrived, 0, 1)
+			e.stream.fenceWork.Add(-1)
+			e.finish(&p.transfers)
 		}
 		e.moved = true
 	}
 }
 
-// awaitTransfers blocks until the transfers that have started are complete.
-func (e *Endpoint) awaitTransfers(p *peer) {
-	if started := p.started; p.finished < started {
-		e.awaitLocked(func() bool { return p.finished >= started })
+// A blocking call's buffer may lie on its goroutine's stack, which can move. Then a put goes in
+// packets, and a get through a bounce buffer. So does a short get, which copies sooner than it finds out.
+const (
+	lendFrom  = 32 << 10
+	maxBounce = 128 << 10
+)
+
+// lend returns a buffer for the transport or another goroutine to use until the call returns, if they can.
+func (e *Endpoint) lend(buffer []byte) (lent []byte, ok bool) {
+	if len(buffer) < lendFrom {
+		return nil, false
 	}
+	regions := *e.regions.Load()
+	if offset, exposed := regions.offsetOf(buffer); exposed {
+		return regions.resolve(offset, len(buffer)), true
+	}
+	return mem.OffStack(buffer)
 }
 
-// writeDirect is startDirectWrite for a blocking call. It hands over the exposed memory's
-// own slice, or a copy, so that the caller's does not escape to the Go heap.
-func (e *Endpoint) writeDirect(p *peer, offset int, src []byte, event park.Eventcount) bool {
-	if len(src) < directWriteFrom || !e.reaches(p, offset, len(src)) {
-		return false
+// A C program may pass a bad buffer. These make it fault in the call that can report it.
+const minPageSize = 4096
+
+func touchForReading(buffer []byte) {
+	sum := buffer[len(buffer)-1]
+	for i := 0; i < len(buffer); i += minPageSize {
+		sum += buffer[i]
 	}
-	if own, exposed := e.offsetOf(src); exposed {
-		e.startWrite(p, offset, e.resolve(own, len(src)), event)
-		e.awaitTransfers(p)
-	} else {
-		e.writeStaged(p, offset, src, event)
-	}
-	return true
+	runtime.KeepAlive(sum)
 }
 
-// writeStaged costs one copy, where packets would cost three.
-func (e *Endpoint) writeStaged(p *peer, offset int, src []byte, event park.Eventcount) {
-	bounce := bounceBuffers.Get().(*[]byte)
-	defer bounceBuffers.Put(bounce)
-	for len(src) > 0 {
-		n := min(len(src), maxStaged)
-		*bounce = slices.Grow((*bounce)[:0], n)[:n]
-		for part := range slices.Chunk(*bounce, stagedPart) {
-			copy(part, src)
-			e.startWrite(p, offset, part, event)
-			src, offset = src[len(part):], offset+len(part)
-		}
-		e.awaitTransfers(p)
+func touchForWriting(buffer []byte) {
+	for i := 0; i < len(buffer); i += minPageSize {
+		buffer[i] = 0
 	}
-}
-
-// fenceTransfers completes the program's transfers, so that later writes follow them.
-func (e *Endpoint) fenceTransfers() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, p := range slices.Clone(e.unconfirmed) {
-		e.awaitTransfers(p)
-	}
+	buffer[len(buffer)-1] = 0
 }

@@ -62,11 +62,11 @@ func TestRecordsDoNotOvertakeLongTransfers(t *testing.T) {
 		"PutNBI, Fence": func() { n.PutNBI(long, src); n.Fence() },
 		"PutNBI, Quiet": func() { n.PutNBI(long, src); n.Quiet() },
 		"PutSignal":     func() { n.PutSignal(long, src, n.target(1, dataAt+size, 8), rma.Atomic{Op: rma.Add}); n.Fence() },
-		"Write":         func() { n.Write(1, long.Memory, src) },
+		"InOrder":       func() { n.Put(rma.Ordered(1, long.Memory), src) },
 	} {
 		copy(src, bytes.Repeat([]byte(name), size/len(name)))
 		write()
-		n.Write(1, long.Memory[:5], []byte("later"))
+		n.Put(rma.Ordered(1, long.Memory[:5]), []byte("later"))
 		n.GetNBI(got, long)
 		n.Quiet()
 		if string(got[:5]) != "later" || !bytes.Equal(got[5:], src[5:]) {

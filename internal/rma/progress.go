@@ -1,12 +1,11 @@
 package rma
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
-	"github.com/goshmem/goshmem/internal/park"
 )
 
 // progress is the state of the progress goroutine, which serves other PEs' operations
@@ -19,6 +18,7 @@ type progress struct {
 	programActive atomic.Bool // the program has polled or sent since the last look
 	moves         atomic.Uint32
 	handover      chan struct{} // ends the standing by
+	pollers       chan struct{} // a semaphore: see wait.go
 
 	// Guarded by Endpoint.mu.
 	blocked bool // in Transport.Wait
@@ -26,9 +26,14 @@ type progress struct {
 }
 
 const (
-	lookInEvery = 500 * time.Microsecond
-	retryEvery  = 50 * time.Microsecond // while the transport has no room, or holds writes back
-	idleFor     = time.Hour
+	// Each look takes the core from the program, but the longer the period, the longer other PEs
+	// wait once the program has turned to computing. So it grows with the time spent standing by.
+	minLookIn = 500 * time.Microsecond
+	maxLookIn = 4 * time.Millisecond
+
+	retryEvery = 50 * time.Microsecond // while the transport has no room, or holds writes back
+	maxPollers = 4
+	idleFor    = time.Hour
 )
 
 // Start starts the progress goroutine, if the job has several nodes. Memory that other
@@ -36,16 +41,20 @@ const (
 func (e *Endpoint) Start() {
 	if e.transport != nil {
 		e.handover = make(chan struct{}, 1)
+		e.pollers = make(chan struct{}, min(max(runtime.GOMAXPROCS(0)-1, 1), maxPollers)) // one P is the progress goroutine's
 		go e.serve()
 	}
 }
 
 func (e *Endpoint) serve() {
-	lookIn := time.NewTimer(lookInEvery)
+	lookIn := time.NewTimer(minLookIn)
 	for {
 		e.mu.Lock()
 		standBy := e.programActive.Swap(false)
 		e.blocked = false
+		if !standBy {
+			e.stream.close()
+		}
 		workLeft := e.step()
 		e.blocked = !standBy
 		e.mu.Unlock()
@@ -64,8 +73,8 @@ func (e *Endpoint) serve() {
 // standBy returns when the program has stopped polling. It takes no lock: if the two
 // share a core, the program would poll in vain while this goroutine was preempted.
 func (e *Endpoint) standBy(lookIn *time.Timer) {
-	for active := true; active; active = e.programActive.Swap(false) {
-		lookIn.Reset(lookInEvery)
+	for active, period := true, minLookIn; active; active, period = e.programActive.Swap(false), min(period+period/8, maxLookIn) {
+		lookIn.Reset(period)
 		select {
 		case <-e.handover:
 		case <-lookIn.C:
@@ -75,17 +84,22 @@ func (e *Endpoint) standBy(lookIn *time.Timer) {
 
 // step sends and receives what it can, with e.mu held, and reports whether any sending remains.
 func (e *Endpoint) step() (workLeft bool) {
+	e.takeStream()
 	holding := e.scheduler != nil && e.scheduler.StartDue()
 	e.flush()
 	e.transport.Poll(e.onPacket)
 	e.flush() // the replies
+	if len(e.conditions) > 0 {
+		e.checkConditions()
+	}
 	if e.moved {
 		e.moved = false
 		e.moves.Add(1)
 		mem.FullFence() // between the packet's writes and the look for waiters
 		e.changed.Eventcount().Notify()
 	}
-	return holding || len(e.unsent) > 0
+	from, to := e.stream.untaken()
+	return holding || len(e.unsent) > 0 || from < to
 }
 
 // ensureProgress makes sure that the progress goroutine will soon see new work, since
@@ -119,30 +133,4 @@ func (e *Endpoint) StopPolling() {
 	case e.handover <- struct{}{}:
 	default:
 	}
-}
-
-// Await blocks until ready returns true, which only a write from another node to this
-// PE can bring about. The writer needs no Notify, only a Flush.
-func (e *Endpoint) Await(ready func() bool, describe func() string) {
-	park.Wait(diag.ForAnything, e.changed.Eventcount(), ready, describe)
-}
-
-// AwaitCollective is Await for a write that another member makes in a collective call.
-func (e *Endpoint) AwaitCollective(ready func() bool, describe func() string) {
-	park.Wait(diag.InCollective, e.changed.Eventcount(), ready, describe)
-}
-
-// awaitLocked is Await for a condition that e.mu guards. It releases e.mu meanwhile.
-func (e *Endpoint) awaitLocked(ready func() bool) {
-	if ready() {
-		return
-	}
-	e.flush()
-	e.mu.Unlock()
-	defer e.mu.Lock()
-	e.Await(func() bool {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		return ready()
-	}, func() string { return "a transfer to another node" })
 }

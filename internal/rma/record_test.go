@@ -1,7 +1,6 @@
 package rma
 
 import (
-	"bytes"
 	"slices"
 	"testing"
 	"time"
@@ -23,8 +22,12 @@ func FuzzRecords(f *testing.F) {
 	const start, size, guard = 4096, 256, 64
 	for k := range kinds + 1 {
 		for _, offset := range []int{-8, 0, start - 4, start, start + 1, start + size - 8, start + size - 4, 1<<63 - 4} {
-			h := header{kind: k, op: Swap, size: 8, offset: offset}
-			f.Add(append(mem.Bytes(mem.One(&h)), bytes.Repeat([]byte{1}, 16)...))
+			for _, argument := range []uint8{8, 255, Atomic{Op: Add}.code(), Atomic{Op: CompareSwap}.code()} {
+				for _, value := range []uint64{8, uint64(newShape(1, 8)), 1<<64 - 1} {
+					r := record{newHead(k, argument, offset), value}
+					f.Add(append(mem.Bytes(mem.One(&r)), 1, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1))
+				}
+			}
 		}
 	}
 	f.Fuzz(func(t *testing.T, packet []byte) {

@@ -11,17 +11,15 @@
 // atomics indivisible against local ones, and lets a put wake a sleeper. Only long
 // transfers may go by RMA: see direct.go.
 //
-// There are two sets of operations. Those in program.go follow the memory model, and a
-// [Scheduler] may delay and reorder them. Those in ordered.go are for the library's own
-// protocols, and reach each PE in the order of the calls.
+// The program and the library's own protocols use the same operations, in operations.go.
+// Their [Target] says which [Order] they keep.
 package rma
 
 import (
-	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
-	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 )
 
@@ -32,29 +30,38 @@ const MaxPEs = 4096
 type Endpoint struct {
 	nodes     []int32 // by PE
 	local     []bool  // likewise: whether it is on this node
-	regions   atomic.Pointer[[]region]
-	transport Transport // nil if the job has one node
-	scheduler Scheduler // nil on a real network
+	regions   atomic.Pointer[regions]
+	transport Transport       // nil if the job has one node
+	stream    *Stream         // likewise
+	direct    DirectTransport // nil if the transport is none
+	scheduler Scheduler       // nil on a real network
 	fail      func(error)
 	onPacket  func(from int, packet []byte) // deliver, bound once
+	pinner    runtime.Pinner
 
-	mu          sync.Mutex
-	peers       map[int]*peer // made on first use
-	recent      *peer
-	unsent      []*peer // those with records that the transport has not taken
-	unconfirmed []*peer // those with operations that Quiet must wait for
-	spare       [][]byte
-	traffic     Traffic
+	mu         sync.Mutex
+	peers      []*peer // made on first use
+	byPE       []*peer
+	unsent     []*peer // those with records that the transport has not taken
+	covered    []*peer // those with operations that Quiet must wait for
+	conditions []condition
+	buffered   int // the sum over all peers
+	spare      [][]byte
+	traffic    Traffic
 
-	directTransfers
 	progress
 	changed park.EventcountStorage // notified when a packet has come or gone
 }
 
-// region is a mapped part of the node's shared file.
-type region struct {
-	offset int
-	memory []byte
+// peer is the traffic with one PE on another node.
+type peer struct {
+	pe int
+	outbox
+	requests
+	confirmation
+	turnstile
+	transfers counter // by RMA
+	arrived   []bool  // for each transfer that is pending
 }
 
 // Traffic is what a PE has sent to other nodes.
@@ -63,20 +70,27 @@ type Traffic struct{ Packets, Bytes, Peers int }
 // New returns the endpoint of a PE, given the node of every PE. The transport is nil
 // if all are on one node. A malformed packet is reported to fail, which ends the job.
 func New(rank int, nodes []int32, transport Transport, fail func(error)) *Endpoint {
-	e := &Endpoint{nodes: nodes, transport: transport, fail: fail, peers: map[int]*peer{}}
+	e := &Endpoint{nodes: nodes, transport: transport, fail: fail}
 	for _, node := range nodes {
 		e.local = append(e.local, node == nodes[rank])
 	}
 	e.scheduler, _ = transport.(Scheduler)
 	e.direct, _ = transport.(DirectTransport)
 	e.onPacket = e.deliver
-	e.regions.Store(new([]region))
+	e.regions.Store(new(regions))
+	if transport != nil {
+		e.byPE, e.stream = make([]*peer, len(nodes)), new(Stream)
+		e.stream.limit.Store(StreamSlots)
+	}
+	if e.scheduler != nil {
+		e.stream.fenceWork.Store(1)
+	}
 	return e
 }
 
 // Expose makes memory reachable at a global offset. One goroutine at a time may call it.
 func (e *Endpoint) Expose(offset int, memory []byte) {
-	regions := append([]region{{offset, memory}}, *e.regions.Load()...)
+	regions := append(regions{{offset, memory}}, *e.regions.Load()...)
 	e.regions.Store(&regions)
 	if e.direct != nil {
 		e.mu.Lock()
@@ -104,30 +118,21 @@ func (e *Endpoint) Traffic() Traffic {
 	return Traffic{e.traffic.Packets, e.traffic.Bytes, len(e.peers)}
 }
 
-// offsetOf returns the global offset of memory, and whether it is exposed at all.
-func (e *Endpoint) offsetOf(memory []byte) (offset int, exposed bool) {
-	for _, r := range *e.regions.Load() {
-		if offset, exposed = mem.Within(r.memory, memory); exposed {
-			return r.offset + offset, true
-		}
-	}
-	return 0, false
+// lock takes e.mu for an operation, which then follows all that the stream has been given.
+func (e *Endpoint) lock() {
+	e.mu.Lock()
+	e.takeStream()
 }
 
-func (e *Endpoint) mustOffset(memory []byte) int {
-	offset, exposed := e.offsetOf(memory)
-	if !exposed {
-		panic(fmt.Sprintf("rma: %d bytes at %#x lie outside the job's shared memory", len(memory), mem.Address(memory)))
-	}
-	return offset
+func (e *Endpoint) lockFor(pe int) *peer {
+	e.lock()
+	return e.peer(pe)
 }
 
-// resolve is the inverse of offsetOf. It returns nil if the range is not exposed.
-func (e *Endpoint) resolve(offset, size int) []byte {
-	for _, r := range *e.regions.Load() {
-		if start := offset - r.offset; offset >= r.offset && start <= len(r.memory)-size {
-			return r.memory[start : start+size]
-		}
+func (e *Endpoint) peer(pe int) *peer {
+	if e.byPE[pe] == nil {
+		e.byPE[pe] = &peer{pe: pe}
+		e.peers = append(e.peers, e.byPE[pe])
 	}
-	return nil
+	return e.byPE[pe]
 }

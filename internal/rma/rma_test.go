@@ -114,3 +114,84 @@ func TestAtomicsTreatEachNumberAsItsType(t *testing.T) {
 		}
 	}
 }
+
+func TestFetchNBIIsFencedAndCompleteByQuiet(t *testing.T) {
+	n := newNodes(t, 2)[0]
+	word, old := n.target(1, dataAt, 4), make([]uint32, 301)
+	old[300] = 7
+	for i := range old[:300] {
+		n.FetchNBI(mem.Bytes(old[i:i+1]), word, rma.Atomic{Op: rma.Add, Number: rma.Uint32, Value: 1})
+		n.Fence()
+		n.Update(word, rma.Atomic{Op: rma.Add, Number: rma.Uint32, Value: 2})
+		n.Fence()
+	}
+	n.Quiet()
+	for i, got := range old[:300] {
+		if got != uint32(3*i) {
+			t.Fatalf("fetch %d gave %d", i, got)
+		}
+	}
+	if old[300] != 7 {
+		t.Error("a fetch wrote past its word")
+	}
+}
+
+// Only InOrder writes keep their order without a Fence, and only the others cost Quiet a packet.
+func TestOrders(t *testing.T) {
+	for order, want := range map[rma.Order]struct{ kept, quieted bool }{
+		rma.Relaxed: {false, true}, rma.InOrder: {true, false}, rma.InOrderQuieted: {true, true},
+	} {
+		nodes := newNodes(t, 2)
+		n, kept := nodes[0], true
+		word := n.target(1, dataAt, 8)
+		word.Order = order
+		for range 20 {
+			for i := range uint64(50) {
+				n.Put(word, mem.Bytes(mem.One(&i)))
+			}
+			n.Quiet()
+			kept = kept && n.Fetch(word, rma.Atomic{Op: rma.Load}) == 49
+		}
+		nodes[1].Drain()
+		replies := nodes[1].Traffic().Packets
+		if kept != want.kept || replies > 20 != want.quieted {
+			t.Errorf("order %d: kept is %v, with %d replies", order, kept, replies)
+		}
+	}
+}
+
+//go:noinline
+func throughTheStack(n node, buffer [300 << 10]byte) bool {
+	target := n.target(1, dataAt, len(buffer))
+	for i := range buffer {
+		buffer[i] = byte(i % 251)
+	}
+	n.Put(target, buffer[:])
+	n.Quiet()
+	clear(buffer[:])
+	n.Get(buffer[:], target)
+	for i := range buffer {
+		if buffer[i] != byte(i%251) {
+			return false
+		}
+	}
+	return true
+}
+
+func TestALongBufferMayLieOnTheStack(t *testing.T) {
+	if !throughTheStack(newNodes(t, 2)[0], [300 << 10]byte{}) {
+		t.Error("the data changed")
+	}
+}
+
+func TestShortOperationsDoNotAllocate(t *testing.T) {
+	n := newNodes(t, 1)[0]
+	if allocations := testing.AllocsPerRun(10, func() {
+		var value [8]byte
+		n.Put(n.target(0, dataAt, 8), value[:])
+		n.PutSignal(n.target(0, dataAt, 8), value[:], n.target(0, dataAt+8, 8), rma.Atomic{Op: rma.Add})
+		n.Get(value[:], n.target(0, dataAt, 8))
+	}); allocations > 0 {
+		t.Errorf("%v allocations: a buffer escapes to the heap", allocations)
+	}
+}

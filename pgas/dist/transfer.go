@@ -69,7 +69,7 @@ func (a *Array[T]) Gather(dst []T, indices []int) {
 	a.checkIndices("Gather", len(dst), indices)
 	a.Local() // panics if a is freed, which loads through direct would not
 	switch l, size := a.layout, mem.Size[T](); {
-	case a.direct == nil && 0 < size && size <= rma.MaxGathered && !profile.Transfers:
+	case a.direct == nil && 0 < size && size <= rma.MaxElement && !profile.Transfers:
 		a.gatherAcrossNodes(dst, indices)
 	case a.direct == nil:
 		for k, i := range indices {
@@ -106,7 +106,7 @@ func (a *Array[T]) gatherAcrossNodes(dst []T, indices []int) {
 	for pe := range from {
 		if w := &from[pe]; w.offsets != nil {
 			w.got = make([]T, len(w.offsets))
-			endpoint.StartGather(pe, mem.Bytes(w.got), mem.Bytes(handle.Array[T](a.parts[pe]).Elements(call)), w.offsets)
+			endpoint.GatherNBI(mem.Bytes(w.got), rma.Ordered(pe, mem.Bytes(handle.Array[T](a.parts[pe]).Elements(call))), w.offsets)
 		}
 	}
 	for pe := range from {
