@@ -3,6 +3,7 @@ package pario
 import (
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/handle"
@@ -26,6 +27,7 @@ type file struct {
 	writable       bool
 	shared         []*sharedState // by node
 	sharedBlock    alloc.Block    // on a node's leader
+	seenSize       atomic.Int64   // in bytes, when a read last looked
 	accesses       sync.WaitGroup
 	finished       chan struct{} // closed when Close or Commit has done its work
 

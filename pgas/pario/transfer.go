@@ -115,6 +115,24 @@ func (x *transfer) place(at int) {
 	x.first, x.length = min(at, x.limit)*size, within(at, x.wanted, x.limit)*size
 }
 
+// omitPartialElement shortens a read that would end inside the last element of the file, whose
+// bytes would land in the buffer beyond the count. A read within the size that was last
+// seen needs no system call for that.
+func (x *transfer) omitPartialElement() {
+	f := x.file
+	if x.direction != reading || x.length == 0 || f.typ.Size == 1 || int64(x.offsetOf(x.length-1)) < f.seenSize.Load() {
+		return
+	}
+	size, err := fileio.Size(f.os)
+	if err != nil {
+		return // the read will report what is wrong with the file
+	}
+	f.seenSize.Store(size)
+	if inView := x.view.before(int(size)); inView%f.typ.Size != 0 {
+		x.length = within(x.first, x.length, inView-inView%f.typ.Size)
+	}
+}
+
 func (x *transfer) run() (n int, err error) {
 	f := x.file
 	if x.closedErr != nil {
@@ -134,6 +152,7 @@ func (x *transfer) run() (n int, err error) {
 		if x.placesLate {
 			x.placeShared()
 		}
+		x.omitPartialElement()
 		n, err = x.conclude(x.moveCollectively())
 		return f.agree(f.team, x.op, err)
 	})
@@ -144,6 +163,7 @@ func (x *transfer) runIndependently() (int, error) {
 	f := x.file
 	defer f.accesses.Done()
 	start := profile.Start()
+	x.omitPartialElement()
 	n, err := x.conclude(x.moveIndependently())
 	profile.Emit(profile.Event{Kind: x.eventKind, Team: profile.None, Peer: profile.None, Bytes: n * f.typ.Size, Start: start})
 	if err != nil && !errors.Is(err, io.EOF) {
