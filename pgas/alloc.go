@@ -12,13 +12,21 @@ import (
 
 // The types of package symheap, so that most programs need not import it.
 type (
-	// Array is a handle on a run of Ts of which every PE has a copy.
+	// Array is a handle on a run of Ts of which every PE has a copy. On names a PE's
+	// copy, Put and Get write and read it, At and Slice take a part, and Local is the
+	// caller's copy as a slice. For these methods and the rest, see [symheap.Array]:
+	//
+	//	go doc github.com/goshmem/goshmem/symheap.Array
 	Array[T any] = symheap.Array[T]
-	// Var is a handle on one T of which every PE has a copy.
+	// Var is a handle on one T of which every PE has a copy. For its methods, such as
+	// On, Put, Get and Local, see [symheap.Var]:
+	//
+	//	go doc github.com/goshmem/goshmem/symheap.Var
 	Var[T any] = symheap.Var[T]
 	// Ref is a pointer to one PE's copy of a T, which means the same on every PE.
+	// See [symheap.Ref] and [Deref].
 	Ref[T any] = symheap.Ref[T]
-	// Stride describes a strided transfer.
+	// Stride describes a strided transfer. For its fields, see [symheap.Stride].
 	Stride = symheap.Stride
 )
 

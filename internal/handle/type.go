@@ -26,7 +26,8 @@ func TypeOf[T any](call string) *Type {
 	}
 	hash := fnv.New64a()
 	if pointer := writeLayout(hash, t, t.String()); pointer != "" {
-		panic(fmt.Sprintf("%s: type %v holds a Go pointer (%s), which means nothing to another process; use fixed-size arrays and pgas.Ref",
+		panic(fmt.Sprintf("%s: type %v holds a Go pointer (%s), which means nothing to another process; "+
+			"use fixed-size arrays and pgas.Ref, or send strings, slices and maps with dist.Map or dist.Mailbox",
 			call, t, pointer))
 	}
 	found, _ := known.LoadOrStore(t, &Type{(*T)(nil), t.String(), int(t.Size()), t.Align(), hash.Sum64()})
