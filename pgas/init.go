@@ -32,7 +32,8 @@ var (
 )
 
 // Init joins the job that a launcher started, or else is a job of one PE. It never
-// starts processes; most programs want [Main].
+// starts processes; most programs want [Main]. It ends the job if PEs run different
+// builds of one program, unless PGAS_MIXED_BUILDS is 1.
 //
 // Calls nest: a further Init returns the same PE and ignores its options, and
 // each needs a [PE.Finalize]. After the last, Init works again, with an empty heap.
@@ -98,7 +99,8 @@ func printBanner(j *job.Job) {
 }
 
 // Finalize undoes one Init. The last waits for all PEs, closes the files that are
-// still open, and ends every handle, team and lock; an earlier one is a barrier.
+// still open, and ends every handle, team and lock; an earlier one is a barrier. The last
+// fails the job if a message was never received, or a mailbox's item never drained.
 //
 // Among a panic's deferred calls, even after recover, it waits only 1 s for the other
 // PEs, so that the panic can end the job. If they do not come, it prints a warning and
@@ -159,11 +161,13 @@ func (pe *PE) enterFinalize() bool {
 
 // leave takes the PE out of the job, and leaves its memory as it is.
 func (pe *PE) leave() error {
+	pe.failOnLoss(process.teams.GiveUpItems())
 	pe.job.RMA.Quiet()
 	pe.step(finalizeKind)
 	err := process.teams.FinishResources()
 	err = errors.Join(err, pe.stopObserving())
 	process.teams.CloseRouters()
+	pe.failOnLoss(p2p.Unreceived(pe.job))
 	pe.job.Endpoint.Close()
 	pe.job.RMA.SettleAll()
 	pe.step(finalizeKind) // now nobody uses our arena or writes a journal
@@ -174,6 +178,19 @@ func (pe *PE) leave() error {
 		return fmt.Errorf("pgas: %w", err)
 	}
 	return nil
+}
+
+// failOnLoss ends the job if Finalize has found data that can no longer arrive. To return
+// the error would not do, since Finalize is often deferred. During a panic it only warns:
+// the panic is the cause, and has yet to be printed.
+func (pe *PE) failOnLoss(err error) {
+	switch {
+	case err == nil:
+	case diag.Panicking():
+		diag.Say(fmt.Sprint("warning: ", err))
+	default:
+		pe.Abort(err)
+	}
 }
 
 // step is a collective call on the world with one sync step.

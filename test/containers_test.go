@@ -38,12 +38,18 @@ func TestSlowHandlerIsNoStall(t *testing.T) {
 	testkit.Equal(t, "the report", j.stderr.String(), "")
 }
 
-func TestUnhandledItemsAreReported(t *testing.T) {
+func TestUnhandledItemsFailTheJob(t *testing.T) {
 	t.Parallel()
-	run(t, subject, "-n", "2", "lost-items").ends(0,
-		`warning: 2 item\(s\) were never handled, because PE 0 had freed`,
-		`warning: at least 2 item\(s\) that PE 1 sent to a Mailbox\[string\] were never handled`,
-		`warning: at least 1 item\(s\) that PE 1 sent to a Map\[string, int\]`)
+	for name, want := range map[string]string{
+		"item-for-freed":             `PE 0 failed: 2 item\(s\) from PE 1 reached a mailbox or map that it had freed`,
+		"items-at-end":               `PE 1 failed: at least 2 item\(s\) that PE 1 sent to a Mailbox\[string\] have not been handled`,
+		"puts-in-freed-team":         `PE 1 failed: at least 1 item\(s\) that PE 1 sent to a Map\[string, int\]`,
+		"items-at-deferred-finalize": `failed: at least 1 item`,
+		"items-after-recover":        `failed: a handler's panic ended the last Drain`,
+	} {
+		run(t, subject, "-n", "2", name).ends(1, want, `call dist\.Drain before`)
+	}
+	run(t, subject, "-n", "2", "items-at-panic").ends(2, "panic: burst")
 }
 
 func TestHostsRunContainers(t *testing.T) {

@@ -1,6 +1,8 @@
 package team
 
 import (
+	"cmp"
+	"fmt"
 	"reflect"
 	"runtime"
 	"sync/atomic"
@@ -10,15 +12,68 @@ import (
 
 // Router is the state of a team's mailboxes. Its type belongs to package dist.
 type Router interface {
+	// Undrained describes the items that await the caller's next Drain, or returns nil.
+	Undrained() error
 	// Close is called once, when the team is freed or the job ends. It must not block.
 	Close()
 }
 
-func (t *Team) closeRouter() {
-	if t.Router != nil {
-		t.Router.Close()
-		t.Router = nil
+// DrainKind is the one collective call that a member with undrained items may make.
+var DrainKind = NewKind("dist.Drain")
+
+// SetUndrained says whether the caller has items that await its next Drain. In any
+// other collective of the team it would handle none, so the call would hang, or
+// return and leave the program to read results that are incomplete.
+func (t *Team) SetUndrained(undrained bool) {
+	if t.undrained.Load() != undrained { // a load costs far less than a store
+		t.undrained.Store(undrained)
 	}
+}
+
+// checkMailboxes panics if the state of the mailboxes forbids a collective call.
+//
+//go:noinline
+func (t *Team) checkMailboxes(kind *Kind) {
+	if handling.Load() != 0 {
+		refuseInHandler(kind)
+	}
+	if t.undrained.Load() && kind != DrainKind {
+		panic(fmt.Sprintf("pgas: %s: %v; call dist.Drain before any other collective of the team", kind.name, t.Router.Undrained()))
+	}
+}
+
+// closeRouter leaves any loss for the end of the job to report. Free may be deferred,
+// and to fail here would hide the error that the program is returning.
+func (t *Team) closeRouter() {
+	if t.Router == nil {
+		return
+	}
+	t.giveUpItems()
+	t.Router.Close()
+	t.Router = nil
+}
+
+func (t *Team) giveUpItems() {
+	t.SetUndrained(false)
+	t.registry.mu.Lock()
+	defer t.registry.mu.Unlock()
+	t.registry.lost = cmp.Or(t.registry.lost, t.Router.Undrained())
+}
+
+// GiveUpItems is the first step of the last Finalize. It returns an error if any team,
+// live or freed, has items that no Drain has covered.
+func (r *Registry) GiveUpItems() error {
+	for _, t := range r.live.Range {
+		if t := t.(*Team); t.Router != nil {
+			t.giveUpItems()
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.lost != nil {
+		return fmt.Errorf("%w; call dist.Drain before the team is freed or the job ends", r.lost)
+	}
+	return nil
 }
 
 // CloseRouters ends the mailboxes of every team, while messages still work.
@@ -26,6 +81,9 @@ func (r *Registry) CloseRouters() {
 	for _, t := range r.live.Range {
 		t.(*Team).closeRouter()
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lost = nil // GiveUpItems has returned it, and the next Init starts afresh
 }
 
 // handling counts the goroutines that are inside RunHandlers.
@@ -40,8 +98,6 @@ func RunHandlers(run func()) {
 	defer handling.Add(-1)
 	run()
 }
-
-func (t *Team) checkMailboxes(kind *Kind) { refuseInHandler(kind) }
 
 // refuseInHandler panics if the calling goroutine is inside RunHandlers. Other
 // goroutines may run collectives meanwhile, and only the stack tells them apart.

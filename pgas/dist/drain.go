@@ -8,20 +8,20 @@ import (
 	"github.com/goshmem/goshmem/pgas/msg"
 )
 
-var (
-	drainKind = team.NewKind("dist.Drain")
-	longDrain = 250 * time.Millisecond
-)
+var longDrain = 250 * time.Millisecond
 
 // Drain is a collective call that returns when every item sent to the team's
 // mailboxes and maps has been handled, those that handlers sent included. An item
 // sent after the sender's Drain has returned is not handled inside the receiver's
 // same Drain. Like Team.Barrier, it completes the members' writes, and their handlers'.
+//
+// A member that has sent must call Drain before any other collective of the team. If a
+// handler panics, only its item is lost: a program that recovers must call Drain again.
 func Drain(t *pgas.Team) {
 	core := (*team.Team)(t).Check("dist: Drain")
 	r, _ := core.Router.(*router)
 	if r == nil { // on every member, since making a mailbox is collective
-		core.Begin(drainKind, nil, team.Args{}, 0)
+		core.Begin(team.DrainKind, nil, team.Args{}, 0)
 		core.Job().RMA.Quiet()
 		core.Step()
 		core.End()
@@ -31,7 +31,7 @@ func Drain(t *pgas.Team) {
 	step := r.interrupted
 	r.interrupted = nil
 	if step == nil {
-		core.Begin(drainKind, nil, team.Args{}, 0)
+		core.Begin(team.DrainKind, nil, team.Args{}, 0)
 		step = scheduleStep(core)
 	}
 	drained := false
@@ -41,7 +41,8 @@ func Drain(t *pgas.Team) {
 		}
 	}()
 	r.drain()
-	drained = true
+	drained, r.unfinished = true, false
+	core.SetUndrained(false)
 
 	stopped := step.timer.Stop()
 	if stopped {
@@ -74,6 +75,8 @@ func scheduleStep(t *team.Team) *lateStep {
 
 // interrupt leaves a Drain in which a handler has panicked.
 func (r *router) interrupt(step *lateStep) {
+	r.unfinished = true
+	r.team.SetUndrained(true)
 	stopped := step.timer.Stop()
 	if stopped {
 		r.team.End()
@@ -140,8 +143,7 @@ func (r *router) drain() {
 		case !r.reported && r.reports == end-first:
 			r.report()
 		default:
-			r.blocked = blockage{member: everyone}
-			_, _ = r.inbox.head().Wait() // poll looks at the result
+			r.await(blockage{member: everyone}, nil)
 		}
 	}
 

@@ -3,7 +3,6 @@ package dist
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 )
@@ -28,19 +27,24 @@ func routerOf(call string, t *team.Team) *router {
 	return t.Router.(*router)
 }
 
-// Close ends the router's mailboxes, and reports the items that were never handled.
-// Outside Drain a batch is posted only to make room for another item, so a PE that
-// has sent since the last Drain still holds some. It cannot know what became of the rest.
-func (r *router) Close() {
+// Undrained implements team.Router. Outside Drain a batch is posted only to make room for
+// another item, so a PE that has sent since the last Drain still holds some. It cannot
+// know what became of the rest.
+func (r *router) Undrained() error {
 	pe := r.team.WorldRank(r.rank)
+	if r.unfinished {
+		return fmt.Errorf("a handler's panic ended the last Drain on PE %d, with items still to be handled", pe)
+	}
 	for _, b := range r.unflushed {
 		if items, name := b.unsent(); items > 0 {
-			diag.Say(fmt.Sprintf("warning: at least %d item(s) that PE %d sent to a %s were never handled; call dist.Drain after the last", items, pe, name))
+			return fmt.Errorf("at least %d item(s) that PE %d sent to a %s have not been handled", items, pe, name)
 		}
 	}
-	if r.orphans > 0 {
-		diag.Say(fmt.Sprintf("warning: %d item(s) were never handled, because PE %d had freed their mailbox or map; call dist.Drain before Free", r.orphans, pe))
-	}
+	return nil
+}
+
+// Close ends the router's mailboxes.
+func (r *router) Close() {
 	for _, mailbox := range r.mailboxes {
 		mailbox.close()
 	}

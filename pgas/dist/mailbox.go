@@ -1,6 +1,7 @@
 package dist
 
 import (
+	"encoding/binary"
 	"fmt"
 
 	"github.com/goshmem/goshmem/internal/inline"
@@ -26,10 +27,12 @@ type Mailbox[T any] struct {
 
 	codec   codec.Codec[T]
 	inPlace bool   // items lie in a batch as a []T, with no encoding
+	framed  bool   // each item follows its length, since its own methods may fail to decode it
 	item    *T     // the codec's argument, since a local variable would move to the heap
 	encoded []byte // the item that is being sent
-	writing bool   // detects two goroutines at once, though not always, as a Go map does
 }
+
+const frameSize = 4 // holds codec.MaxSize
 
 // outbox is the batch that is being filled for one member, if there is one.
 type outbox[T any] struct {
@@ -67,7 +70,7 @@ func newMailbox[T any](call string, kind *team.Kind, t *pgas.Team, name name, ha
 	r.serial++
 	m := &Mailbox[T]{
 		outboxes: make([]outbox[T], r.size), router: r, id: r.serial, name: name, handle: handle,
-		codec: c, inPlace: c.Flat() && size > 0 && size <= r.batchSize-headerSize, item: new(T),
+		codec: c, inPlace: c.Flat() && size > 0 && size <= r.batchSize-headerSize, framed: c.Marshals(), item: new(T),
 	}
 	m.live, r.mailboxes[m.id] = m.outboxes, m
 	return m
@@ -75,7 +78,7 @@ func newMailbox[T any](call string, kind *team.Kind, t *pgas.Team, name name, ha
 
 // Send copies item into a batch for the member of rank to. It is handled by the end
 // of the next [Drain]. Outside a handler, Send may run handlers, and may wait for
-// its target to call Send, Put or Drain.
+// its target to call Send, Put or Drain. If one of those handlers panics, item has been sent.
 func (m *Mailbox[T]) Send(to int, item T) {
 	inline.Outer(func() {
 		if uint(to) < uint(len(m.live)) {
@@ -107,26 +110,11 @@ func (m *Mailbox[T]) check(call string) {
 	}
 }
 
-// beginWrite and endWrite enclose changes to the buffers. No handler may run between
-// them, since it may send.
-func (m *Mailbox[T]) beginWrite(call string) {
-	if m.writing {
-		panic(m.concurrentUse(call))
-	}
-	m.writing = true
-}
-
-func (m *Mailbox[T]) endWrite() { m.writing = false }
-
-func (m *Mailbox[T]) concurrentUse(call string) string {
-	return fmt.Sprintf("%s: concurrent use of a %s: only one goroutine at a time may use a team's mailboxes and maps, so guard them with one mutex", call, m.name)
-}
-
 // add buffers an item, and reports whether it posted a batch to make room. It
 // neither waits nor runs handlers.
 func (m *Mailbox[T]) add(call string, to int, item T) (posted bool) {
-	m.beginWrite(call)
-	defer m.endWrite() // even if the item cannot be encoded
+	m.router.enter(call, m.name)
+	defer m.router.leave() // even if the item cannot be encoded
 	o := &m.outboxes[to]
 	if m.inPlace {
 		if o.items == len(o.room) {
@@ -140,10 +128,17 @@ func (m *Mailbox[T]) add(call string, to int, item T) (posted bool) {
 
 	var zero T
 	*m.item = item
-	encoded, err := m.codec.Append(m.encoded[:0], m.item)
+	encoded := m.encoded[:0]
+	if m.framed {
+		encoded = append(encoded, make([]byte, frameSize)...)
+	}
+	encoded, err := m.codec.Append(encoded, m.item)
 	*m.item = zero
 	if err != nil {
 		panic(fmt.Sprintf("%s: cannot send this item to a %s: %v", call, m.name, err))
+	}
+	if m.framed {
+		binary.NativeEndian.PutUint32(encoded, uint32(len(encoded)-frameSize))
 	}
 	// The limit on their number is for items of no size, whose Send must poll as well.
 	if b := o.batch; b == nil || b.long != nil || len(encoded) > cap(b.data)-len(b.data) || o.items == cap(b.data) {
@@ -167,7 +162,7 @@ func (m *Mailbox[T]) renew(to int) (posted bool) {
 		m.post(to)
 	} else {
 		if len(m.filling) == 0 {
-			r.unflushed = append(r.unflushed, m)
+			r.list(m)
 		}
 		m.filling = append(m.filling, to)
 	}
@@ -199,28 +194,42 @@ func (m *Mailbox[T]) unsent() (items int, name string) {
 	return items, string(m.name)
 }
 
-func (m *Mailbox[T]) deliver(from, n int, data []byte) {
-	handle := m.handle
+func (m *Mailbox[T]) deliver(d *delivery) {
+	handle, from := m.handle, d.from
 	if m.inPlace {
-		for _, item := range mem.Prefix[T](data, n) {
-			handle(from, item)
+		items := mem.Prefix[T](d.data, d.items)
+		for i := d.next; i < len(items); i++ {
+			d.next = i + 1
+			handle(from, items[i])
 		}
 		return
 	}
-	var zero T
-	for range n {
-		var err error
-		if data, err = m.codec.Decode(data, m.item); err != nil {
-			panic(fmt.Sprintf("dist: a %s cannot receive an item from rank %d: %v", m.name, from, err))
-		}
+	for d.next < d.items {
+		d.next++
+		m.decode(d)
 		handle(from, *m.item)
 	}
+	var zero T
 	*m.item = zero
 }
 
+// decode reads the item at d.offset into m.item.
+func (m *Mailbox[T]) decode(d *delivery) {
+	data := d.data[d.offset:]
+	if m.framed {
+		d.offset += frameSize + int(binary.NativeEndian.Uint32(data))
+		data = data[frameSize:]
+	}
+	rest, err := m.codec.Decode(data, m.item)
+	if err != nil {
+		panic(fmt.Sprintf("dist: a %s cannot receive an item from rank %d: %v", m.name, d.from, err))
+	}
+	d.offset = len(d.data) - len(rest)
+}
+
 // Free ends the caller's use of the mailbox, and never blocks. What the caller has
-// sent still goes out with the next Drain. Items that reach it from now on are not
-// handled, and are reported when the team is freed or the job ends.
+// sent still goes out with the next Drain. An item that reaches it from now on
+// fails the job.
 func (m *Mailbox[T]) Free() {
 	if m.router.mailboxes[m.id] == nil {
 		panic(fmt.Sprintf("dist: Free: use of a %s after Free", m.name))

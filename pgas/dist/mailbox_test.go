@@ -244,11 +244,14 @@ func TestMailboxesLeaveTheTeamsMessagesAlone(t *testing.T) {
 		receive := msg.Irecv(pe.World(), make([]byte, 1), msg.AnySource, msg.AnyTag)
 		m := dist.NewMailbox(pe.World(), func(_, x int) { got = x })
 		m.Send(other, 7)
+		dist.Drain(pe.World())
+		testkit.Equal(t, "item", got, 7)
 		if pe.Rank() == 0 {
+			m.Send(other, 8)
 			m.Free() // what it has sent still goes out
 		}
 		dist.Drain(pe.World())
-		testkit.Equal(t, "item", got, 7*pe.Rank())
+		testkit.Equal(t, "item", got, 7+pe.Rank())
 		testkit.Equal(t, "the receive is still unmatched", receive.Cancel(), true)
 	})
 }

@@ -68,12 +68,12 @@ func (m *Map[K, V]) Put(key K, value V) {
 		m.forward(key, value)
 		return
 	}
-	puts := c.puts // cheaper than beginWrite, which would need a defer in case merge panics
+	puts := c.puts // cheaper than router.enter, which would need a defer in case merge panics
 	index, p := c.find(key)
 	if s := &c.slots[index]; s.print.high != 0 {
 		s.value = m.merge(s.value, value)
 		if c.puts != puts {
-			panic(m.mailbox.concurrentUse(putCall))
+			panic(concurrentUse(putCall, m.mailbox.name))
 		}
 	} else {
 		m.hold(index, p, key, value)
@@ -109,11 +109,12 @@ func (m *Map[K, V]) hold(index int, p fingerprint, key K, value V) {
 		key, size = *m.key, len(encoded)
 	}
 	if !c.listed {
-		c.listed, r.unflushed = true, append(r.unflushed, m)
+		c.listed = true
+		r.list(m)
 	}
-	m.mailbox.beginWrite(putCall)
+	r.enter(putCall, m.mailbox.name)
 	full := c.add(index, p, key, value, size)
-	m.mailbox.endWrite()
+	r.leave()
 	if full {
 		m.spill()
 		for to := range r.size {
@@ -156,7 +157,8 @@ func (m *Map[K, V]) store(_ int, e entry[K, V]) {
 }
 
 // Owner returns the rank of the member that keeps key. It is the same on every
-// member, for keys that are ==.
+// member, for keys that are ==, and in every map of the team that has the same key
+// type. So two such maps can be joined share by share, with no communication.
 func (m *Map[K, V]) Owner(key K) int {
 	const call = "dist: Owner"
 	m.mailbox.check(call)

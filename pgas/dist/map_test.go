@@ -152,3 +152,38 @@ func TestHandlersPutAndLocalChanges(t *testing.T) {
 		testkit.Panics(t, func() { m.Put("kept", 1) }, "Put", "Map[string, int] after Free")
 	})
 }
+
+// A join relies on this. The maps differ in all else: values, merging, and what they hold.
+func TestMapsOfOneKeyTypeAgreeOnOwners(t *testing.T) {
+	type key struct {
+		name string
+		id   int
+	}
+	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
+		const keys = 500
+		counts, names := dist.NewMap[key](pe.World(), add), dist.NewMap[key, string](pe.World(), nil)
+		for id := range keys {
+			k := key{fmt.Sprint("name", id), id}
+			testkit.Equal(t, "the owner", counts.Owner(k), names.Owner(k))
+			counts.Put(k, 1)
+			if id%pe.Size() == pe.Rank() {
+				names.Put(k, k.name)
+			}
+		}
+		dist.Drain(pe.World())
+		joined := 0
+		for k, count := range counts.Local() {
+			if count == pe.Size() && names.Local()[k] == k.name {
+				joined++
+			}
+		}
+		testkit.Equal(t, "keys joined", sum(pe.World(), joined), keys)
+	}, 1, 3)
+}
+
+func TestArrayOfStringsPointsToMapAndMailbox(t *testing.T) {
+	pgastest.Run(t, 1, func(t *testing.T, pe *pgas.PE) {
+		testkit.Panics(t, func() { dist.NewArray[string](pe, 1) }, "string", "dist.Map", "dist.Mailbox")
+		testkit.Panics(t, func() { pgas.Make[struct{ name string }](pe, 1) }, ".name", "dist.Map", "dist.Mailbox")
+	})
+}

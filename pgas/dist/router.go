@@ -1,6 +1,7 @@
 package dist
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/goshmem/goshmem/internal/mem"
@@ -28,18 +29,29 @@ type router struct {
 	inbox     inbox
 	epoch     int // Drains so far
 
+	current  delivery // has items left while they are handled, and after a handler's panic
 	handling bool
+	busy     bool // see enter
 	blocked  blockage
-	orphans  int // items that came for a freed mailbox
 
 	detector
-	interrupted *lateStep // of a Drain that a handler's panic ended, or nil
+	unfinished  bool      // a handler's panic ended the last Drain
+	interrupted *lateStep // of that Drain, if it had begun
+}
+
+// delivery is a batch whose items are being handled. A mailbox moves next and offset past
+// an item before it calls any of the program's code, so that a panic loses that item alone.
+type delivery struct {
+	from, mailbox int
+	items, next   int
+	data          []byte
+	offset        int // of the next item in data, if items are encoded
 }
 
 // receiver is the receiving side of a mailbox.
 type receiver interface {
-	// deliver runs the handler on each of the n items in data.
-	deliver(from, n int, data []byte)
+	// deliver runs the handler on each item that is left.
+	deliver(d *delivery)
 	// close makes any further use panic.
 	close()
 }
@@ -74,6 +86,35 @@ func (r *router) describeWait() string {
 func (r *router) tag() int { return r.epoch % 2 }
 
 func (r *router) newBatch(to int, h header) *batch { return r.routes[to].newBatch(h, r.batchSize) }
+
+// enter and leave enclose changes to the buffers, and waits. They detect a second goroutine,
+// though not always, as a Go map does. No handler may run between them, since it may send.
+func (r *router) enter(call string, what name) {
+	if r.busy {
+		panic(concurrentUse(call, what))
+	}
+	r.busy = true
+}
+
+func (r *router) leave() { r.busy = false }
+
+func concurrentUse(call string, what name) string {
+	return fmt.Sprintf("%s: concurrent use of a %s: only one goroutine at a time may use a team's mailboxes and maps, so guard them with one mutex", call, what)
+}
+
+// await blocks until a message comes in, or also completes, if that is not nil.
+func (r *router) await(why blockage, also *msg.Request) {
+	r.enter("dist", "mailbox or map")
+	defer r.leave()
+	r.blocked = why
+	_, _, _ = msg.WaitAny(also, r.inbox.head()) // poll looks at the result
+}
+
+// list notes that a buffer has taken its first item since it was flushed.
+func (r *router) list(b buffer) {
+	r.unflushed = append(r.unflushed, b)
+	r.team.SetUndrained(true)
+}
 
 // post starts a batch on its way.
 func (r *router) post(to int, b *batch) {
@@ -112,8 +153,7 @@ func (r *router) settle(call string, to int) {
 	for route := &r.routes[to]; len(route.queue) > 1 && route.bytes > window*r.batchSize; {
 		before := route.bytes
 		if oldest := route.reap(); route.bytes == before {
-			r.blocked = blockage{call, to}
-			_, _, _ = msg.WaitAny(oldest, r.inbox.head()) // poll looks at the result
+			r.await(blockage{call, to}, oldest)
 			r.poll()
 		}
 	}
@@ -123,6 +163,10 @@ func (r *router) settle(call string, to int) {
 // posted to itself so far, and reports whether there were any. The first limit lets a flooded
 // PE's Send return. The second keeps a handler that sends to its own PE from starving the rest.
 func (r *router) poll() (handled bool) {
+	if r.current.next < r.current.items {
+		r.handleCurrent()
+		handled = true
+	}
 	if r.size > 1 {
 		r.inbox.open(r.wire, r.tag(), r.batchSize)
 		for n := 0; n < window && r.takeMessage(); n++ {
@@ -167,14 +211,28 @@ func (r *router) takeMessage() bool {
 	return true
 }
 
+// deliver handles a batch whose buffer the caller will reuse, even after a panic.
 func (r *router) deliver(from int, h *header, data []byte) {
 	r.own.handled++
-	mailbox := r.mailboxes[h.mailbox]
+	d := &r.current
+	*d = delivery{from: from, mailbox: h.mailbox, items: h.items, data: data}
+	defer func() {
+		if d.next < d.items {
+			d.data = bytes.Clone(d.data) // an allocation is aligned for any item
+		}
+	}()
+	r.handleCurrent()
+}
+
+func (r *router) handleCurrent() {
+	d := &r.current
+	mailbox := r.mailboxes[d.mailbox]
 	if mailbox == nil {
-		r.orphans += h.items
-		return
+		r.team.Job().Fail(fmt.Sprintf("%d item(s) from PE %d reached a mailbox or map that it had freed; call dist.Drain before Free",
+			d.items-d.next, r.team.WorldRank(d.from)))
 	}
 	r.handling = true
 	defer func() { r.handling = false }()
-	team.RunHandlers(func() { mailbox.deliver(from, h.items, data) })
+	team.RunHandlers(func() { mailbox.deliver(d) })
+	d.data = nil // it may be a long item
 }

@@ -76,16 +76,49 @@ func init() {
 		}
 		dist.Drain(pe.World())
 	}
-	talks["lost-items"] = func(pe *pgas.PE) {
-		freed, kept := ignoring[int](pe), ignoring[string](pe)
-		counts := dist.NewMap[string](pe.World(), func(a, b int) int { return a + b })
-		freed.Send(0, 0)
-		freed.Free()
+	maps.Copy(talks, losses)
+}
+
+// losses leave items unhandled.
+var losses = map[string]body{
+	"item-for-freed": func(pe *pgas.PE) {
+		m := ignoring[int](pe)
+		if pe.Rank() == 0 {
+			m.Free()
+		} else {
+			m.Send(0, 0)
+			m.Send(0, 0)
+		}
 		dist.Drain(pe.World())
-		if pe.Rank() == 1 {
-			kept.Send(0, "one")
-			kept.Send(1, "two")
+	},
+	"items-at-end": func(pe *pgas.PE) {
+		if m := ignoring[string](pe); pe.Rank() == 1 {
+			m.Send(0, "one")
+			m.Send(1, "two")
+		}
+	},
+	"puts-in-freed-team": func(pe *pgas.PE) {
+		team, err := pe.World().Split(0, 0)
+		must(err)
+		defer team.Free()
+		if counts := dist.NewMap[string](team, func(a, b int) int { return a + b }); pe.Rank() == 1 {
 			counts.Put("three", 3)
 		}
-	}
+	},
+	"items-at-deferred-finalize": func(pe *pgas.PE) {
+		defer func() { _ = pe.Finalize() }()
+		ignoring[int](pe).Send(0, 0)
+	},
+	"items-at-panic": func(pe *pgas.PE) {
+		defer func() { _ = pe.Finalize() }()
+		ignoring[int](pe).Send(0, 0)
+		panic("burst")
+	},
+	"items-after-recover": func(pe *pgas.PE) {
+		defer func() { _ = recover() }()
+		m := dist.NewMailbox(pe.World(), func(int, int) { panic("burst") })
+		m.Send(pe.Rank(), 0)
+		m.Send(pe.Rank(), 0)
+		dist.Drain(pe.World())
+	},
 }
