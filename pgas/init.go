@@ -73,6 +73,7 @@ func start(o options) (*PE, error) {
 	diag.MarkInitGoroutine()
 	if first {
 		printBanner(j)
+		compareBuilds(world)
 	} else {
 		j.Area.Join(j.Rank)
 		pe.step(initKind)
