@@ -113,7 +113,7 @@ func (b *Barrier) Arrive() {
 	if profile.Observed() {
 		b.recordArrival()
 	}
-	b.group.Arrive(0)
+	b.group.Arrive(uint32(b.size)) // the tag, so that a member with too small a size does not pass early
 }
 
 // Wait blocks until all members have arrived.
@@ -125,7 +125,7 @@ func (b *Barrier) Wait() {
 	call := profile.Begin(kind)
 	b.arrived = false
 	if !b.group.Wait(func() string { return kind }) {
-		panic("barrier: Wait: the flags were not zero, or something else has written to them")
+		panic("barrier: Wait: members gave New different sizes, or the flags were not zero, or something else has written to them")
 	}
 	diag.NoteProgress()
 	if call != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/goshmem/goshmem/barrier"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/pgastest"
 	"github.com/goshmem/goshmem/wait"
 )
 
@@ -55,4 +56,20 @@ func TestMisuse(t *testing.T) {
 		pgas.Free(pe, flags)
 		testkit.Panics(t, b.Sync, "freed")
 	}, 1)
+}
+
+// PE 0 would pass without PE 2, which the others count.
+func TestDifferentSizesPanic(t *testing.T) {
+	t.Setenv("PGAS_SIMULATE", "")
+	pgastest.Run(t, 3, func(t *testing.T, pe *pgas.PE) {
+		for _, algorithm := range []barrier.Algorithm{barrier.Central, barrier.Dissemination} {
+			b := barrier.New(algorithm, pe.Rank(), min(pe.Rank()+2, 3), pgas.Make[uint64](pe, barrier.Words()).On)
+			switch pe.Rank() {
+			case 0:
+				testkit.Panics(t, b.Sync, "different sizes")
+			case 1:
+				b.Arrive()
+			}
+		}
+	})
 }
