@@ -33,19 +33,20 @@ func TestJoin(t *testing.T) {
 			if pe.Rank() == 0 {
 				testkit.Must(t, os.WriteFile(dir+"/left", []byte(left), 0o666))
 			}
-			return run(pe.World(), "id", dir+"/left", "testdata/orders.csv", dir+"/out")
+			return run(pe.World(), dir+"/left", "testdata/orders.csv", dir+"/out")
 		}
 		for _, left := range []string{
 			parts, strings.TrimSpace(parts), strings.ReplaceAll(parts, "\n", "\r\n"), "\ufeff\"id\"" + parts[2:],
-			parts + "\n,,\n", parts + "p5,long," + strings.Repeat("x", 100_000),
+			"ID " + parts[2:], strings.Replace(parts, "p1", " p1 ", 1), parts + "\n,,\n  \n", parts + "p5,long," + strings.Repeat("x", 100_000),
 		} {
 			testkit.Must(t, join(left))
 			testkit.Equal(t, "the result", contents(t, dir+"/out"), want)
 		}
 		for _, c := range [][2]string{
+			{strings.ReplaceAll(parts, "\n", "\r"), "line 1: a carriage return"},
 			{"", `no column "id"`},
 			{"id;part\np1;bolt\n", `no column "id" in ["id;part"]`},
-			{parts + "p5,rivet\n", `wrong number of fields in the row ["p5" "rivet"]`},
+			{parts + "p5,rivet\n", `the row ["p5" "rivet"] has 2 fields`},
 			{parts + "p5,\"rivet,\n", "line 7: a quote is never closed"},
 		} {
 			testkit.Contains(t, fmt.Sprint(join(c[0])), c[1])

@@ -22,8 +22,8 @@ type LinesOption func(*lineCutter)
 //
 // Quotes must follow RFC 4180, with commas, semicolons, tabs or bars between the fields;
 // spaces may precede an opening quote. A quote that opens inside a field, has text right
-// after it, or is never closed is an error on all members, with its line. A pipe cannot
-// be scanned ahead, so there rank 0's Read returns that error.
+// after it, or is never closed is an error on all members, with its line. So is a line that
+// ends with "\r" alone. A pipe cannot be scanned ahead, so there rank 0's Read returns the error.
 func Quoted() LinesOption { return func(c *lineCutter) { c.quoted = true } }
 
 var (

@@ -86,6 +86,7 @@ const (
 	noFault quoteFault = iota
 	opensInsideField
 	textFollows
+	loneReturn
 )
 
 // scanFromStart returns a scan for a file that begins with head.
@@ -122,6 +123,9 @@ func (s *quoteScan) feedText(text []byte) {
 		s.fault = textFollows
 		return
 	}
+	if !s.open && s.findLoneReturn(text) {
+		return
+	}
 	if !s.open && s.firstRecord == nowhere {
 		if i := bytes.IndexByte(text, '\n'); i >= 0 {
 			s.firstRecord = s.at + int64(i) + 1
@@ -133,10 +137,27 @@ func (s *quoteScan) feedText(text []byte) {
 	}
 }
 
+// findLoneReturn faults on a "\r" that no "\n" follows. A parser would take a file whose
+// lines end so for a single record.
+func (s *quoteScan) findLoneReturn(text []byte) (found bool) {
+	rest, afterReturn := text, s.last == '\r'
+	for len(rest) > 0 {
+		if afterReturn && rest[0] != '\n' {
+			s.fault = loneReturn
+			s.line += bytes.Count(text[:len(text)-len(rest)], []byte{'\n'})
+			return true
+		}
+		_, rest, afterReturn = bytes.Cut(rest, []byte{'\r'})
+	}
+	return false
+}
+
 // feedQuote takes a doubled quote as one that closes the field, and one that opens it again.
 func (s *quoteScan) feedQuote() {
 	switch {
 	case s.open || s.last == '"':
+	case s.last == '\r':
+		s.fault = loneReturn
 	case separatesFields(s.last):
 		s.openedOn = s.line
 	default:
@@ -156,6 +177,8 @@ func (s *quoteScan) verdict(name string) error {
 		cause = fmt.Errorf("line %d: text follows a closing quote: %s", s.line+1, remedy)
 	case s.fault == textFollows:
 		cause = fmt.Errorf("line %d: a quote opens a field, and text follows the next one, on line %d: %s", s.openedOn+1, s.line+1, remedy)
+	case s.fault == loneReturn:
+		cause = fmt.Errorf("line %d: a carriage return has no line feed after it: save the file with LF or CRLF line ends", s.line+1)
 	case s.open:
 		cause = fmt.Errorf("line %d: a quote is never closed: %s", s.openedOn+1, remedy)
 	default:

@@ -99,7 +99,7 @@ func TestQuotedLinesGiveWhatOneReaderGives(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
 		write := textFiles(t, pe)
 		for _, text := range []string{
-			"", `""`, "\"\n\"", "\ufeff\"id\",\"a\nb\"\r\n1,\"\r\n\r\n\"\r\n2,\"\"\"\"",
+			"", `""`, "\"a\rb\r\"\r\nc\r", strings.Repeat("x", 64<<10-1) + "\r\ny", "\"\n\"", "\ufeff\"id\",\"a\nb\"\r\n1,\"\r\n\r\n\"\r\n2,\"\"\"\"",
 			"a,\"" + strings.Repeat("1,\"\"2\"\"\n", 30_000) + "\"\nb,c\n", // a field that looks like records
 			strings.Repeat("\",\n\",\"\n,\"\n", 50),                        // well formed from either side of a quote
 		} {
@@ -156,6 +156,9 @@ func TestMalformedTextIsAnErrorOnAllMembers(t *testing.T) {
 			{"5\" nail,1\n" + good, "line 1: a quote opens inside a field"},
 			{good + "1,5\" nail\n" + good + "1,6\" nail\n", "line 41: a quote opens inside a field"},
 			{good + "1,say \"hi\"\n", "line 41: a quote opens inside a field"},
+			{good + "1,2\r\n3,4\r5,6\r", "line 42: a carriage return has no line feed"},
+			{"\"1\"\r\"2\"\r", "line 1: a carriage return has no line feed"},
+			{strings.Repeat("x", 64<<10-1) + "\ry", "line 1: a carriage return has no line feed"}, // at the end of a chunk
 			{good + "1,\"a\"b\n" + good, "line 41: text follows a closing quote"},
 			{good + "1,\"a\n\"\"\n" + plain, "line 41: a quote is never closed"},
 			{good + "1,\"a\n" + plain + good, "line 41: a quote opens a field, and text follows the next one, on line 142"},
