@@ -18,19 +18,14 @@ import (
 
 func init() { suites["services"] = services }
 
-// services times dist.Service and dist.SortFunc, each row after the standard library's
-// way of doing the same. PE 0 calls the last PE. The time is for one call, or one item.
+// services times dist.Service against net/rpc, and dist.SortFunc against a stable sort on
+// one core, which takes too long to repeat in turns. The time is for one call, or one item.
 func services() []workload {
-	row := func(name string, bytes, runs int, setUp func(*fixture) loop) workload {
-		return workload{name: name, bytes: bytes, runs: runs, setUp: setUp}
-	}
 	return []workload{
-		row("call/net_rpc", len(callBody{}), 20000, calls(1, dialNetRPC)),
-		row("call", len(callBody{}), 20000, calls(1, dialService)),
-		row("call_64/net_rpc", len(callBody{}), 1000, calls(64, dialNetRPC)),
-		row("call_64", len(callBody{}), 1000, calls(64, dialService)),
-		row("sort/one_core", 8, 1, sortOnOneCore),
-		row("sort", 8, 1, sortOnAll),
+		{name: "call", bytes: len(callBody{}), runs: 1, setUp: calls(1, 4000, dialService), baseline: calls(1, 4000, dialNetRPC)},
+		{name: "call_64", bytes: len(callBody{}), runs: 1, setUp: calls(64, 200, dialService), baseline: calls(64, 200, dialNetRPC)},
+		{name: "sort/one_core", bytes: 8, runs: 1, setUp: sortOnOneCore},
+		{name: "sort", bytes: 8, runs: 1, setUp: sortOnAll},
 	}
 }
 
@@ -42,21 +37,24 @@ func answerTo(query callBody) callBody {
 	return query
 }
 
-// calls times so many goroutines that each make one call after another. Meanwhile the
-// other PEs wait in a collective.
-func calls(goroutines int, dial func(*fixture) (call func(callBody) (callBody, error))) func(*fixture) loop {
+// calls times goroutines on PE 0 that each call the last PE so many times in turn. The
+// other PEs wait in a collective. A run is long, so that how that wait begins matters little.
+func calls(goroutines, each int, dial func(*fixture) (call func(callBody) (callBody, error))) func(*fixture) loop {
 	return func(f *fixture) loop {
 		call, errs := dial(f), make([]error, goroutines)
 		if f.me != 0 {
 			return idle
 		}
+		if f.quick {
+			each = 2
+		}
 		return loop{
-			ops: goroutines,
+			ops: goroutines * each,
 			run: func(runs int) {
 				var callers sync.WaitGroup
 				for g := range goroutines {
 					callers.Go(func() {
-						for run := 0; run < runs && errs[g] == nil; run++ {
+						for run := 0; run < runs*each && errs[g] == nil; run++ {
 							query := callBody{byte(g), byte(run)}
 							answer, err := call(query)
 							if err != nil || answer != answerTo(query) {
