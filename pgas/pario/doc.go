@@ -4,6 +4,8 @@
 // of PEs that wrote it, so numpy.fromfile reads it. Each member sees it through a
 // view (see [File.SetView]); offsets, pointers and counts are in elements of that view.
 //
+// For text, [OpenLines] gives each member a run of whole lines.
+//
 // # Accesses
 //
 // An [Access] is put together from three choices:
