@@ -28,7 +28,9 @@ type NodeFlags struct {
 
 	released atomic.Uint32 // the last step that the leader has finished
 	event    park.EventcountStorage
-	_        [116]byte
+	_        [52]byte
+	met      atomic.Uint64 // counts arrivals at Meet
+	_        [56]byte
 }
 
 const maxNodeRounds = 12 // 2^maxNodeRounds >= MaxMembers
@@ -72,6 +74,9 @@ type View struct {
 	NodeOf []int32 // by rank: an index in Nodes
 	Flags  []Flags // by rank, on the caller's node
 
+	Fewest int // members on a node
+	Runs   int // of consecutive ranks on one node
+
 	Local     *Group     // the members on that node
 	Internode *Internode // nil if those are all
 }
@@ -80,6 +85,13 @@ type View struct {
 func NewView(e *rma.Endpoint, algorithm Algorithm, rank int, nodes []Node, nodeOf []int32) View {
 	here := &nodes[nodeOf[rank]]
 	v := View{Nodes: nodes, NodeOf: nodeOf, Flags: here.Flags}
+	v.Fewest = len(nodeOf)
+	for member, node := range nodeOf {
+		v.Fewest = min(v.Fewest, len(nodes[node].Members))
+		if member == 0 || node != nodeOf[member-1] {
+			v.Runs++
+		}
+	}
 	v.Local = New(algorithm, slices.Index(here.Members, rank), len(here.Members), func(i int) *Flags { return &here.Flags[here.Members[i]] })
 	if len(nodes) > 1 {
 		v.Internode = &Internode{rma: e, local: v.Local, nodes: nodes, own: int(nodeOf[rank]), isLeader: here.Members[0] == rank}
@@ -98,7 +110,31 @@ type Internode struct {
 	own      int // the caller's node
 	isLeader bool
 	widths   [2]int // the leader's: the widest payload of the last step of each parity
+	met      uint64 // what NodeFlags.met showed when the last Meet was complete
 }
+
+// Meet is a barrier among the members on the caller's node, with no tags and no payloads.
+// It is not a step of the local group, whose parity must stay that of the other nodes.
+func (g *Internode) Meet(describe func() string) {
+	here := &g.nodes[g.own]
+	g.met += uint64(len(here.Members))
+	if here.Shared.met.Add(1) == g.met {
+		g.WakeNeighbours()
+	} else {
+		g.AwaitNeighbour(func() bool { return here.Shared.met.Load() >= g.met }, describe)
+	}
+}
+
+// AwaitNeighbour blocks until ready returns true. The member on the caller's node that
+// brings that about must then call WakeNeighbours.
+func (g *Internode) AwaitNeighbour(ready func() bool, describe func() string) {
+	if !ready() {
+		park.Wait(diag.InCollective, g.nodes[g.own].Shared.event.Eventcount(), ready, describe)
+	}
+}
+
+// WakeNeighbours wakes the members in AwaitNeighbour. An atomic write must come first.
+func (g *Internode) WakeNeighbours() { g.nodes[g.own].Shared.event.Eventcount().Notify() }
 
 // Step is Group's Arrive and Wait, for the members on all nodes.
 func (g *Internode) Step(tag uint32, describe func() string) (agreed bool) {
@@ -114,10 +150,9 @@ func (g *Internode) Step(tag uint32, describe func() string) (agreed bool) {
 			return false
 		}
 		shared.released.Store(step)
-		shared.event.Eventcount().Notify()
+		g.WakeNeighbours()
 	} else {
-		released := func() bool { return shared.released.Load() == step }
-		park.Wait(diag.InCollective, shared.event.Eventcount(), released, describe)
+		g.AwaitNeighbour(func() bool { return shared.released.Load() == step }, describe)
 	}
 	mem.RaceAcquire()
 

@@ -110,21 +110,6 @@ func (t *Team) RankOf(pe int) int {
 	return -1
 }
 
-// Nodes returns the members by node, in the order of each node's lowest rank.
-func (t *Team) Nodes() []groupsync.Node { return t.group.Nodes }
-
-// NodeOf returns the index in Nodes of a member's node.
-func (t *Team) NodeOf(rank int) int { return int(t.group.NodeOf[rank]) }
-
-// SpansNodes reports whether the members are on more than one node.
-func (t *Team) SpansNodes() bool { return t.group.Internode != nil }
-
-// Neighbours returns the ranks of the members on the caller's node, its own included, ascending.
-func (t *Team) Neighbours() []int { return t.group.Nodes[t.NodeOf(t.rank)].Members }
-
-// Place returns the caller's index in Neighbours.
-func (t *Team) Place() int { return t.group.Local.Rank() }
-
 // TypeOf is handle.TypeOf, quick for the type of the team's last collective.
 func TypeOf[T any](t *Team, call string) *handle.Type {
 	inline.Inner(func() {

@@ -31,6 +31,10 @@ func AllToAll[T any](t *pgas.Team, dst, src []T) {
 }
 
 func transpose(t *team.Team, dst, src []byte) {
+	if t.SpansNodes() && !fitsInline(src) {
+		transposeAcrossNodes(t, dst, src)
+		return
+	}
 	x := exchange{t: t, src: src, blocks: t.Size()}
 	own := x.prepare()
 	blockSize, small := own.longest, own.protocol == inlined // the same on all members
@@ -38,7 +42,7 @@ func transpose(t *team.Team, dst, src []byte) {
 		*extraOffset(t.NextPayload()) = directOffset(t, dst, blockSize)
 	}
 	x.shareDescriptors()
-	canPut := !small && !t.SpansNodes() // there, a get takes no more copies
+	canPut := !small
 	for member := range x.fetches {
 		f := &x.fetches[member]
 		f.from, f.to, f.bytes = t.Rank()*blockSize, member*blockSize, blockSize
@@ -69,11 +73,15 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 	dst = fillable(dst)
 	mustBeDisjoint(call, dst, src)
 	mustHaveSize[T](call)
-	checkCounts(call, counts, core.Size(), len(src))
-	x := exchange{t: core, src: mem.Bytes(src), blocks: core.Size()}
-	core.Begin(allToAllVKind, team.TypeOf[T](core, call), team.Args{}, len(x.src))
+	sent := checkCounts(call, counts, core.Size(), len(src))
+	core.Begin(allToAllVKind, team.TypeOf[T](core, call), team.Args{}, len(src)*size)
+	received = make([]int, core.Size())
+	if core.SpansNodes() {
+		return allToAllVAcrossNodes(core, dst, src[:sent], counts, received), received
+	}
 
 	// The table of block offsets follows the slots. Peers find it through extraOffset.
+	x := exchange{t: core, src: mem.Bytes(src[:sent]), blocks: core.Size()}
 	tableSize := (core.Size() + 1) * mem.Size[int]()
 	staging, offset := core.StagingBuffer(x.stagingSize() + tableSize)
 	x.starts = mem.Slice[int](staging[x.stagingSize():])
@@ -85,26 +93,44 @@ func AllToAllV[T any](t *pgas.Team, dst, src []T, counts []int) (all []T, receiv
 	*extraOffset(core.NextPayload()) = offset + x.stagingSize()
 	x.shareDescriptors()
 
-	bounds := scratch[[2]int](core, forInbox, core.Size()) // of the caller's block in each source
-	for member := range bounds {
-		starts := mem.Slice[int](core.Job().Bytes(*extraOffset(core.Payload(member)), tableSize))
-		core.Job().RMA.StartRead(core.WorldRank(member), mem.Bytes(bounds[member][:]), mem.Bytes(starts[core.Rank():][:2]))
-	}
-	total, received := 0, make([]int, core.Size())
+	total := 0
 	for member := range x.fetches {
-		core.Job().RMA.FinishReads(core.WorldRank(member))
+		bounds := mem.Slice[int](core.Job().Bytes(*extraOffset(core.Payload(member)), tableSize))[core.Rank():]
 		f := &x.fetches[member]
-		f.from, f.to, f.bytes = bounds[member][0], total, bounds[member][1]-bounds[member][0]
+		f.from, f.to, f.bytes = bounds[0], total, bounds[1]-bounds[0]
 		total, received[member] = total+f.bytes, f.bytes/size
 	}
 	all = resized(dst, total/size)
-	mustCheck := core.Claim(mem.Bytes(all), x.src[:x.starts[core.Size()]])
+	mustCheck := core.Claim(mem.Bytes(all), x.src)
 	x.get(mem.Bytes(all))
 	end(core, mustCheck)
 	return all, received
 }
 
-func checkCounts(call string, counts []int, members, length int) {
+// allToAllVAcrossNodes finishes that call. Senders put their blocks, so they first tell the
+// receivers how long those are, and hear back where they go.
+func allToAllVAcrossNodes[T any](t *team.Team, dst, src []T, counts, received []int) (all []T) {
+	transpose(t, mem.Bytes(received), mem.Bytes(counts))
+	here, there, total := scratch[int](t, forWork, t.Size()), scratch[int](t, forMoreWork, t.Size()), 0
+	for member, count := range received {
+		here[member], total = total, total+count
+	}
+	transpose(t, mem.Bytes(there), mem.Bytes(here))
+
+	d, size, from := newDelivery(t, t.Size()), mem.Size[T](), 0
+	for member, count := range counts {
+		d.out[member], from = parcel{from: from * size, to: there[member] * size, bytes: count * size}, from+count
+		d.in[member] = parcel{to: here[member] * size, bytes: received[member] * size}
+	}
+	all = resized(dst, total)
+	mustCheck := t.Claim(mem.Bytes(all), mem.Bytes(src))
+	d.run(mem.Bytes(all), mem.Bytes(src))
+	end(t, mustCheck)
+	return all
+}
+
+// checkCounts returns their sum.
+func checkCounts(call string, counts []int, members, length int) int {
 	if len(counts) != members {
 		panic(fmt.Sprintf("%s: %d counts for a team of %d", call, len(counts), members))
 	}
@@ -115,6 +141,7 @@ func checkCounts(call string, counts []int, members, length int) {
 		}
 		left -= count
 	}
+	return length - left
 }
 
 // AllToAllStrided is AllToAll for blocks of count elements, in buffers of which
@@ -135,7 +162,11 @@ func AllToAllStrided[T any](t *pgas.Team, dst, src []T, dstStride, srcStride, co
 	mustCheck := core.ClaimStrided(mem.Bytes(dst), mem.Bytes(src), mem.Size[T](), dstStride, srcStride, members*count)
 
 	// Pack, exchange and unpack a bounded part of every block at a time.
-	perRound := max(slotSizeOf(core)/max(members*mem.Size[T](), 1), 1)
+	bound := slotSize
+	if core.SpansNodes() {
+		bound = roundSize() / 4 // a sync step costs more than a cache miss
+	}
+	perRound := max(bound/max(members*mem.Size[T](), 1), 1)
 	for done := 0; done == 0 || done < count; done += perRound {
 		n := min(perRound, count-done)
 		out, in := scratch[T](core, forWork, members*n), scratch[T](core, forMoreWork, members*n)

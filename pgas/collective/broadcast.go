@@ -2,7 +2,6 @@ package collective
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
@@ -43,43 +42,12 @@ func BroadcastValue[T any](t *pgas.Team, x T, root int) T {
 }
 
 func broadcast(t *team.Team, buf []byte, root int) {
-	parent, p := root, pipeline{}
 	if t.SpansNodes() && !fitsInline(buf) {
-		parent, p = placeInTree(t, root)
+		broadcastAcrossNodes(t, buf, root)
+		return
 	}
-	copyFrom(t, parent, buf, p)
-}
-
-// placeInTree returns the member that the caller gets from, and when. The nodes
-// form a binary tree, so each receives the data once and sends it at most twice. One member
-// of each node does that, and its neighbours are further children of it.
-func placeInTree(t *team.Team, root int) (parent int, p pipeline) {
-	nodes, first := t.Nodes(), t.NodeOf(root)
-	carrier := func(place int) int {
-		if place == 0 {
-			return root
-		}
-		return nodes[(first+place)%len(nodes)].Members[0]
-	}
-	depth := func(place int) int { return bits.Len(uint(place+1)) - 1 }
-
-	p.maxLag = depth(len(nodes)-1) - 1
-	if sharesNodes(t) {
-		p.maxLag++
-	}
-	place := (t.NodeOf(t.Rank()) - first + len(nodes)) % len(nodes)
-	if place == 0 || t.Rank() != carrier(place) {
-		p.lag = depth(place)
-		return carrier(place), p
-	}
-	p.lag, p.relays = depth(place)-1, 2*place+1 < len(nodes) || len(t.Neighbours()) > 1
-	return carrier((place - 1) / 2), p
-}
-
-// copyFrom fills buf from that of a parent. A member that is its own parent is an origin.
-func copyFrom(t *team.Team, parent int, buf []byte, p pipeline) {
-	x := exchange{t: t, blocks: 1, pipeline: p}
-	if t.Rank() == parent || x.relays {
+	x := exchange{t: t, blocks: 1}
+	if t.Rank() == root {
 		x.src = buf
 		x.prepare()
 	} else {
@@ -87,23 +55,23 @@ func copyFrom(t *team.Team, parent int, buf []byte, p pipeline) {
 	}
 	x.shareDescriptors()
 
-	// On one node, while the others get the head of its buffer, the origin puts the tail
+	// While the others get the head of its buffer, the root puts the tail
 	// into each symmetric destination. The split gives all members about equal work.
 	head := len(buf)
-	if x.fetches[parent].protocol == direct && !t.SpansNodes() {
+	if x.fetches[root].protocol == direct {
 		head -= len(buf) / t.Size() &^ (simd.Stride - 1)
 	}
 	switch {
-	case t.Rank() == parent:
+	case t.Rank() == root:
 		for member, f := range x.fetches {
-			if member != parent && f.offset != private && head < len(buf) {
+			if member != root && f.offset != private && head < len(buf) {
 				mem.Copy(t.Job().Bytes(f.offset+head, len(buf)-head), buf[head:])
 			}
 		}
 	case x.fetches[t.Rank()].offset != private:
-		x.fetches[parent].bytes = head
+		x.fetches[root].bytes = head
 	default:
-		x.fetches[parent].bytes = len(buf)
+		x.fetches[root].bytes = len(buf)
 	}
 	x.get(buf)
 }

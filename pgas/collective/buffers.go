@@ -14,25 +14,6 @@ import (
 // one slot while its peers use the other, and both stay in the level-2 cache.
 var slotSize = 64 << 10
 
-// slotSizeOf is slotSize for a team. Across nodes a sync step costs more than a cache
-// miss, and only long transfers go by RMA.
-func slotSizeOf(t *team.Team) int {
-	if t.SpansNodes() {
-		return 8 * slotSize
-	}
-	return slotSize
-}
-
-// sharesNodes reports whether a team spans nodes and has several members on some. A result
-// that all of them need then crosses the network to one, which passes it to the others.
-func sharesNodes(t *team.Team) bool { return t.SpansNodes() && t.Size() > len(t.Nodes()) }
-
-// isFar reports whether a member is on another node than the caller.
-func isFar(t *team.Team, member int) bool { return t.NodeOf(member) != t.NodeOf(t.Rank()) }
-
-// inboxSlots bounds the private buffer in which far members' data lands, in slots.
-const inboxSlots = 4
-
 const private = job.Private
 
 const (
@@ -57,8 +38,8 @@ const (
 	forWork
 	forMoreWork
 	forValue
-	forInbox
-	forFarReads
+	forSum
+	forParcels
 )
 
 func scratch[T any](t *team.Team, use, n int) []T {
@@ -113,6 +94,18 @@ func resized[T any](dst []T, n int) []T {
 		return make([]T, n)
 	}
 	return dst[:n]
+}
+
+// part returns the i-th part of a given size. The last may be shorter.
+func part[T any](s []T, i, size int) []T {
+	end := min((i+1)*size, len(s))
+	return s[i*size : end : end]
+}
+
+func move[T any](dst, src []T) {
+	if mem.Address(dst) != mem.Address(src) {
+		mem.Copy(mem.Bytes(dst), mem.Bytes(src))
+	}
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

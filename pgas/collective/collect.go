@@ -34,26 +34,18 @@ func Collect[T any](t *pgas.Team, dst, src []T) []T {
 		core.CheckClaimsOfCopies(total)
 	}
 	dst = resized(dst, total/mem.Size[T]())
-	if sharesNodes(core) && slices.ContainsFunc(x.fetches, func(f fetch) bool { return f.protocol != inlined }) {
-		x.getOncePerNode(mem.Bytes(dst))
+	if core.SpansNodes() && slices.ContainsFunc(x.fetches, func(f fetch) bool { return f.protocol != inlined }) {
+		d := newDelivery(core, 1)
+		for member, f := range x.fetches {
+			d.in[member] = parcel{to: f.to, bytes: f.bytes}
+		}
+		d.out[0] = d.in[core.Rank()]
+		d.run(mem.Bytes(dst), x.src)
 	} else {
 		x.get(mem.Bytes(dst))
 	}
 	core.End()
 	return dst
-}
-
-// getOncePerNode is get for fetches that are the same on all members. Each node's leader
-// carries them out, and broadcasts the result to its neighbours.
-func (x *exchange) getOncePerNode(dst []byte) {
-	leader := x.t.Neighbours()[0]
-	if x.t.Rank() != leader {
-		for member := range x.fetches {
-			x.fetches[member].bytes = 0
-		}
-	}
-	x.get(dst)
-	copyFrom(x.t, leader, dst, pipeline{})
 }
 
 // CollectValue returns a new slice of every member's x, by rank. T may be any

@@ -6,7 +6,7 @@ import (
 	"github.com/goshmem/goshmem/internal/team"
 )
 
-// exchange is the data movement under Broadcast, Collect and AllToAll. Each member
+// exchange is the data movement under Broadcast, Collect and AllToAll, on one node. Each member
 // publishes a descriptor of its source, which is divided into blocks: one for all
 // readers, or one for each. Then each member gets its blocks from the others.
 //
@@ -22,15 +22,6 @@ type exchange struct {
 	starts  []int // where each block starts, and the last ends; nil if all are equal
 	staging []byte
 	fetches []fetch
-	pipeline
-}
-
-// pipeline is the caller's place among members that relay: their source is the buffer that
-// they are filling. It is zero if none do. A member that is lag relays away from the origin
-// gets chunk k after sync step k+lag.
-type pipeline struct {
-	lag, maxLag int // the caller's, and at least every member's
-	relays      bool
 }
 
 // descriptor starts a member's inline payload. It is short, so that a small source
@@ -50,6 +41,7 @@ const (
 	inlined protocol = iota
 	direct
 	staged
+	delivered // across nodes, where only an inline source is got: see delivery
 )
 
 // fetch is what the caller gets from one member.
@@ -67,7 +59,7 @@ func (x *exchange) block(i int) []byte {
 }
 
 // chunkSize returns how many bytes of one block a slot holds.
-func (x *exchange) chunkSize() int { return max(slotSizeOf(x.t)/x.blocks&^63, 256) }
+func (x *exchange) chunkSize() int { return max(slotSize/x.blocks&^63, 256) }
 
 func (x *exchange) stagingSize() int {
 	if x.blocks == 1 {
@@ -88,15 +80,17 @@ func (x *exchange) prepare() *descriptor {
 		copy(rest, x.src)
 		return own
 	}
+	if x.t.SpansNodes() {
+		own.protocol = delivered
+		return own
+	}
 	own.offset = directOffset(x.t, x.src, len(x.src)/x.blocks)
 	if own.offset != private {
 		own.protocol = direct
 	} else {
 		own.protocol = staged
 		x.staging, own.offset = x.t.StagingBuffer(x.stagingSize())
-		if !x.relays {
-			x.stageChunk(0)
-		}
+		x.stageChunk(0)
 	}
 	return own
 }
@@ -129,67 +123,36 @@ func (x *exchange) get(dst []byte) {
 		switch f := &x.fetches[member]; {
 		case f.protocol == inlined:
 			copy(dst[f.to:][:f.bytes], x.t.Payload(member)[mem.Size[descriptor]()+f.from:])
-		case x.atOnce(f):
+		case f.protocol == direct:
 			chunks = max(chunks, 1)
 		default:
 			chunks = max(chunks, 1, ceilDiv(f.longest, x.chunkSize()))
 		}
 	}
-	for step := range chunks + x.maxLag {
-		if k := step - x.lag; k >= 0 && k < chunks {
-			x.getChunks(dst, k)
+	for k := range chunks {
+		if x.staging != nil {
+			x.stageChunk(k + 1)
+		}
+		for i := range x.fetches {
+			x.getChunk(dst, (x.t.Rank()+i)%len(x.fetches), k) // staggered, to spread the load
 		}
 		x.t.Step()
 	}
 }
 
-// atOnce reports whether a fetch is a single chunk, however long.
-func (x *exchange) atOnce(f *fetch) bool { return f.protocol == direct && x.maxLag == 0 }
-
-// getChunks gets chunk k of every fetch, and stages what readers get after the next sync step.
-func (x *exchange) getChunks(dst []byte, k int) {
-	if x.staging != nil && !x.relays {
-		x.stageChunk(k + 1)
-	}
-	far := farReads{t: x.t}
-	for i := range x.fetches {
-		member := (x.t.Rank() + i) % len(x.fetches) // staggered, to spread the load
-		switch c := x.chunk(member, k); {
-		case c.bytes <= 0:
-		case member == x.t.Rank():
-			f := &x.fetches[member]
-			mem.Copy(dst[c.to:][:c.bytes], x.src[f.from+c.to-f.to:][:c.bytes])
-		case isFar(x.t, member):
-			far.start(dst, c)
-		default:
-			mem.Copy(dst[c.to:][:c.bytes], x.t.Job().Bytes(c.offset, c.bytes))
-		}
-	}
-	far.finish(dst)
-	if x.staging != nil && x.relays {
-		x.stageChunk(k)
-	}
-}
-
-// chunk is the part of a fetch that is read between two sync steps.
-type chunk struct {
-	member    int
-	offset    int // global
-	to, bytes int // in the destination; there is nothing to read unless bytes is positive
-}
-
-func (x *exchange) chunk(member, k int) chunk {
+// getChunk gets chunk k of a fetch. A source that is read in place is one chunk, however long.
+func (x *exchange) getChunk(dst []byte, member, k int) {
 	f := &x.fetches[member]
-	switch {
-	case f.protocol == inlined || x.atOnce(f) && k > 0:
-		return chunk{}
-	case x.atOnce(f):
-		return chunk{member, f.offset + f.from, f.to, f.bytes}
-	}
-	done := k * x.chunkSize()
-	offset := f.offset + f.from + done
+	offset, done, bytes := f.offset+f.from, 0, f.bytes
 	if f.protocol == staged {
-		offset = f.offset + x.slot(k, x.t.Rank()%x.blocks)
+		offset, done = f.offset+x.slot(k, x.t.Rank()%x.blocks), k*x.chunkSize()
+		bytes = min(x.chunkSize(), f.bytes-done)
 	}
-	return chunk{member, offset, f.to + done, min(x.chunkSize(), f.bytes-done)}
+	switch {
+	case bytes <= 0 || f.protocol == inlined || f.protocol == direct && k > 0:
+	case member == x.t.Rank():
+		mem.Copy(dst[f.to+done:][:bytes], x.src[f.from+done:][:bytes])
+	default:
+		mem.Copy(dst[f.to+done:][:bytes], x.t.Job().Bytes(offset, bytes))
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
@@ -84,6 +85,25 @@ func (s step) combine(kind int) {
 	s.expect(fmt.Sprint("reduction ", kind), got, want)
 }
 
+// sumIntegers has a built-in operator, whose operands a node may combine in any order.
+func (s step) sumIntegers() {
+	src := s.place(0, s.input(s.team.Rank(), s.length))
+	dst := src
+	if s.own.IntN(2) == 0 {
+		dst = s.blank(s.length)
+	}
+	collective.Reduce(s.team, collective.Sum, mem.Slice[uint32](mem.Bytes(dst)), mem.Slice[uint32](mem.Bytes(src)))
+	got := slices.Clone(dst)
+	clear(src)
+	want := make([]affine, s.length)
+	for rank := range s.team.Size() {
+		for i, x := range s.input(rank, s.length) {
+			want[i] = affine{want[i].scale + x.scale, want[i].shift + x.shift, want[i].count + x.count}
+		}
+	}
+	s.expect("a sum of integers", got, want)
+}
+
 func (s step) broadcast() {
 	root := int(s.seed % uint64(s.team.Size()))
 	buf := s.place(0, s.input(s.team.Rank(), s.length))
@@ -151,7 +171,7 @@ func (s step) allToAllStrided() {
 
 func randomSequence(t *testing.T, pe *pgas.PE, steps, longest int) {
 	shared, own := rand.New(rand.NewPCG(1, 2)), rand.New(rand.NewPCG(3, uint64(pe.Rank())))
-	teams := []*pgas.Team{pe.World()}
+	teams := slices.Repeat([]*pgas.Team{pe.World()}, 1+pe.Size()/3) // only it keeps the job's placement
 	for size := 1; size <= pe.Size(); size++ {
 		place := shared.Perm(pe.Size())[pe.Rank()]
 		team, err := pe.World().Split(min(size-1-place, 0), place)
@@ -162,7 +182,7 @@ func randomSequence(t *testing.T, pe *pgas.PE, steps, longest int) {
 	buffers := [2][]affine{pgas.Make[affine](pe, room).Local(), pgas.Make[affine](pe, room).Local()}
 	for range steps {
 		s := step{t, teams[shared.IntN(len(teams))], shared.Uint64(), shared.IntN([]int{3, 50, longest}[shared.IntN(3)]), own, buffers}
-		kind := shared.IntN(9)
+		kind := shared.IntN(10)
 		if own.IntN(30) == 0 {
 			time.Sleep(time.Duration(own.IntN(500)) * time.Microsecond)
 		}
@@ -171,7 +191,7 @@ func randomSequence(t *testing.T, pe *pgas.PE, steps, longest int) {
 		case kind < 3:
 			s.combine(kind)
 		default:
-			[]func(){s.broadcast, s.collect, s.allToAll, s.allToAllV, s.allToAllStrided, s.team.Barrier}[kind-3]()
+			[]func(){s.broadcast, s.collect, s.allToAll, s.allToAllV, s.allToAllStrided, s.team.Barrier, s.sumIntegers}[kind-3]()
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/goshmem/goshmem/pgas/collective/internal/simd"
 )
 
-// reduceScatter is a large reduction or scan, as a fused reduce-scatter and allgather.
+// reduceScatter is a large reduction or scan on one node, as a fused reduce-scatter and allgather.
 // The buffers are processed in chunks. Each member reads its share of a chunk from every
 // source, and writes that share to every destination, so each element is computed once.
 //
@@ -16,8 +16,6 @@ import (
 // Between two sync steps a member works on chunk k in everyone's slot k%2, while in
 // its own other slot it swaps the results of chunk k-1 for the operands of k+1.
 // After the last sync step no peer uses its buffers or its staging buffer.
-//
-// Across nodes the arithmetic is the same, on copies of the far operands: see farshares.go.
 type reduceScatter[T any] struct {
 	t        *team.Team
 	scope    *scope
@@ -28,19 +26,27 @@ type reduceScatter[T any] struct {
 	all   []offsets
 	slot  int // elements in a slot
 	chunk int // elements in a chunk
-
-	inbox     []T // the caller's share of each far member's operands, by rank; nil on one node
-	inboxFrom int // the element at which that share starts
 }
 
 // offsets holds the global offset of each of a member's buffers, or private.
 type offsets struct{ dst, src, staging int }
 
-// tileSize keeps a partial result in the level-1 cache while operands stream past.
-const tileSize = 8 << 10
+// tileOf returns how many elements of a partial result stay in the level-1 cache while operands stream past.
+func tileOf[T any]() int { return max(8<<10/mem.Size[T](), 1) }
+
+// wholeVectors rounds a count of elements up. If buffers are divided only so, no two members write
+// one cache line, and the same elements fall to the scalar tail of a SIMD loop in any division.
+func wholeVectors[T any](n int) int {
+	grain := max(simd.Stride/mem.Size[T](), 1)
+	return ceilDiv(n, grain) * grain
+}
 
 func combineLarge[T any](t *team.Team, s *scope, op Op[T], operator team.Operator, dst, src []T) {
-	slot := max(slotSizeOf(t)/mem.Size[T](), 1)
+	if t.SpansNodes() {
+		combineAcrossNodes(t, s, op, operator, dst, src)
+		return
+	}
+	slot := max(slotSize/mem.Size[T](), 1)
 	r := reduceScatter[T]{t: t, scope: s, op: op, dst: dst, src: src, slot: slot, chunk: slot}
 	share := len(mem.Bytes(src)) / t.Size()
 	r.own = offsets{dst: directOffset(t, mem.Bytes(dst), share), src: directOffset(t, mem.Bytes(src), share)}
@@ -53,9 +59,6 @@ func combineLarge[T any](t *team.Team, s *scope, op Op[T], operator team.Operato
 	t.CompareOperators(mem.Size[offsets]())
 
 	r.all, r.chunk = scratch[offsets](t, forPeers, t.Size()), len(r.src)
-	if t.SpansNodes() {
-		r.chunk = min(r.chunk, inboxSlots*r.slot)
-	}
 	for member := range r.all {
 		r.all[member] = *team.PayloadOf[offsets](t, member)
 		if r.all[member].staged() {
@@ -68,11 +71,7 @@ func combineLarge[T any](t *team.Team, s *scope, op Op[T], operator team.Operato
 			r.unstage(k - 1)
 		}
 		r.stage(k + 1)
-		if t.SpansNodes() {
-			r.combineAcrossNodes(k)
-		} else {
-			r.combineShare(k)
-		}
+		r.combineShare(k)
 		t.Step()
 	}
 	r.unstage(chunks - 1)
@@ -82,16 +81,9 @@ func (o offsets) staged() bool { return o.dst == private || o.src == private }
 
 // bounds returns where chunk k starts and ends, and the caller's share in between.
 func (r *reduceScatter[T]) bounds(k int) (start, from, to, end int) {
-	return r.boundsOf(r.t.Rank(), k)
-}
-
-func (r *reduceScatter[T]) boundsOf(member, k int) (start, from, to, end int) {
 	start, end = min(k*r.chunk, len(r.src)), min((k+1)*r.chunk, len(r.src))
-	// Shares are whole vectors, so no two members write one cache line, and the same
-	// elements fall to the scalar tail of a SIMD loop however the buffers are divided.
-	grain := max(simd.Stride/mem.Size[T](), 1)
-	share := ceilDiv(ceilDiv(end-start, grain), r.t.Size()) * grain
-	from = min(start+member*share, end)
+	share := wholeVectors[T](ceilDiv(end-start, r.t.Size()))
+	from = min(start+r.t.Rank()*share, end)
 	return start, from, min(from+share, end), end
 }
 
@@ -124,9 +116,6 @@ func (r *reduceScatter[T]) operand(member, from, to int) []T {
 	if member == r.t.Rank() {
 		return r.src[from:to:to]
 	}
-	if r.isFar(member) {
-		return r.inboxOf(member, from, to)
-	}
 	return r.window(r.all[member].src, r.all[member].staging, from, to)
 }
 
@@ -134,19 +123,19 @@ func (r *reduceScatter[T]) result(member, from, to int) []T {
 	if member == r.t.Rank() {
 		return r.dst[from:to:to]
 	}
-	if r.isFar(member) {
-		return r.inboxOf(member, from, to)
-	}
 	return r.window(r.all[member].dst, r.all[member].staging, from, to)
 }
 
 func (r *reduceScatter[T]) combineShare(k int) {
-	tile := max(tileSize/mem.Size[T](), 1)
+	tile := tileOf[T]()
 	for _, from, to, _ := r.bounds(k); from < to; from += tile {
 		if r.scope == &reduction {
 			r.reduceTile(from, min(from+tile, to))
 		} else {
-			r.scanTile(from, min(from+tile, to))
+			end := min(from+tile, to)
+			scanTile(r.t, r.scope, r.op, nil, end-from, len(r.all), func(member int) (operand, result []T) {
+				return r.operand(member, from, end), r.result(member, from, end)
+			})
 		}
 	}
 }
@@ -161,32 +150,31 @@ func (r *reduceScatter[T]) reduceTile(from, to int) {
 		r.op(sum, left, r.operand(member, from, to))
 		left = sum
 	}
-	for _, member := range r.t.Neighbours() {
+	for member := range r.all {
 		move(r.result(member, from, to), left)
 	}
 }
 
-// scanTile reads each operand before it writes that member's result over it.
-func (r *reduceScatter[T]) scanTile(from, to int) {
-	before, through := scratch[T](r.t, forWork, to-from), scratch[T](r.t, forMoreWork, to-from)
-	clear(before)
-	for member := range r.all {
-		if member == 0 {
-			move(through, r.operand(0, from, to))
+// scanTile scans n elements over some members, and returns their total. That starts from
+// before, unless it is nil. It reads each operand before it writes that member's result over it.
+func scanTile[T any](t *team.Team, s *scope, op Op[T], before []T, n, members int, buffers func(i int) (operand, result []T)) []T {
+	through, spare := scratch[T](t, forWork, n), scratch[T](t, forMoreWork, n)
+	for i := range members {
+		operand, result := buffers(i)
+		if before == nil {
+			move(through, operand)
 		} else {
-			r.op(through, before, r.operand(member, from, to))
+			op(through, before, operand)
 		}
-		if r.scope == &inclusive {
-			move(r.result(member, from, to), through)
-		} else {
-			move(r.result(member, from, to), before)
+		switch {
+		case s == &inclusive:
+			move(result, through)
+		case before == nil:
+			clear(result)
+		default:
+			move(result, before)
 		}
-		before, through = through, before
+		before, through, spare = through, spare, through
 	}
-}
-
-func move[T any](dst, src []T) {
-	if mem.Address(dst) != mem.Address(src) {
-		mem.Copy(mem.Bytes(dst), mem.Bytes(src))
-	}
+	return before
 }

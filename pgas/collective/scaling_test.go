@@ -2,6 +2,7 @@ package collective_test
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"os"
 	"path/filepath"
@@ -20,15 +21,7 @@ import (
 	"github.com/goshmem/goshmem/pgas/pgastest"
 )
 
-// onNodes runs body on simulated nodes, however the other tests are being run.
-func onNodes(t *testing.T, pes, nodes int, body func(*testing.T, *pgas.PE)) {
-	t.Run(fmt.Sprintf("%d PEs on %d nodes", pes, nodes), func(t *testing.T) {
-		t.Setenv("PGAS_SIMULATE", fmt.Sprint(nodes))
-		pgastest.Run(t, pes, body)
-	})
-}
-
-// sent is what PEs sent to other nodes during a call.
+// sent is what the busiest node, and all nodes, sent to others during a call.
 type sent struct{ most, total rma.Traffic }
 
 func measure(t *testing.T, pe *pgas.PE, what string, call func()) (s sent) {
@@ -39,21 +32,26 @@ func measure(t *testing.T, pe *pgas.PE, what string, call func()) (s sent) {
 	before := traffic()
 	call()
 	after := traffic()
-	for _, own := range collective.CollectValue(pe.World(), rma.Traffic{Packets: after.Packets - before.Packets, Bytes: after.Bytes - before.Bytes}) {
+	all := collective.CollectValue(pe.World(), [2]int{after.Packets - before.Packets, after.Bytes - before.Bytes})
+	for _, node := range (*team.Team)(pe.World()).Nodes() {
+		var own rma.Traffic
+		for _, member := range node.Members {
+			own.Packets, own.Bytes = own.Packets+all[member][0], own.Bytes+all[member][1]
+		}
 		s.most.Packets, s.most.Bytes = max(s.most.Packets, own.Packets), max(s.most.Bytes, own.Bytes)
 		s.total.Bytes += own.Bytes
 	}
 	if pe.Rank() == 0 {
-		t.Logf("%s: a PE sent at most %d packets and %d bytes; all sent %d bytes", what, s.most.Packets, s.most.Bytes, s.total.Bytes)
+		t.Logf("%s: a node sent at most %d packets and %d bytes; all sent %d bytes", what, s.most.Packets, s.most.Bytes, s.total.Bytes)
 	}
 	return s
 }
 
-// isCopies stops the test unless bytes is so many copies of a buffer, and a little for headers.
-func isCopies(t *testing.T, what string, bytes, copies, size int) {
+// isAbout stops the test unless bytes is the data, and a little for headers.
+func isAbout(t *testing.T, what string, bytes, data int) {
 	t.Helper()
-	if least := copies * size; bytes < least || bytes > least+least/10 {
-		t.Fatalf("%s: %d bytes crossed, want %d copies of %d", what, bytes, copies, size)
+	if bytes < data || bytes > data+data/20 {
+		t.Fatalf("%s: %d bytes crossed, want %d", what, bytes, data)
 	}
 }
 
@@ -87,11 +85,6 @@ func TestScalingWithNodes(t *testing.T) {
 				testkit.Must(t, os.WriteFile(file(nodes), mem.Bytes(mem.One(&f)), 0o600))
 			}
 			checkRounds(t, pe, bits.Len(uint(nodes-1)))
-
-			buf := make([]byte, 1<<20)
-			broadcast := measure(t, pe, "Broadcast of 1 MiB", func() { collective.Broadcast(pe.World(), buf, 1) })
-			isCopies(t, "all nodes", broadcast.total.Bytes, nodes-1, len(buf))
-			isCopies(t, "the busiest node", broadcast.most.Bytes, 2, len(buf))
 		})
 	}
 
@@ -121,18 +114,70 @@ func checkRounds(t *testing.T, pe *pgas.PE, rounds int) {
 	testkit.Equal(t, "peers since Init", job.Current.RMA.Traffic().Peers, rounds)
 }
 
-func TestResultsCrossOnceToANode(t *testing.T) {
+// What a node sends must not grow with the PEs on it, if they have consecutive ranks.
+func TestTrafficOfNodesWithSeveralPEs(t *testing.T) {
+	for _, p := range []placement{{32, 4, 8}, {48, 16, 3}, {128, 64, 2}} {
+		if p.nodes > 4 && !testkit.Long {
+			continue
+		}
+		p.run(t, func(t *testing.T, pe *pgas.PE) {
+			checkLongCalls(t, pe, p)
+			checkShortCalls(t, pe, p)
+		})
+	}
+}
+
+func checkLongCalls(t *testing.T, pe *pgas.PE, p placement) {
+	const size = 1 << 20
+	world, others := pe.World(), p.nodes-1
+	floats, integers := make([]float64, size/8), pgas.Make[int](pe, size/8).Local()
+	expect := func(what string, byAll, byOne int, call func()) {
+		s := measure(t, pe, what+" of 1 MiB", call)
+		isAbout(t, what+", all nodes", s.total.Bytes, byAll*size)
+		isAbout(t, what+", the busiest node", s.most.Bytes, byOne)
+	}
+	expect("Broadcast", others, size, func() { collective.Broadcast(world, floats, 1) })
+	expect("a float sum", 2*others, 2*size, func() { collective.Reduce(world, collective.Sum, floats, floats) })
+	expect("an integer sum", 2*others, 2*size*others/p.nodes, func() { collective.Reduce(world, collective.Sum, integers, integers) })
+	expect("Scan", others, size, func() { collective.Scan(world, collective.Sum, floats, floats) })
+	own := floats[:(len(floats)+p.pes-1)/p.pes]
+	expect("Collect", others, size*others/p.nodes, func() { collective.Collect(world, integers, mem.Slice[int](mem.Bytes(own))) })
+}
+
+func checkShortCalls(t *testing.T, pe *pgas.PE, p placement) {
+	const size, block, perMember = 1 << 10, 256, 48 // the last is a payload and its record
+	world, far, rounds := pe.World(), p.pes-p.block, bits.Len(uint(p.nodes-1))
+	expect := func(what string, packets, bytes int, call func()) {
+		// The progress goroutine may send a batch before it is complete, so take the best of a few.
+		got := rma.Traffic{Packets: math.MaxInt}
+		for try := 0; try < 5 && got.Packets > rounds+packets; try++ {
+			got = measure(t, pe, what, call).most
+		}
+		if limit := bytes + far*perMember + got.Packets*64; got.Packets > rounds+packets || got.Bytes > limit {
+			t.Fatalf("%s: a node sent %d bytes in %d packets, want at most %d in %d", what, got.Bytes, got.Packets, limit, rounds+packets)
+		}
+	}
+	integers, floats, blocks := make([]int, size/8), make([]float64, size/8), make([]byte, p.pes*block)
+	expect("an integer sum of 1 KiB", 3, 3*size, func() { collective.Reduce(world, collective.Sum, integers, integers) })
+	expect("a float sum of 1 KiB", 3, 3*size, func() { collective.Reduce(world, collective.Sum, floats, floats) })
+	expect("AllToAll of 256 bytes a pair", p.nodes-1, p.block*far*(block+16), func() { collective.AllToAll(world, make([]byte, len(blocks)), blocks) })
+}
+
+// Where ranks are dealt round the nodes, only integers can be combined before they cross.
+func TestTrafficOfScatteredRanks(t *testing.T) {
 	const pes, nodes, size = 9, 3, 9 << 14
 	onNodes(t, pes, nodes, func(t *testing.T, pe *pgas.PE) {
 		world := pe.World()
 		for _, buf := range [][]byte{make([]byte, size), pgas.Make[byte](pe, size).Local()} {
 			expect := func(what string, copies int, call func()) {
-				isCopies(t, what, measure(t, pe, what, call).total.Bytes, copies, size)
+				isAbout(t, what, measure(t, pe, what, call).total.Bytes, copies*size)
 			}
 			expect("Broadcast", nodes-1, func() { collective.Broadcast(world, buf, 4) })
 			expect("Collect", nodes-1, func() { collective.Collect(world, nil, buf[:size/pes]) })
+			expect("an integer sum", 2*(nodes-1), func() { collective.Reduce(world, collective.Sum, buf, buf) })
 			const farOperands = pes - pes/nodes
-			expect("Reduce", farOperands+nodes-1, func() { collective.Reduce(world, collective.Sum, buf, buf) })
+			floats := mem.Slice[float32](buf)
+			expect("a float sum", farOperands+nodes-1, func() { collective.Reduce(world, collective.Sum, floats, floats) })
 		}
 	})
 }
