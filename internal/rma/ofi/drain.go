@@ -47,5 +47,5 @@ func (n *Network) finalDue(p *peer) uint64 {
 // abandon acts as if the final frames had been exchanged with a peer.
 func (n *Network) abandon(p *peer) {
 	p.finalHeard = max(p.finalHeard, n.drains+1)
-	p.finalSent, p.awaited, p.abandoned = p.finalHeard, 0, true
+	p.finalSent, p.acked, p.abandoned = p.finalHeard, p.sent, true
 }

@@ -131,6 +131,32 @@ func TestDrainGivesUpOnALostPE(t *testing.T) {
 	eachFault(t, time.Second, func(p *process) { testkit.Must(p.t, p.cmd.Wait()) })
 }
 
+// PE 1 has left before PE 0 first sends to it, so no final frame will come. PE 2 polls only after
+// several timeouts, and must still get its packet.
+func TestDrainWaitsForABusyPEAndNotForOneThatHasLeft(t *testing.T) {
+	asPE(t, func(p *pe) {
+		if p.Rank == 1 {
+			p.network.Drain(nil)
+			return
+		}
+		p.pause()
+		if p.Rank == 0 {
+			p.network.Send(2, make([]byte, 8))
+			p.network.Send(1, make([]byte, 8))
+		} else {
+			time.Sleep(3 * p.Timeout)
+			p.pollUntil(func() bool { return p.got == 1 }, nil)
+		}
+		p.network.Drain(nil)
+	})
+	t.Parallel()
+	j := startJob(t, testkit.NewHosts(t, 3), setup{Size: 3, Timeout: 500 * time.Millisecond, Pulses: t.TempDir() + "/pulses"})
+	testkit.Must(t, j.pes[1].cmd.Wait())
+	j.pes = slices.Delete(j.pes, 1, 2)
+	j.meanwhile(func() {})
+	j.succeeds()
+}
+
 func TestAFailedTransferReleasesItsBuffer(t *testing.T) {
 	asPE(t, func(p *pe) {
 		p.network.Expose(heapAt, p.heap)

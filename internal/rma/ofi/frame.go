@@ -33,6 +33,9 @@ const (
 	maxUnacked = 64
 	maxSends   = 8
 
+	// Once this many operations are in flight in all, each peer gets one buffer at a time.
+	manyInFlight = 128
+
 	// With no frame to carry it, an acknowledgement goes after this many frames, or at the next tick.
 	ackEvery = maxUnacked / 4
 
@@ -72,7 +75,7 @@ func (n *Network) send(p *peer, k kind, body []byte) bool {
 	switch k {
 	case ackFrame:
 	case finalFrame:
-		p.awaited = 0 // Drain awaits the peer's final frame instead
+		p.acked = p.sent // the peer may never acknowledge these: Drain awaits its final frame instead
 	default:
 		p.awaited = p.sent
 	}
@@ -101,6 +104,7 @@ func (n *Network) sendHeld(p *peer) {
 	} else {
 		p.sends++
 		n.inFlight++
+		n.setBusy(true)
 	}
 }
 
@@ -160,7 +164,7 @@ func (n *Network) receive(frame []byte, deliver func(from int, packet []byte)) {
 func (n *Network) handle(p *peer, frame []byte, deliver func(from int, packet []byte)) {
 	h, body := headerOf(frame), frame[headerSize:]
 	p.received++
-	newlyAcked := uint64(h.received - uint32(p.acked))
+	newlyAcked := uint64(max(int32(h.received-uint32(p.acked)), 0))
 	if len(body) >= longPacket || newlyAcked > 0 && p.acked < p.longSent {
 		diag.NoteProgress()
 	}

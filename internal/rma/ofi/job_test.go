@@ -35,6 +35,7 @@ type setup struct {
 	Timeout    time.Duration
 	Plain      bool
 	ActAsRDMA  bool
+	Pulses     string // a file with a word for each PE, if they are to see each other's pulses
 }
 
 const (
@@ -79,15 +80,19 @@ func asPE(t *testing.T, body func(*pe)) {
 	for i := range nodes {
 		nodes[i] = int32(i)
 	}
-	var err error
-	p.network, err = ofi.Open(ofi.Config{
+	config := ofi.Config{
 		Rank: p.Rank, Nodes: nodes, Secret: []byte(p.Secret), Plain: p.Plain, Library: os.Getenv("PGAS_LIBFABRIC"), Timeout: p.Timeout, Fail: fail,
 		Allgather: func(own []byte) (all [][]byte, err error) {
 			err = cmp.Or(p.toTest.Encode(own), p.fromTest.Decode(&all))
 			return all, err
 		},
-	})
-	if err != nil {
+	}
+	if p.Pulses != "" {
+		pulses := mem.Slice[atomic.Uint64](mapFile(t, p.Pulses, 8*p.Size))
+		config.Pulse, config.PulseOf = &pulses[p.Rank], func(pe int) (uint64, error) { return pulses[pe].Load(), nil }
+	}
+	var err error
+	if p.network, err = ofi.Open(config); err != nil {
 		fail(err)
 	}
 	if p.ActAsRDMA {
@@ -107,6 +112,15 @@ func asPE(t *testing.T, body func(*pe)) {
 func sparse(t *testing.T, size int) []byte {
 	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	testkit.Must(t, err)
+	return memory
+}
+
+func mapFile(t *testing.T, name string, size int) []byte {
+	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o666)
+	testkit.Must(t, err)
+	testkit.Must(t, file.Truncate(int64(size)))
+	memory, err := unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	testkit.Must(t, cmp.Or(err, file.Close()))
 	return memory
 }
 

@@ -37,7 +37,8 @@ func (n *Network) Send(pe int, packet []byte) bool {
 		p.abandoned = false
 		n.markPending(p)
 	}
-	return p.sent-p.acked < maxUnacked && p.sends < maxSends && n.send(p, packetFrame, packet)
+	hasBuffer := p.sends == 0 || p.sends < maxSends && n.inFlight < manyInFlight
+	return hasBuffer && p.sent-p.acked < maxUnacked && n.send(p, packetFrame, packet)
 }
 
 // Poll implements rma.Transport.
@@ -61,9 +62,7 @@ func (n *Network) Poll(deliver func(from int, packet []byte)) {
 	if len(n.pending) > 0 {
 		n.advancePending()
 	}
-	if busy := len(n.pending)+n.inFlight > 0; busy != n.busy.Load() {
-		n.busy.Store(busy)
-	}
+	n.setBusy(len(n.pending)+n.inFlight > 0)
 }
 
 // complete ends a send or a part of a transfer.

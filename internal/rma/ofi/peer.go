@@ -66,6 +66,7 @@ func (n *Network) name(pe int) string {
 func (n *Network) markPending(p *peer) {
 	if !p.isPending {
 		p.isPending, n.pending = true, append(n.pending, p)
+		n.setBusy(true)
 	}
 }
 

@@ -17,7 +17,7 @@ const retryEvery = time.Millisecond
 // waker is a pipe that ends a wait. It holds a byte while woken is set.
 type waker struct {
 	woken          atomic.Bool
-	busy           atomic.Bool // the last poll left work outstanding
+	busy           atomic.Bool // work is outstanding
 	reader, writer *os.File
 	readerFD       int32
 }
@@ -28,6 +28,12 @@ func (w *waker) openWaker() (err error) {
 		w.readerFD = int32(w.reader.Fd())
 	}
 	return err
+}
+
+func (w *waker) setBusy(busy bool) {
+	if w.busy.Load() != busy {
+		w.busy.Store(busy)
+	}
 }
 
 // Wake implements rma.Transport.

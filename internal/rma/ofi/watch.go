@@ -71,7 +71,7 @@ func (n *Network) Probe(pe int) {
 
 func (p *peer) heard() {
 	if p.broken == nil {
-		p.silence = silence{}
+		p.silence, p.abandoned = silence{}, false
 	}
 }
 

@@ -131,6 +131,7 @@ func (n *Network) startParts(p *peer) bool {
 			return false
 		}
 		n.inFlight++
+		n.setBusy(true)
 		t.parts++
 		p.bytes += size
 		op.peer, op.part = p, part{t, size, p.bytes, host.Now()}
