@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/team"
@@ -16,8 +15,6 @@ var (
 	closeKind  = team.NewKind("pario.Close")
 	commitKind = team.NewKind("pario.Commit")
 )
-
-const maxPanicDelay = time.Second // how long Close may delay a panic
 
 // Close is a collective call that waits for the caller's requests and closes the
 // file. It returns the error of a started write that nobody has waited for. A
@@ -48,14 +45,7 @@ func (f *File[T]) Close() error {
 		return f.close()
 	}
 	resource{f.file}.Abandon() // at once: the process may exit before close returns
-	result := make(chan error, 1)
-	go func() { result <- f.close() }()
-	select {
-	case err := <-result:
-		return err
-	case <-time.After(maxPanicDelay):
-		return nil // a caller that exits on an error would hide its panic
-	}
+	return team.CloseDuringPanic(f.close)
 }
 
 // Commit is Close for a file from [Replace] that is to be kept. If any member's
@@ -113,6 +103,15 @@ func (f *file) close() error {
 	}
 	defer f.markFinished()
 	return f.finish("close", closeKind, func() error { return f.agree(f.team, "write", f.uncheckedError()) })
+}
+
+// awaitClosers blocks until all members are in Close, or the job is deadlocked.
+func (f *file) awaitClosers() error {
+	t := f.team.Check("pario: Close")
+	if err := f.closing.Await(func() string { return fmt.Sprintf("pario.Close(%q)", f.name) }); err != nil {
+		return f.failure("close", t.Job().Rank, err)
+	}
+	return nil
 }
 
 // abandon ends a Close that gave up. The descriptors stay open, since requests may still

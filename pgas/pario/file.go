@@ -25,9 +25,10 @@ type file struct {
 
 	allowsTwoPhase bool // it is not a character device, and needs no alignment
 	writable       bool
-	shared         []*sharedState // by node
-	sharedBlock    alloc.Block    // on a node's leader
-	seenSize       atomic.Int64   // in bytes, when a read last looked
+	closing        *team.CloseBarrier
+	pointer        *uint64      // the shared one, on rank 0; unless that is on this node, only rma can reach it
+	pointerBlock   alloc.Block  // on rank 0
+	seenSize       atomic.Int64 // in bytes, when a read last looked
 	accesses       sync.WaitGroup
 	finished       chan struct{} // closed when Close or Commit has done its work
 

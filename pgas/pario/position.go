@@ -60,13 +60,12 @@ func (f *File[T]) SeekShared(offset int64, whence int) (position int64, err erro
 		f.team.Step()
 		var target int
 		if f.team.Rank() == 0 {
-			pointer := &f.root().pointer
-			current := int(atomic.LoadUint64(pointer))
+			current := int(atomic.LoadUint64(f.pointer))
 			target, err = f.resolve(view, current, int(offset), whence)
 			if err != nil {
 				target = current
 			}
-			atomic.StoreUint64(pointer, uint64(target))
+			atomic.StoreUint64(f.pointer, uint64(target))
 		}
 		err = f.agree(f.team, "seek", err)
 		position = int64(broadcast(f.team, target))
@@ -99,10 +98,9 @@ func (f *file) resolve(view *pattern, current, offset, whence int) (target int, 
 // reserveShared moves the shared pointer on by n, but not past a limit, and
 // returns where it was.
 func (f *file) reserveShared(n, limit int) int {
-	pointer := &f.root().pointer
-	at := f.atRoot(pointer, rma.Atomic{Op: rma.Load})
+	at := f.atPointer(rma.Atomic{Op: rma.Load})
 	for {
-		found := f.atRoot(pointer, rma.Atomic{Op: rma.CompareSwap, Compare: uint64(at), Value: uint64(at + within(at, n, limit))})
+		found := f.atPointer(rma.Atomic{Op: rma.CompareSwap, Compare: uint64(at), Value: uint64(at + within(at, n, limit))})
 		if found == at {
 			return at
 		}
