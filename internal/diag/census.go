@@ -67,7 +67,7 @@ type stackTrace string
 func (t stackTrace) has(text string) bool { return strings.Contains(string(t), text) }
 
 func (t stackTrace) isInWait() bool {
-	return t.has(Module+"/internal/park.") || t.has(Module+"/pgas/internal/p2p.")
+	return t.has(Module+"/internal/park.") || t.has(Module+"/pgas/internal/p2p.") || t.has(Module+"/internal/rma.(*Endpoint).await")
 }
 
 // isService reports whether the goroutine is a permanent one of the library or of os/signal.
