@@ -10,8 +10,8 @@ import (
 func TestFilesLeftOpenAreFinished(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	run(t, subject, "left-open", dir).ends(0,
-		`^pgas: warning: ".*/data" was never closed\npgas: warning: the replacement for ".*/draft" was never committed.*\n$`)
+	run(t, subject, "left-open", dir).ends(1,
+		`pgas: warning: ".*/data" was never closed\n`, `failed: .*the replacement for ".*/draft" was never committed`)
 	info, err := os.Stat(dir + "/data")
 	testkit.Must(t, err)
 	testkit.Equal(t, "size", info.Size(), 3*4<<20)

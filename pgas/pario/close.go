@@ -165,13 +165,15 @@ type resource struct{ *file }
 
 func (f resource) String() string { return quoted(f.name).String() }
 
-// Finish closes the file with a warning.
+// Finish closes the file with a warning, or with an error if that loses its contents.
 func (f resource) Finish() error {
 	if err := f.markClosed("close"); err != nil { // another goroutine is closing it
 		<-f.finished
 		return nil
 	}
 	switch {
+	case f.draft != nil && !diag.Panicking(): // an error could hide the panic
+		return errors.Join(f.close(), fmt.Errorf("the replacement for %q was never committed, and is thrown away: call Commit, or Close to discard it", f.name))
 	case f.team.Rank() != 0:
 	case f.draft != nil:
 		diag.Say(fmt.Sprintf("warning: the replacement for %q was never committed, and is thrown away", f.name))

@@ -28,8 +28,9 @@
 //
 // The end of the job closes the files that are still open, with a warning that
 // names each. Started writes finish, and their errors fail the job. A replacement
-// that was not committed is thrown away. A job that fails waits for no write, and its
-// report names the files that the failing PE had open for writing.
+// that was neither committed nor closed is thrown away, and fails the job too. A job that
+// fails waits for no write, and its report names the files that the failing PE had open
+// for writing.
 //
 // # Order
 //
