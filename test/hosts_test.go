@@ -326,6 +326,7 @@ func TestHostsRunEveryExample(t *testing.T) {
 	hosts, grid := newCluster(t, 8).Hosts, t.TempDir()+"/grid"
 	arguments := map[string]string{
 		"bfs": "-vertices 20000", "checkpoint": "-read " + grid, "gups": "-logsize 14", "hashtable": "-keys 2000",
+		"join": "../examples/join/testdata/parts.csv ../examples/join/testdata/orders.csv " + grid + ".csv",
 		"sort": "-keys 200000", "stencil": "-size 64 -steps 50", "stream": "-count 200", "wordcount": "../README.md",
 	}
 	examples, err := os.ReadDir("../examples")
@@ -338,6 +339,8 @@ func TestHostsRunEveryExample(t *testing.T) {
 			switch name {
 			case "checkpoint":
 				c.run(words[0], "-write", grid).prints("wrote")
+			case "join":
+				want = "^$"
 			case "ring":
 				want = "PE 7 done"
 			case "wordcount":
