@@ -37,6 +37,8 @@ type serviceEndpoint struct {
 	woken    atomic.Int32  // goroutines that the listener has made runnable, and that have yet to run
 
 	handlerContext context.Context
+	tasks          chan handlerTask // to an idle worker
+	idleWorkers    atomic.Int32
 	serviceCloser
 
 	mu       sync.Mutex
@@ -67,6 +69,8 @@ type pendingCall struct {
 	err       error
 }
 
+var spareCalls = sync.Pool{New: func() any { return &pendingCall{done: make(chan struct{}, 1)} }}
+
 // incomingCall names a call at its target.
 type incomingCall struct{ from, id int }
 
@@ -81,7 +85,8 @@ func (e *serviceEndpoint) call(ctx context.Context, to int, query []byte) ([]byt
 		observed.Team, observed.Peer, observed.Bytes = e.wire.ID(), pe, len(query)
 		defer observed.Finish()
 	}
-	c := &pendingCall{done: make(chan struct{}, 1), tookRoom: ctx.Value(inHandler{}) == nil, owed: 1}
+	c := spareCalls.Get().(*pendingCall)
+	c.tookRoom, c.owed = ctx.Value(inHandler{}) == nil, 1
 	if c.tookRoom {
 		describe := func() string { return fmt.Sprintf("dist.Call(until one of %d earlier calls has ended)", mostCalls) }
 		if err := park.Receive(ctx, e.room, describe); err != nil {
@@ -104,8 +109,14 @@ func (e *serviceEndpoint) call(ctx context.Context, to int, query []byte) ([]byt
 		e.sendAtOnce(to, cancelFrame, id)
 		return nil, err
 	}
+	if err != nil {
+		<-c.done
+	}
 	e.woken.Add(-1)
-	return c.answer, c.err
+	answer, err := c.answer, c.err
+	*c = pendingCall{done: c.done}
+	spareCalls.Put(c)
+	return answer, err
 }
 
 func (e *serviceEndpoint) closedError() error {
@@ -180,12 +191,12 @@ func (e *serviceEndpoint) complete(from int, f frame) {
 		c.err = failure
 	}
 	c.answered = true
-	if !c.abandoned {
-		e.woken.Add(1)
-		c.done <- struct{}{}
-	}
 	e.returnRoom(c)
 	e.settle(f.id)
+	if !c.abandoned {
+		e.woken.Add(1)
+		c.done <- struct{}{} // last, since the caller then reuses c
+	}
 }
 
 // settle counts off a frame that a call was owed. The lock is held.
@@ -207,12 +218,38 @@ func (e *serviceEndpoint) startHandler(from int, f frame) {
 	}
 	e.mu.Unlock()
 	e.woken.Add(1)
-	go func() {
+	task := handlerTask{ctx, cancel, from, f}
+	select {
+	case e.tasks <- task:
+	default:
+		go e.work(task)
+	}
+}
+
+type handlerTask struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	from   int
+	query  frame
+}
+
+// Workers are kept, since a new goroutine must grow its stack, which is a sixth of a short call.
+const mostIdleWorkers = 64
+
+// work runs one handler after another, until the service is closed or enough workers are idle.
+func (e *serviceEndpoint) work(task handlerTask) {
+	for more := true; more; {
 		e.woken.Add(-1)
-		answer, err := e.runHandler(ctx, from, e.bodyOf(from, f))
-		cancel()
-		e.reply(incomingCall{from, f.id}, answer, err)
-	}()
+		answer, err := e.runHandler(task.ctx, task.from, e.bodyOf(task.from, task.query))
+		task.cancel()
+		e.reply(incomingCall{task.from, task.query.id}, answer, err)
+
+		more = e.idleWorkers.Add(1) <= mostIdleWorkers
+		if more {
+			task, more = <-e.tasks
+		}
+		e.idleWorkers.Add(-1)
+	}
 }
 
 // runHandler fails the job if the handler does not return, since its caller would wait for ever.

@@ -39,7 +39,7 @@ func openService(parent *team.Team, label name, handle encodedHandler) (*service
 	}
 	e := &serviceEndpoint{
 		name: label, job: parent.Job(), wire: wire, handle: handle,
-		outboxes: make([]frameOutbox, wire.Size()), room: make(chan struct{}, mostCalls),
+		outboxes: make([]frameOutbox, wire.Size()), room: make(chan struct{}, mostCalls), tasks: make(chan handlerTask),
 		pending: map[int]*pendingCall{}, cancels: map[incomingCall]context.CancelFunc{},
 	}
 	e.barrier, err = parent.NewCloseBarrier()
@@ -90,6 +90,7 @@ func (e *serviceEndpoint) close() error {
 	}
 	e.drain()
 	e.stopListener()
+	close(e.tasks)
 	e.cancelHandlers()
 	e.barrier.Free()
 	e.wire.Free()

@@ -109,6 +109,24 @@ func TestCallIsAnsweredWhateverItsTargetDoes(t *testing.T) {
 	}, 2)
 }
 
+func TestAComputingTargetGetsASpareProc(t *testing.T) {
+	testkit.OnNodes(t, 2, 1, func(t *testing.T, pe *pgas.PE) {
+		defer testkit.Watchdog("calls keep waiting for a time slice")()
+		runtime.GOMAXPROCS(1)
+		done := pgas.New[int](pe).On(1)
+		s := dist.NewService(pe.World(), func(context.Context, int, int) (int, error) { return runtime.GOMAXPROCS(0), nil })
+		for atomics.Load(done) == 0 {
+			if pe.Rank() == 0 {
+				procs, err := s.Call(background, 1, 0)
+				testkit.Must(t, err)
+				atomics.Add(done, procs-1)
+			}
+		}
+		testkit.Must(t, s.Close())
+		testkit.Equal(t, "GOMAXPROCS after Close", runtime.GOMAXPROCS(0), 1)
+	})
+}
+
 // unsendable fails to marshal if it is 1, and to unmarshal if it is 2.
 type unsendable struct{ n []byte }
 

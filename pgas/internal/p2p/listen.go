@@ -3,8 +3,11 @@ package p2p
 import (
 	"context"
 	"runtime"
+	"sync"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/team"
@@ -53,6 +56,8 @@ func Listen(ctx context.Context, t *team.Team, tag int, deliver func(from int, m
 		}
 		return found
 	}
+	var spare spareProc
+	defer spare.release()
 	for park.Until(ctx, diag.ForAnything, e.inbox.Event.Eventcount(), arrived, nil) == nil {
 		diag.NoteProgress()
 		mem.RaceAcquire() // a barrier may have ordered the program's writes before this message
@@ -65,6 +70,43 @@ func Listen(ctx context.Context, t *team.Team, tag int, deliver func(from int, m
 			e.unlock()
 			deliver(status.Source, message)
 		}
-		runtime.Gosched() // to the goroutines that deliver has woken, which a spin would keep waiting
+		spare.yield() // to the goroutines that deliver has woken, which a spin would keep waiting
 	}
+}
+
+// spareProc raises GOMAXPROCS by one for a listener that keeps waiting out the time slices of
+// goroutines that compute. It does not do so from the start: with a P idle, every switch
+// between goroutines wakes a thread, which takes longer than a message.
+type spareProc struct {
+	slowYields int // in a row; one may be the system's doing
+	held       bool
+}
+
+const halfATimeSlice = 5 * time.Millisecond
+
+func (s *spareProc) yield() {
+	start := host.Now()
+	runtime.Gosched()
+	s.slowYields++
+	if host.Now()-start < halfATimeSlice {
+		s.slowYields = 0
+	}
+	if s.slowYields == 2 && !s.held {
+		s.held = true
+		addProcs(1)
+	}
+}
+
+func (s *spareProc) release() {
+	if s.held {
+		addProcs(-1)
+	}
+}
+
+var procs sync.Mutex
+
+func addProcs(n int) {
+	procs.Lock()
+	defer procs.Unlock()
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + n)
 }
