@@ -3,6 +3,7 @@ package dist
 import (
 	"time"
 
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/msg"
@@ -134,6 +135,9 @@ func (r *router) drain() {
 		r.flush()
 		switch {
 		case r.poll(): // handlers may have filled buffers
+			if r.team.Job().RMA.Distributed() {
+				r.followOwnItems()
+			}
 		case r.order != 0:
 			for child := first; child < end; child++ {
 				r.post(child, r.newBatch(child, header{kind: r.order}))
@@ -155,6 +159,21 @@ func (r *router) drain() {
 		for oldest := r.routes[to].reap(); oldest != nil; oldest = r.routes[to].reap() {
 			_ = msg.WaitAll(oldest) // a send cannot fail
 		}
+	}
+}
+
+// ownBurst is how long a PE may handle only what it sends to itself. In a job of several
+// nodes, to look for other members' batches polls the network, at the cost of a system call.
+const ownBurst = 100 * time.Microsecond
+
+// followOwnItems handles the items that handlers have sent to the caller, and theirs in turn.
+func (r *router) followOwnItems() {
+	r.flush()
+	if len(r.routes[r.rank].queue) == 0 {
+		return
+	}
+	for start := host.Now(); r.pollOwn() && host.Now()-start < ownBurst; {
+		r.flush()
 	}
 }
 

@@ -175,7 +175,7 @@ func TestMailboxesAnswerEachOtherUnderBackPressure(t *testing.T) {
 
 // PE 0 puts several batches of items off, by sending them to itself, until PE 1 has answered.
 func TestItemsSentToSelfDoNotStarveOthers(t *testing.T) {
-	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
+	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
 		const items = 200
 		answered, done, deadline := false, 0, time.Now().Add(20*time.Second)
 		answer := dist.NewMailbox(pe.World(), func(int, int) { answered = true })
@@ -196,7 +196,34 @@ func TestItemsSentToSelfDoNotStarveOthers(t *testing.T) {
 		}
 		dist.Drain(pe.World())
 		testkit.Equal(t, "items done", sum(pe.World(), done), items)
-	})
+	}, 2)
+}
+
+// Each item of a PE's own chain also sends one to the next PE.
+func TestChainsToSelfKeepTheirOrder(t *testing.T) {
+	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
+		length := testkit.Rounds(50000)
+		_, next := testkit.Neighbours(pe)
+		var own, others int
+		counting := func(count *int, n int) {
+			if n != *count {
+				t.Fatalf("item %d came after %d others", n, *count)
+			}
+			*count++
+		}
+		copies := dist.NewMailbox(pe.World(), func(_, n int) { counting(&others, n) })
+		var chain *dist.Mailbox[int]
+		chain = dist.NewMailbox(pe.World(), func(_, n int) {
+			counting(&own, n)
+			copies.Send(next, n)
+			if own < length {
+				chain.Send(pe.Rank(), own)
+			}
+		})
+		chain.Send(pe.Rank(), 0)
+		dist.Drain(pe.World())
+		testkit.Equal(t, "items", []int{own, others}, []int{length, length})
+	}, 2)
 }
 
 // All PEs flood one, and then send ten times as much.

@@ -173,6 +173,10 @@ func (r *router) poll() (handled bool) {
 			handled = true
 		}
 	}
+	return r.pollOwn() || handled
+}
+
+func (r *router) pollOwn() (handled bool) {
 	for range len(r.routes[r.rank].queue) {
 		r.takeOwn()
 		handled = true
