@@ -174,7 +174,7 @@ func TestGridHalosMatchAPlainArray(t *testing.T) {
 
 func TestGridAccessMatchesAPlainArray(t *testing.T) {
 	onRandomGrids(t, func(t *testing.T, pe *pgas.PE, m *gridModel, random *rand.Rand) {
-		start, count := m.Tile()
+		_, count := m.Tile()
 		testkit.Equal(t, "shape", m.Shape(), m.shape)
 		for d, n := range count {
 			if m.tiles != nil && (n < m.shape[d]/m.tiles[d] || n > (m.shape[d]+m.tiles[d]-1)/m.tiles[d]) {
@@ -185,7 +185,7 @@ func TestGridAccessMatchesAPlainArray(t *testing.T) {
 		m.set(1)
 		pe.Barrier()
 		for range 3 {
-			start, count = m.randomBox(random)
+			start, count := m.randomBox(random)
 			src, writer := make([]int, boxSize(count)), random.IntN(pe.Size())
 			for i, at := range boxPositions(start, count, 0) {
 				src[i] = random.IntN(1000)
