@@ -67,5 +67,5 @@ func (pe *PE) recordUnwinding() {
 		pe.job.Fail("the body called runtime.Goexit")
 	}
 	const panicStatus = 2
-	pe.job.Foretell(panicStatus, fmt.Sprintf("PE %d panicked", pe.Rank()))
+	pe.job.RecordCrash(panicStatus, fmt.Sprintf("PE %d panicked", pe.Rank()))
 }

@@ -15,12 +15,13 @@ import (
 // sshCluster has pgasrun on host1, and a real sshd with throwaway keys on host2 and host3.
 type sshCluster struct {
 	*cluster
-	dir string
+	dir      string
+	settings []string
 }
 
 func newSSHCluster(t *testing.T) *sshCluster {
 	slow(t)
-	c := &sshCluster{newCluster(t, 3), t.TempDir()}
+	c := &sshCluster{cluster: newCluster(t, 3), dir: t.TempDir()}
 	sshd := needs(t, "sshd")
 	for _, key := range []string{"host", "user", "stranger"} {
 		run(t, needs(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", c.dir+"/"+key).ends(0)
@@ -46,7 +47,7 @@ func newSSHCluster(t *testing.T) *sshCluster {
 
 func (c *sshCluster) start(key string, words ...string) *job {
 	ssh := fmt.Sprintf("PGAS_SSH=ssh -F %s/ssh_config -i %[1]s/%s", c.dir, key)
-	return command(c.t, slices.Concat([]string{ssh}, c.Command("host1", pgasrun, words...).Args)...).start()
+	return command(c.t, slices.Concat([]string{ssh}, c.settings, c.Command("host1", pgasrun, words...).Args)...).start()
 }
 
 // finish requires that pgasrun exits within 15 s, and that nothing but sshd then remains.
@@ -89,7 +90,8 @@ func TestHostsThroughARealSSHD(t *testing.T) {
 	c.kill(syscall.SIGKILL, j.Process.Pid)()
 	c.finish(j)
 
+	c.settings = []string{"PGAS_HOST_TIMEOUT=5s"}
 	j = busy("-copy")
 	c.Cut("host3")
-	c.finish(j).ends(1, `^pgas: lost host3, which has been silent for 10s.*\n$`)
+	c.finish(j).ends(1, `^pgas: lost host3, which has been silent for 5s.*\n$`)
 }

@@ -133,14 +133,7 @@ func TestPMIHostsEndWhenAnyPEIsKilled(t *testing.T) {
 			j, host := c.startBusy(pes), c.Names[rank%len(c.Names)]
 			start := time.Now()
 			c.kill(syscall.SIGKILL, c.ranks(host)[fmt.Sprint(rank)])()
-			died := fmt.Sprintf("PE %d died or exited before the job was over, on %s", rank, host)
-			j.waitForAll()
-			if strings.Contains(fmt.Sprint(c.launcher), "hydra") {
-				// Hydra kills the other PEs at once, so their report may be doubled, wrong or lost.
-				testkit.Equal(t, "the job failed", j.status != 0, true)
-			} else {
-				j.failsOnce(died)
-			}
+			j.waitForAll().failsOnce(fmt.Sprintf(`PE %d died or exited before the job was over \(on %s\)`, rank, host))
 			t.Logf("without PE %d it ended after %v", rank, time.Since(start))
 		}
 	}
@@ -154,12 +147,12 @@ func TestPMIHostsEndWhenOneIsSilent(t *testing.T) {
 		for rank, host := range c.Names {
 			j := c.startBusy(2, "PGAS_HOST_TIMEOUT=2s")
 			c.kill(syscall.SIGSTOP, c.ranks(host)[fmt.Sprint(rank)])()
-			j.waitForAll().failsOnce(host + ", the host of PE ., has been silent for 2s")
+			j.waitForAll().failsOnce("lost " + host + ", which has been silent for 2s")
 		}
 
 		j := c.startBusy(2, "PGAS_HOST_TIMEOUT=2s")
 		c.Cut("host2")
-		j.wait().failsOnce("host2, the host of PE 1, has been silent for 2s")
+		j.wait().failsOnce("lost host2, which has been silent for 2s")
 		j.eventually("no PE remains", func() bool { return len(c.ranks("host1"))+len(c.ranks("host2")) == 0 })
 	})
 }

@@ -52,7 +52,7 @@ func (h *hostFlags) add(entries []hostlist.Host, err error) error {
 }
 
 // place deals the job's PEs to the hosts, if there are any.
-func (h *hostFlags) place(job *request) *launch.Result {
+func (h *hostFlags) place(job *request) *launch.Failure {
 	if h.entries == nil {
 		if job.Copy {
 			return badUsage("-copy needs -host or -hostfile")
@@ -69,7 +69,7 @@ func (h *hostFlags) place(job *request) *launch.Result {
 		job.Hosts, err = hostlist.Deal(h.entries, job.PEs)
 	}
 	if err != nil {
-		return &launch.Result{Status: launch.StatusUsage, Report: err.Error()}
+		return &launch.Failure{Status: launch.StatusUsage, Detail: err.Error()}
 	}
 	if settings, _ := config.Read(); settings.Simulate > 1 && len(job.Hosts) > 1 { // a bad setting is reported later
 		return badUsage("-simulate and %s are for one machine: leave them out, or name one host", config.SimulateVar)

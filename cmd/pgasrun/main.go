@@ -21,12 +21,12 @@ import (
 )
 
 func main() {
-	if len(os.Args) > 1 && os.Args[1] == cluster.SuperviseFlag {
-		os.Exit(cluster.Supervise(os.Args[2:]))
+	if len(os.Args) > 1 && os.Args[1] == cluster.AgentFlag {
+		os.Exit(cluster.RunAgent(os.Args[2:]))
 	}
 	job, refused := parse(os.Args[1:])
 	if refused != nil {
-		fmt.Fprintln(os.Stderr, "pgasrun:", refused.Report)
+		fmt.Fprintln(os.Stderr, "pgasrun:", refused)
 		os.Exit(refused.Status)
 	}
 	switch {
@@ -44,12 +44,12 @@ type request struct {
 	cluster.Options
 }
 
-func badUsage(format string, args ...any) *launch.Result {
-	return &launch.Result{Status: launch.StatusUsage, Report: fmt.Sprintf(format, args...) + "; see pgasrun -help"}
+func badUsage(format string, args ...any) *launch.Failure {
+	return &launch.Failure{Status: launch.StatusUsage, Detail: fmt.Sprintf(format, args...) + "; see pgasrun -help"}
 }
 
 // parse returns neither a job nor a refusal if it has printed all that was asked for.
-func parse(args []string) (*request, *launch.Result) {
+func parse(args []string) (*request, *launch.Failure) {
 	var job request
 	flags := flag.NewFlagSet("pgasrun", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)

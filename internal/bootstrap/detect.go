@@ -77,7 +77,13 @@ func detect() (connector, error) {
 	case isInheritedSocket(os.Getenv("PMI_FD")):
 		fd, id := env.get("PMI_FD"), env.identity("PMI_RANK", "PMI_SIZE")
 		unix.CloseOnExec(fd)
-		return func(l *Link) error { return l.exchangeByPMI(id, fd) }, env.err
+		return func(l *Link) error {
+			client, err := openPMI(os.NewFile(uintptr(fd), "PMI"))
+			if err != nil {
+				return err
+			}
+			return l.joinThrough(client, id)
+		}, env.err
 
 	case isSlurmTask(): // any mpirun variables were inherited from outside the srun
 		return detectSlurm()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/shm"
 )
@@ -38,7 +39,7 @@ func (l *Link) attach(key string, first int) error {
 	defer l.warnOnStall(func() string { return fmt.Sprintf("PE %d to call Init", first) })()
 	conn, file, err := newJobSocket(key).dial(l.Rank, time.Now().Add(startupTimeout))
 	if err != nil {
-		return fmt.Errorf("PE %d cannot reach PE %d, which must call Init on the same machine as the same user: %w", l.Rank, first, err)
+		return fmt.Errorf("PE %d cannot reach PE %d (%w): %s", l.Rank, first, err, failure.Remedy(err, "both must call Init, on the same machine and as the same user"))
 	}
 	l.Area, err = shm.Attach(shm.File{File: file})
 	if err != nil {
@@ -46,7 +47,7 @@ func (l *Link) attach(key string, first int) error {
 	}
 	if l.SpansHosts() {
 		l.useUplink()
-		l.role = &follower{l, first, conn}
+		l.toLeader = conn
 	}
 	go l.watch(conn, first)
 	return nil
@@ -59,7 +60,7 @@ func (l *Link) serve(key string) error {
 	sock, deadline, onHost := newJobSocket(key), time.Now().Add(startupTimeout), l.Area.OnHost()
 	listener, err := sock.listen(deadline)
 	if err != nil {
-		return fmt.Errorf("PE %d cannot open the job's socket, which another job with the same launcher ID may hold: %w", l.Rank, err)
+		return fmt.Errorf("PE %d cannot open the job's socket (%w): %s", l.Rank, err, failure.Remedy(err, "another job with the same launcher ID may hold it"))
 	}
 	defer sock.close(listener)
 	absent := func() string {
@@ -75,7 +76,7 @@ func (l *Link) serve(key string) error {
 	for len(expected) > 0 {
 		conn, rank, err := acceptPE(listener, l.Area.File.File, deadline, func(rank int) bool { return expected[rank] })
 		if err != nil {
-			return fmt.Errorf("gave up waiting for %s: %w", absent(), err)
+			return fmt.Errorf("gave up waiting for %s (%w): %s", absent(), err, failure.Remedy(err, "every PE must call it within a minute of the first"))
 		}
 		delete(expected, rank)
 		go l.watch(conn, rank)

@@ -4,282 +4,152 @@ package bootstrap
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net"
-	"os"
-	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/control/failure"
+	"github.com/goshmem/goshmem/internal/control/report"
 	"github.com/goshmem/goshmem/internal/diag"
 )
 
-// leader is the role of a host's first PE. It serves the host's uplink.
-type leader struct {
+// Under a launcher with a store, a job on several hosts has no supervisor. The first PE on each host
+// is its leader, and owns its spoke. PE 0 also owns the hub. A failure travels up to the hub, whose
+// owner prints the one report. Then the leaders exit, and each host's other PEs after their leader.
+type hostLeader struct {
 	*Link
-	census
-	listener   net.Listener // PE 0's, during start-up
-	neighbours []*neighbour // PE 0 has all other leaders, and they have PE 0
-	keeper     keeper
-	ending     sync.Mutex // never released: one goroutine ends the process
+	spoke    *control.Spoke
+	hubsHost string
+	crashing atomic.Bool
 }
 
-// neighbour is the leader at the other end of a channel.
-type neighbour struct {
-	*channel
-	rank int
-	gone chan struct{}
-
-	// The messages that somebody waits for.
-	addresses, snapshots, leaving chan message
-}
-
-// newNeighbour starts the heartbeat.
-func newNeighbour(c *channel, rank int, timeout time.Duration) *neighbour {
-	_ = c.conn.SetDeadline(time.Time{}) // fails only if closed
-	go c.keepAlive(timeout)
-	return &neighbour{c, rank, make(chan struct{}), make(chan message, 1), make(chan message, 1), make(chan message, 1)}
-}
-
-// await returns the next message from one of a neighbour's queues, unless it has gone or the context ends.
-func (n *neighbour) await(ctx context.Context, queue chan message) (m message, ok bool) {
-	select {
-	case m = <-queue:
-		return m, true
-	case <-n.gone:
-	case <-ctx.Done():
-	}
-	return m, false
-}
-
-// offer drops a message if an earlier one is unread, which means that its reader gave up.
-func offer(queue chan message, m message) {
-	select {
-	case queue <- m:
-	default:
-	}
-}
-
-func (r *leader) hostName(pe int) string { return r.Names[r.HostOf[pe]] }
-
-func (r *leader) start() {
-	for _, n := range r.neighbours {
-		go r.listen(n)
-	}
-	go r.Area.ServeRefreshes(r.refresh)
-	go r.Area.ServeAllgathers(r.allgather)
-}
-
-func (r *leader) tellNeighbours(m message) {
-	for _, n := range r.neighbours {
-		n.send(m)
-	}
-}
-
-// listen handles a neighbour's messages, and then its end.
-func (r *leader) listen(n *neighbour) {
-	for m, err := n.receive(); err == nil; m, err = n.receive() {
-		r.handle(n, m)
-	}
-	close(n.gone)
-
-	// In leave, neighbours wait for each other. So one is missed just when a PE has joined more often than we have left.
-	r.awaitNeedOf(r.Rank)
-	if n.fellSilent() {
-		r.abandon(n)
-	}
-	r.Area.Abort.Claim(1, r.diedEarly(n.rank))
-	r.end()
-}
-
-// handle must not block, or a heartbeat would go unheard.
-func (r *leader) handle(n *neighbour, m message) {
-	switch m.Kind {
-	case addresses:
-		offer(n.addresses, m)
-	case query:
-		go r.answerQuery(n)
-	case snapshots:
-		r.Area.Restore(m.Snapshots)
-		offer(n.snapshots, m)
-	case leaving:
-		for pe, journal := range m.Journals {
-			r.Area.RestoreJournal(pe, journal)
-		}
-		offer(n.leaving, message{})
-	case failure:
-		r.Area.Abort.Claim(m.Status, m.Report)
-		if r.Rank == 0 {
-			go r.end()
-		}
-	case reported:
-		r.Area.Abort.Announce()
-		go r.sendJournals()
-	}
-}
-
-func (r *leader) allgather(own [][]byte) [][]byte {
-	if r.Rank != 0 {
-		r.tellNeighbours(message{Kind: addresses, Addresses: own})
-		m, _ := r.neighbours[0].await(context.Background(), r.neighbours[0].addresses)
-		return m.Addresses
-	}
-	byHost := make([][][]byte, len(r.Names))
-	byHost[0] = own
-	for _, n := range r.neighbours {
-		m, ok := n.await(context.Background(), n.addresses)
-		if !ok {
-			return nil
-		}
-		byHost[r.HostOf[n.rank]] = m.Addresses
-	}
-	all := make([][]byte, len(r.HostOf))
-	for pe, host := range r.HostOf {
-		all[pe], byHost[host] = byHost[host][0], byHost[host][1:]
-	}
-	r.tellNeighbours(message{Kind: addresses, Addresses: all})
-	return all
-}
-
-// replyLimit bounds the wait for a host that may be frozen. Reports then show it as last seen.
-const replyLimit = time.Second
-
-func (r *leader) refresh() {
-	ctx, cancel := context.WithTimeout(context.Background(), replyLimit)
-	defer cancel()
-	for _, n := range r.neighbours {
-		if len(n.snapshots) > 0 {
-			<-n.snapshots // it came too late for the last refresh
-		}
-	}
-	r.tellNeighbours(message{Kind: query})
-	for _, n := range r.neighbours {
-		n.await(ctx, n.snapshots)
-	}
-}
-
-func (r *leader) answerQuery(n *neighbour) {
-	pes := r.Area.OnHost()
-	if r.Rank == 0 {
-		r.Area.Refresh()
-		pes = nil
-	}
-	n.send(message{Kind: snapshots, Snapshots: r.Area.Snapshots(pes)})
-}
-
-func (r *leader) sendJournals() {
-	m := message{Kind: leaving, Journals: map[int][]byte{}}
-	if r.Area.Journalled {
-		for _, pe := range r.Area.OnHost() {
-			m.Journals[pe] = r.Area.SaveJournal(pe)
-		}
-	}
-	r.tellNeighbours(m)
-}
-
-func (r *leader) awaitLeaving(ctx context.Context) {
-	for _, n := range r.neighbours {
-		n.await(ctx, n.leaving)
-	}
-}
-
-// leave is a barrier of the leaders, which brings PE 0 the journals.
-func (r *leader) leave() {
-	r.keeper.expectExit()
-	if r.Rank == 0 {
-		r.awaitLeaving(context.Background())
-		r.tellNeighbours(message{Kind: leaving})
+// lead joins the other hosts, and makes this one's area. Only PE 0 has the table.
+func (l *Link) lead(table hostTable) (err error) {
+	r := &hostLeader{Link: l}
+	var toHub io.ReadWriteCloser
+	var address string
+	if l.Rank == 0 {
+		toHub, address, err = r.startHub(table)
 	} else {
-		r.sendJournals()
-		r.awaitLeaving(context.Background())
+		var stream hostStream
+		if stream, r.hubsHost, err = l.dialHub(); err == nil {
+			toHub, address = stream, stream.address()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	r.spoke = control.NewSpoke(toHub, l.Settings.HostTimeout, func(control.Message) control.Message { return nil })
+	if err := r.spoke.Start(l.Settings, address); err != nil {
+		return fmt.Errorf("PE %d cannot join the other hosts: %w", l.Rank, err)
+	}
+	l.Area, l.leader = r.spoke.Area, r
+	l.useUplink()
+	r.spoke.ServeUplink()
+	go r.exitWithHub()
+	return nil
+}
+
+// startHub returns the stream of PE 0's own spoke, and its host's address.
+func (r *hostLeader) startHub(table hostTable) (io.ReadWriteCloser, string, error) {
+	if err := r.create(len(table.hostOf)); err != nil {
+		return nil, "", err
+	}
+	streams, err := r.admitLeaders(table)
+	if err != nil {
+		return nil, "", err
+	}
+	r.published = r.Area
+	hub := control.NewHub(control.HubConfig{Area: r.Area, HostOf: table.hostOf, Names: table.names, Timeout: r.Settings.HostTimeout, Say: diag.Say})
+
+	var anySilent atomic.Bool
+	attach := func(i int, stream io.ReadWriteCloser) {
+		hub.Attach(i, stream, func(_ error, lost control.Failure) control.Failure {
+			if lost.Kind == failure.Silent {
+				anySilent.Store(true)
+			} else {
+				lost.Kind, lost.PE = failure.Died, table.leaders[i]
+			}
+			return lost
+		})
+	}
+	hubsEnd, spokesEnd := net.Pipe()
+	attach(0, ownStream{hubsEnd})
+	for i, stream := range streams {
+		attach(i+1, stream)
+	}
+	go func() {
+		cause := <-hub.Ended()
+		ctx, cancel := context.WithTimeout(context.Background(), 2*control.ReplyLimit)
+		defer cancel()
+		hub.Stop(ctx, cause)
+		report.End(r.published, r.Settings, cause, diag.Say)
+		if ctx.Err() != nil || anySilent.Load() { // that host would outlast us
+			r.abort(&control.Failure{Status: cause.Status})
+		}
+		hub.Close()
+	}()
+	return ownStream{spokesEnd}, streams[0].address(), nil
+}
+
+// ownStream has both ends in this process, so neither can be lost.
+type ownStream struct{ net.Conn }
+
+func (ownStream) Alive() bool { return true }
+
+// exitWithHub ends the process when the hub has ended the job, or is lost and missed.
+//
+// Without the hub, exactly one host prints the cause: the lowest that is still alive. The
+// hosts after host 1 give it time to print, and to have the launcher kill them.
+func (r *hostLeader) exitWithHub() {
+	silent := errors.Is(r.spoke.Wait(), control.ErrSilent)
+	cause := r.spoke.Cause()
+	if cause == nil {
+		r.waitUntilRejoined(r.Rank)
+		lost := control.Failure{Kind: failure.Died, Host: r.hubsHost}
+		if silent {
+			lost.Kind, lost.Detail = failure.Silent, r.Settings.HostTimeout.String()
+		}
+		r.Area.Abort.Claim(1, lost.String())
+		r.Area.Abort.Announce()
+		if r.Area.Nodes()[r.Rank] > 1 {
+			time.Sleep(control.ReplyLimit)
+		}
+		r.abort(r.cause())
+	}
+	r.Area.Abort.Claim(cause.Status, "")
+	r.Area.Abort.Announce() // so that the other PEs here say nothing
+	if !r.crashing.Load() {
+		exitLater(cause.Status)
 	}
 }
 
 // cause returns the host's abort record, which somebody has claimed.
-func (r *leader) cause() message {
+func (r *hostLeader) cause() *control.Failure {
 	for start := time.Now(); time.Since(start) < firstCauseGrace; time.Sleep(time.Millisecond) {
-		if status, report, ok := r.Area.Abort.Read(); ok {
-			return message{Kind: failure, Status: status, Report: report}
+		if status, text, ok := r.Area.Abort.Read(); ok {
+			return &control.Failure{Status: status, Detail: text}
 		}
 	}
-	return message{Kind: failure, Status: 1, Report: "a PE on " + r.hostName(r.Rank) + " died as it was failing"}
+	return failure.New(1, "a PE died as it was failing")
 }
 
-func (r *leader) foretell() { r.tellNeighbours(r.cause()) }
-
-func (r *leader) diedEarly(pe int) string { return diedEarly(pe) + ", on " + r.hostName(pe) }
-
-func (r *leader) lose(pe int) {
-	r.Area.Abort.Claim(1, r.diedEarly(pe))
-	r.end()
+func (r *hostLeader) broadcastFailure(crashing bool) {
+	r.crashing.Store(crashing || r.crashing.Load())
+	r.spoke.Finish(r.cause())
+	if !crashing {
+		select {} // for exitWithHub
+	}
+	_ = r.spoke.Wait() // however it ends, there is no more to wait for
 }
 
-func (r *leader) end() {
-	cause := r.cause()
-	r.tellNeighbours(cause)
-	if r.Rank != 0 {
-		<-r.neighbours[0].gone
-		if r.neighbours[0].fellSilent() {
-			r.abandon(r.neighbours[0])
-		}
+func (r *hostLeader) leave() {
+	// PE 0 may exit before its reply is out, so a lost hub is no error here.
+	if err := r.spoke.Leave(r.Rank); errors.Is(err, control.ErrEnded) || r.spoke.Cause() != nil {
+		select {} // for exitWithHub
 	}
-	r.ending.Lock()
-	r.report(cause)
-	for _, n := range r.neighbours {
-		if n.fellSilent() {
-			r.killJob()
-		}
-	}
-	r.keeper.expectExit()
-	time.Sleep(launcherGrace)
-	os.Exit(cause.Status)
-}
-
-// report prints the cause on PE 0. If that has gone without a word, the next leader does. After
-// a Finalize that one may have exited too, so any leader does.
-func (r *leader) report(cause message) {
-	ours := r.HostOf[r.Rank] <= 1 || r.Area.Leaves(r.Rank) > 0
-	first := r.Area.Abort.Announce()
-	if ours && first && cause.Report != "" {
-		diag.Say(cause.Report)
-	}
-	if r.Rank != 0 {
-		return
-	}
-	r.tellNeighbours(message{Kind: reported})
-	ctx, cancel := context.WithTimeout(context.Background(), replyLimit)
-	defer cancel()
-	r.awaitLeaving(ctx)
-	if err := r.Area.Publish(r.Settings, diag.Say); err != nil {
-		diag.Say(err.Error())
-	}
-	if ctx.Err() != nil {
-		r.killJob() // a host that is frozen would outlast us
-	}
-}
-
-// abandon ends the job because a neighbour is silent, and does not return.
-func (r *leader) abandon(n *neighbour) {
-	r.Area.Abort.Claim(1, fmt.Sprintf("%s, the host of PE %d, has been silent for %v: check that host and the network to it, or raise %s",
-		r.hostName(n.rank), n.rank, r.Settings.HostTimeout, config.HostTimeoutVar))
-	if r.Rank == 0 {
-		r.end()
-	}
-	r.ending.Lock()
-	if r.HostOf[r.Rank] > 1 {
-		time.Sleep(replyLimit) // if the next leader can reach the launcher, this ends us meanwhile
-	}
-	first := r.Area.Abort.Announce()
-	if cause := r.cause(); first && cause.Report != "" {
-		diag.Say(cause.Report)
-	}
-	r.killJob()
-}
-
-// killJob has the launcher end the job, which it would not do while a host is silent.
-func (r *leader) killJob() {
-	time.Sleep(outputGrace)
-	r.keeper.abort()
-	time.Sleep(launcherGrace)
-	os.Exit(1)
 }

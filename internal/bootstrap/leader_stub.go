@@ -2,15 +2,7 @@
 
 package bootstrap
 
-import (
-	"os"
+import "github.com/goshmem/goshmem/internal/rma"
 
-	"github.com/goshmem/goshmem/internal/rma"
-)
-
-// Leaders need package net, which would link the C library into every program.
-type leader struct{}
-
-func listenForLeaders(census) (*leader, string, error) { return nil, "", rma.ErrNoFabric }
-
-func (*Link) lead(*leader, invitation, *os.File) error { return rma.ErrNoFabric }
+// Leaders need packages net and crypto/tls, which would slow the start of every program.
+func (*Link) lead(hostTable) error { return rma.ErrNoFabric }

@@ -3,13 +3,14 @@
 package bootstrap
 
 import (
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/control/failure"
+	"github.com/goshmem/goshmem/internal/control/report"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/rma"
@@ -24,7 +25,21 @@ type Link struct {
 	Supervised bool        // if not, the PEs watch each other and print their own reports
 	Network    rma.Network // filled in if the job has several nodes
 
-	role role // nil unless the PEs watch each other on several hosts
+	// Only under another launcher:
+	store     store     // if that has one
+	leader    leader    // if this is the first PE on one of several hosts
+	toLeader  *os.File  // if it is another there
+	published *shm.Area // on PE 0, the area that gets all journals
+}
+
+// A leader connects its host to the others.
+type leader interface {
+	// leave follows the last Finalize.
+	leave()
+
+	// broadcastFailure ends the job as the host's abort record says. It returns
+	// only if the process is about to crash, once the report is out.
+	broadcastFailure(crashing bool)
 }
 
 // SpansHosts reports whether the job runs on several machines.
@@ -51,25 +66,32 @@ func Connect(s config.Settings) (*Link, error) {
 		if !LeaveSignals {
 			signal.Notify(asked, syscall.SIGUSR1)
 		}
-		go l.Area.Monitor(asked, nil, diag.Say)
+		go report.Monitor(l.Area, asked, nil, diag.Say)
 	}
 	return l, nil
 }
 
-func (l *Link) create(pes int) (err error) {
-	l.Area, err = shm.Create(pes, l.Settings, host.IsTerminal(syscall.Stderr))
+func (l *Link) create(pes int) error {
+	err := report.StartTrace(l.Settings.Trace)
+	if err == nil {
+		l.Area, err = shm.Create(pes, l.Settings, host.IsTerminal(syscall.Stderr))
+	}
+	l.published = l.Area
 	return err
 }
 
 // Finish follows the last Finalize. Without a supervisor, PE 0 writes the trace and profile.
 func (l *Link) Finish() error {
-	if l.role != nil {
-		l.role.leave()
+	if l.leader != nil {
+		l.leader.leave()
 	}
-	if l.Supervised || l.Rank != 0 {
+	if l.store != nil {
+		l.store.Finished()
+	}
+	if l.published == nil {
 		return nil
 	}
-	return l.Area.Publish(l.Settings, diag.Say)
+	return report.Publish(l.published, l.Settings, diag.Say)
 }
 
 // firstCauseGrace delays the exit of a PE that is not the first to fail. Its exit
@@ -77,69 +99,72 @@ func (l *Link) Finish() error {
 const firstCauseGrace = 150 * time.Millisecond
 
 // End ends the whole job with a status and a report, unless another PE already has.
-func (l *Link) End(status int, report string) {
-	first := l.Area.Abort.Claim(status, report)
-	if l.role != nil {
-		l.role.end()
-	}
-	if !first {
+func (l *Link) End(status int, text string) {
+	first := l.Area.Abort.Claim(status, text)
+	switch {
+	case l.leader != nil:
+		l.leader.broadcastFailure(false)
+	case l.toLeader != nil:
+		// Wake the leader, and exit after it. Or else a launcher might kill the job before the report was out.
+		_, _ = l.toLeader.Write([]byte{0}) // if it has gone, watch knows
+		time.Sleep(2 * l.Settings.HostTimeout)
+	case !first:
 		time.Sleep(firstCauseGrace)
 	}
 	os.Exit(l.reportAbort()) // the supervisor or the peers see the process go
 }
 
-// Foretell records the status and report of a process that is about to crash.
-func (l *Link) Foretell(status int, report string) {
-	l.Area.Abort.Claim(status, report)
-	if l.role != nil {
-		l.role.foretell()
+// RecordCrash records the status and report of a process that is about to crash.
+func (l *Link) RecordCrash(status int, text string) {
+	l.Area.Abort.Claim(status, text)
+	if l.leader != nil {
+		l.leader.broadcastFailure(true)
 	}
 }
 
 // reportAbort returns the abort record's status. Without a supervisor, the first
 // PE to call it also prints the report.
 func (l *Link) reportAbort() int {
-	status, report, ok := l.Area.Abort.Read()
+	status, text, ok := l.Area.Abort.Read()
 	if !ok {
 		return 1 // another PE is still writing the record, and will report it
 	}
 	if l.Supervised {
 		return status
 	}
-	first := l.Area.Abort.Announce()
-	if !first {
-		return status
-	}
-	if report != "" {
-		diag.Say(report)
-		l.Area.SayHowToRepeat(diag.Say)
-	}
-	err := l.Area.Publish(l.Settings, diag.Say)
-	if err != nil {
-		diag.Say(err.Error())
+	if first := l.Area.Abort.Announce(); first {
+		report.End(l.Area, l.Settings, failure.Failure{Status: status, Detail: text}, diag.Say)
 	}
 	return status
 }
 
-// launcherGrace lets the launcher see the failed PE exit first, and so report its status.
-const launcherGrace = 30 * time.Millisecond
+// exitLater lets the launcher see the failed PE exit first, and so report its status.
+func exitLater(status int) {
+	time.Sleep(30 * time.Millisecond)
+	os.Exit(status)
+}
 
 // watch ends this process when the peer at the other end of conn ends early. On a host,
 // all PEs watch the first and it watches them all, so one death reaches everyone.
 func (l *Link) watch(conn *os.File, peer int) {
 	awaitClose(conn)
-	l.awaitNeedOf(peer)
-	if l.role != nil {
-		l.role.lose(peer)
+	if conn == l.toLeader {
+		l.Area.Uplink.Abandon()
 	}
-	l.Area.Abort.Claim(1, diedEarly(peer))
-	status := l.reportAbort()
-	time.Sleep(launcherGrace)
-	os.Exit(status)
+	l.waitUntilRejoined(peer)
+	l.Area.Abort.Claim(1, failure.Failure{Kind: failure.Died, PE: peer}.String())
+	if l.leader != nil {
+		l.leader.broadcastFailure(false)
+	}
+	if conn == l.toLeader && l.Area.Active(peer) {
+		l.Area.Abort.Announce() // the other hosts have seen it go, and one of them reports
+	}
+	exitLater(l.reportAbort())
 }
 
-// awaitNeedOf blocks while a PE that has finalized is not missed. We might Init again.
-func (l *Link) awaitNeedOf(pe int) {
+// waitUntilRejoined blocks while a PE that has finalized is not missed, which it is
+// once a PE here calls Init again. It also returns if the job fails.
+func (l *Link) waitUntilRejoined(pe int) {
 	for {
 		if _, _, ended := l.Area.Abort.Read(); ended || l.Area.LeftEarly(pe) {
 			return
@@ -147,5 +172,3 @@ func (l *Link) awaitNeedOf(pe int) {
 		time.Sleep(100 * time.Millisecond)
 	}
 }
-
-func diedEarly(pe int) string { return fmt.Sprintf("PE %d died or exited before the job was over", pe) }

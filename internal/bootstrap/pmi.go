@@ -3,19 +3,23 @@ package bootstrap
 import (
 	"bufio"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/exec"
 	"strings"
 )
 
 const maxPMILine = 1024
 
-// pmiClient speaks PMI-1.1, the line protocol of MPICH's mpiexec and `srun --mpi=pmi2`.
+// pmiClient is a store that speaks PMI-1.1, the line protocol of MPICH's mpiexec and `srun --mpi=pmi2`.
 // It has one request outstanding at a time.
 type pmiClient struct {
-	conn    io.Writer
-	replies *bufio.Reader
-	store   string
+	conn     io.Writer
+	replies  *bufio.Reader
+	store    string
+	toKeeper *os.File
 }
 
 // openPMI performs the initial handshake with the launcher.
@@ -58,14 +62,50 @@ func (c *pmiClient) Get(key string) (string, error) {
 	return string(value), nil
 }
 
+// keeperScript starts a shell that outlives the PE, holds its output and its PMI connection
+// open, and finalizes that for it. MPICH kills the job at once when one of them closes
+// without a word, before any PE could report the death. So after a death, it waits a moment.
+// The shell is no child of the PE's, whose program may wait for all its children.
+const keeperScript = `trap '' HUP INT QUIT TERM USR1 USR2
+exec 4<&0
+{
+	if read -r finished; then while read -r finished; do :; done; else sleep 0.3; fi
+	echo cmd=finalize >&3 && read -r reply <&3
+} <&4 &`
+
+// Detach does not finalize, after which the launcher would take no Abort.
+func (c *pmiClient) Detach() error {
+	toKeeper, err := startKeeper(c.conn.(*os.File))
+	if c.toKeeper = toKeeper; err != nil {
+		return c.Finalize() // there may be no shell, which only costs reports
+	}
+	return nil
+}
+
+func startKeeper(pmi *os.File) (toKeeper *os.File, err error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	shell := exec.Command("/bin/sh", "-c", keeperScript)
+	shell.Stdin, shell.Stdout, shell.Stderr, shell.ExtraFiles = r, os.Stdout, os.Stderr, []*os.File{pmi}
+	if err := errors.Join(shell.Start(), r.Close()); err != nil {
+		return nil, err
+	}
+	_ = shell.Wait() // fails if the program ignores SIGCHLD
+	return w, nil
+}
+
+func (c *pmiClient) Finished() { _, _ = c.toKeeper.WriteString("\n") } // fails only without a keeper
+
 // Finalize says that the process may now exit. The launcher answers nothing more.
 func (c *pmiClient) Finalize() error {
 	_, err := c.call("finalize_ack", "cmd=finalize")
 	return err
 }
 
-// abortRequest has the launcher kill all processes. It gets no answer.
-const abortRequest = "cmd=abort exitcode=1\n"
+// Abort gets no answer. If the launcher has gone, so has the job.
+func (c *pmiClient) Abort(status int) { _, _ = fmt.Fprintf(c.conn, "cmd=abort exitcode=%d\n", status) }
 
 func (c *pmiClient) call(want, request string) (map[string]string, error) {
 	if len(request)+1 >= maxPMILine {

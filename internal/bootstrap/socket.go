@@ -140,9 +140,12 @@ func (p jobSocket) connect(fd int) error {
 
 func receiveDescriptor(socket int) (int, error) {
 	space := make([]byte, unix.CmsgSpace(4))
-	_, n, _, _, err := unix.Recvmsg(socket, make([]byte, 1), space, 0)
+	_, n, flags, _, err := unix.Recvmsg(socket, make([]byte, 1), space, 0)
 	if err != nil {
 		return 0, err
+	}
+	if flags&unix.MSG_CTRUNC != 0 { // there was room for it in the message
+		return 0, unix.EMFILE
 	}
 	if messages, _ := unix.ParseSocketControlMessage(space[:n]); len(messages) == 1 {
 		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {

@@ -2,6 +2,7 @@ package bootstrap
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -107,23 +108,25 @@ func (t Token) connect(l *Link) (err error) {
 	return nil
 }
 
-// useUplink takes the clock and the way to the other hosts from `pgasrun -host`, if that runs the job.
+// useUplink takes the clock and the way to the other hosts from the area's spoke, if it has one.
 func (l *Link) useUplink() {
-	secret, clockOffset, ok := l.Area.Uplink()
-	if !ok {
+	uplink := &l.Area.Uplink
+	if !uplink.IsOpen() {
 		return
 	}
-	host.SetClockOffset(clockOffset)
-	l.Network.Secret, l.Network.Ending = secret, l.Area.InGrace.Load
+	host.SetClockOffset(uplink.ClockOffset)
+	l.Network.Secret, l.Network.Ending = uplink.Secret[:], l.Area.InGrace.Load
 	l.Network.Allgather = func(own []byte) ([][]byte, error) { return l.Area.Allgather(l.Rank, own) }
-	l.Network.Address, _ = netip.ParseAddr(l.Area.Address()) // it stays zero if unknown
+	l.Network.Address, _ = netip.ParseAddr(uplink.Address()) // it stays zero if unknown
 	l.Network.Plain, l.Network.HostName, l.Network.Warn = l.Settings.Plain, l.Area.HostName, diag.Say
 	l.Network.Pulse = l.Area.Pulse(l.Rank)
 	l.Network.PulseOf = func(pe int) (uint64, error) {
-		l.Area.Refresh()
+		if l.Area.Refresh() == shm.SomeGone {
+			return 0, errors.New("a host has left the job")
+		}
 		return l.Area.Pulse(pe).Load(), nil
 	}
-	// A little longer than the coordinator's, which can tell which host is at fault.
+	// A little longer than the hub's, which can tell which host is at fault.
 	l.Network.Timeout = l.Settings.HostTimeout * 5 / 4
 }
 

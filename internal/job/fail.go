@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/control/report"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/park"
@@ -12,6 +13,9 @@ import (
 
 // Fail ends the job with status 1, in the name of this PE.
 func (j *Job) Fail(cause string) { j.End(1, fmt.Sprintf("PE %d failed: %s", j.Rank, cause)) }
+
+// Where returns a table of what each PE is waiting for.
+func (j *Job) Where() string { return report.Where(j.Area) }
 
 // FailMismatch ends the job because some PEs, nil for all, disagree about a
 // collective call. None of them can pass it, so it waits a moment for each to
@@ -24,13 +28,14 @@ func (j *Job) FailMismatch(pes []int, describe func() string) {
 	diag.RecordWait(host.Now(), describe)
 	var table string
 	err := park.Poll(ctx, func() (allWait bool) {
-		if j.Area.AllBlocked(pes, time.Nanosecond) { // a member may still wake, and move on to its next wait
-			table, allWait = j.Area.TableAndAllWait(pes)
+		j.Area.Refresh()
+		if report.AllBlocked(j.Area, pes, time.Nanosecond) { // a member may still wake, and move on to its next wait
+			table, allWait = report.Table(j.Area, pes)
 		}
 		return allWait
 	}, nil)
 	if err != nil {
-		table = j.Area.Table(pes) // the rest show as running
+		table, _ = report.Table(j.Area, pes) // the rest show as running
 	}
 	j.End(1, fmt.Sprintf("PE %d found mismatched collectives: all members must make the same calls in the same order\n%s",
 		j.Rank, table))

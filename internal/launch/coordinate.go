@@ -2,8 +2,8 @@ package launch
 
 import (
 	"cmp"
-	"os"
 	"syscall"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/shm"
@@ -12,16 +12,16 @@ import (
 // A Cluster runs a job's PEs on other machines, each under a [Host].
 type Cluster interface {
 	// Start begins to log in. The area has no PEs of its own, and is the cluster's to
-	// keep up to date. The channel gives the first failure, or else the end of all PEs.
-	Start(area *shm.Area, env config.Settings, stdin *os.File, streams Streams) <-chan Result
+	// keep up to date. The channel gives the cause of the job's end.
+	Start(area *shm.Area, env config.Settings, streams Streams, say func(string)) <-chan Failure
 	// Forward passes on a signal that does not end the job.
 	Forward(syscall.Signal)
 	// Interrupt passes on a signal that does. Each host then waits out the grace period,
 	// and a failure no longer ends the job early.
-	Interrupt(syscall.Signal)
+	Interrupt(sig syscall.Signal, grace time.Duration)
 	// Stop kills the PEs, fetches their journals, and is then done with the area. It
 	// returns what to print before the job's report.
-	Stop() (diagnostics []string)
+	Stop(cause Failure) (warnings []string)
 	// Drain returns when all the PEs' output has been written, or a host has been lost with some.
 	Drain() error
 	// Close logs out.
@@ -36,24 +36,24 @@ func (j Job) Coordinate(cluster Cluster) int {
 	if err != nil {
 		return s.refuse(status, err)
 	}
-	ended := cluster.Start(s.area, env, j.Stdin, s.output.Streams)
+	ended := cluster.Start(s.area, env, s.output.Streams, s.output.say)
 	defer cluster.Close()
 
 	stopMonitor, awaitMonitor := s.startMonitor()
 	result := s.coordinate(cluster, ended)
 	stopMonitor()
-	s.diagnostics = cluster.Stop()
+	s.warnings = cluster.Stop(*result)
 	return s.finish(result, env, cluster.Drain, awaitMonitor)
 }
 
 // coordinate returns when one event ends the job. The first signal to end it sets the
 // status, whatever happens in the grace period.
-func (s *supervisor) coordinate(cluster Cluster, ended <-chan Result) *outcome {
+func (s *supervisor) coordinate(cluster Cluster, ended <-chan Failure) *Failure {
 	for {
-		var result *outcome
+		var result *Failure
 		select {
 		case r := <-ended:
-			result = &outcome{r.Status, r.Report}
+			result = &r
 		case <-s.timeout:
 			if s.cutoff == nil {
 				s.timedOut()
@@ -67,7 +67,7 @@ func (s *supervisor) coordinate(cluster Cluster, ended <-chan Result) *outcome {
 			cluster.Forward(sig.(syscall.Signal))
 		case sig := <-s.signals:
 			s.cutoff = cmp.Or(s.cutoff, endedBy(sig.(syscall.Signal)))
-			cluster.Interrupt(sig.(syscall.Signal))
+			cluster.Interrupt(sig.(syscall.Signal), time.Duration(s.area.Grace.Load()))
 		}
 		if result != nil {
 			return cmp.Or(s.cutoff, result)

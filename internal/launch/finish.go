@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/control/failure"
+	"github.com/goshmem/goshmem/internal/control/report"
 )
 
 // A job that ends by itself waits for the reader of its output, as any program
@@ -17,7 +19,7 @@ const (
 )
 
 // finish relays the remaining output, prints the supervisor's messages and returns the status.
-func (s *supervisor) finish(result *outcome, env config.Settings, drain func() error, awaitMonitor func()) int {
+func (s *supervisor) finish(result *Failure, env config.Settings, drain func() error, awaitMonitor func()) int {
 	var messages []string // collected, so that a stuck reader cannot cost the trace
 	collect := func(text string) { messages = append(messages, text) }
 
@@ -26,27 +28,18 @@ func (s *supervisor) finish(result *outcome, env config.Settings, drain func() e
 	switch {
 	case !drained:
 		collect("the rest of the job's output is lost: its reader did not take it in time")
-		if result.status == 0 {
+		if result.Status == 0 {
 			result = s.cutoff
 		}
 	case lost != nil:
 		collect("the rest of the job's output is lost: " + lost.Error())
-		result = &outcome{cmp.Or(result.status, StatusFailed), result.report}
-	case len(s.output.broken) > 0 && result.status == 0:
+		result = new(*result)
+		result.Status = cmp.Or(result.Status, StatusFailed)
+	case len(s.output.broken) > 0 && result.Status == 0:
 		result = brokenOutput(<-s.output.broken)
 	}
-	messages = append(messages, s.diagnostics...)
-	if result.report != "" {
-		collect(result.report)
-	}
-	status := result.status
-	if status != 0 {
-		s.area.SayHowToRepeat(collect)
-	}
-	if err := s.area.Publish(env, collect); err != nil {
-		collect(err.Error())
-		status = max(status, StatusFailed)
-	}
+	messages = append(messages, s.warnings...)
+	status := report.End(s.area, env, *result, collect)
 	s.flush(func() {
 		awaitMonitor() // it reads the area, and may be stuck writing too
 		s.area.Close()
@@ -79,7 +72,7 @@ func (s *supervisor) flush(write func(), to ...*sink) (finished bool) {
 		case sig := <-s.signals:
 			s.cutoff = endedBy(sig.(syscall.Signal))
 		case <-s.timeout:
-			s.cutoff = failure(StatusTimedOut, "the job timed out after %v, waiting for the reader of its output", s.Timeout)
+			s.cutoff = failure.New(StatusTimedOut, "the job timed out after %v, waiting for the reader of its output", s.Timeout)
 		}
 	}
 	limit, checks := time.After(maxFlush), time.Tick(stuckAfter/4)

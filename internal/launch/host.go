@@ -6,6 +6,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -14,25 +15,16 @@ import (
 type Host struct {
 	Area    *shm.Area // with this host's PEs placed in it, at consecutive ranks
 	Streams Streams
-	Cancel  <-chan struct{} // closed to kill the PEs
 
-	// OnCleanExit names the PE to pass to CheckCleanExit, whenever that changes. Peers on
-	// other hosts may yet call Init and need it.
+	// OnCleanExit names a PE that has exited with 0. Peers on other hosts may yet call Init and need it.
 	OnCleanExit func(rank int)
 
+	cancel  <-chan struct{}
 	signals signalChannels
 }
 
-// Result is how a host's share of a job ended.
-type Result struct {
-	Completed   bool // every PE ended well, so the other hosts run on
-	Status      int
-	Report      string
-	Diagnostics []string // to print before the job's report
-}
-
-// NewHost catches this process's signals.
-func NewHost() *Host { return &Host{signals: catchSignals()} }
+// NewHost catches this process's signals. Closing cancel kills the PEs.
+func NewHost(cancel <-chan struct{}) *Host { return &Host{cancel: cancel, signals: catchSignals()} }
 
 // Signal has the effect of a signal to this process. Like one, it may be merged with another.
 func (h *Host) Signal(sig syscall.Signal) {
@@ -46,33 +38,27 @@ func (h *Host) Signal(sig syscall.Signal) {
 	}
 }
 
-// Run starts this host's PEs of j. It calls ended as soon as the result is known, and
-// stopped when no PE is left. It returns when their output has been written.
-func (h *Host) Run(j Job, ended func(Result), stopped func()) {
+// Run starts this host's PEs of j. It calls ended as soon as one has failed, or with nil when all have
+// ended well, and stopped when no PE is left. It returns when their output has been written.
+func (h *Host) Run(j Job, ended func(f *Failure, warnings ...string), stopped func()) {
 	runtime.LockOSThread() // as in Job.Run
 	defer runtime.UnlockOSThread()
 
 	pes := h.Area.OnHost()
 	j.first, j.PEs, j.signalChannels = pes[0], len(pes), h.signals
 	s := newSupervisor(j, &output{Streams: h.Streams})
-	s.area, s.cancel, s.onCleanExit = h.Area, h.Cancel, h.OnCleanExit
+	s.area, s.cancel, s.onCleanExit = h.Area, h.cancel, h.OnCleanExit
 	if err := s.prepare(); err != nil {
-		ended(Result{Status: StatusFailed, Report: err.Error()})
+		ended(failure.New(StatusFailed, "%v", err))
 		stopped()
 		return
 	}
 	result := s.supervise()
-	ended(Result{result == completed, result.status, result.report, s.diagnostics})
+	if result == completed {
+		result = nil
+	}
+	ended(result, s.warnings...)
 	s.killAll()
 	stopped()
 	s.output.drain()
-}
-
-// CheckCleanExit returns a failure if peers need a PE that OnCleanExit has named.
-func CheckCleanExit(area *shm.Area, rank int) (_ Result, failed bool) {
-	if !area.LeftEarly(rank) {
-		return Result{}, false
-	}
-	result := neverJoined(rank)
-	return Result{Status: result.status, Report: result.report}, true
 }

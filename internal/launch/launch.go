@@ -3,11 +3,12 @@
 package launch
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"slices"
 	"time"
+
+	"github.com/goshmem/goshmem/internal/control/failure"
 )
 
 // Job says what to run.
@@ -69,15 +70,8 @@ func sameFile(a, b *os.File) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// outcome is how a job ended.
-type outcome struct {
-	status int
-	report string
-}
+// Failure is the cause of a job's end.
+type Failure = failure.Failure
 
-// completed is the outcome of PEs that have all ended well. Exit(0) has the same status.
-var completed = &outcome{}
-
-func failure(status int, format string, args ...any) *outcome {
-	return &outcome{status, fmt.Sprintf(format, args...)}
-}
+// completed is the end of PEs that have all ended well. Exit(0) has the same status.
+var completed = &Failure{}

@@ -6,20 +6,22 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+
+	"github.com/goshmem/goshmem/internal/control/failure"
 )
 
 // Find looks a program up as the shell does.
-func Find(program string) (path string, refused *Result) {
+func Find(program string) (path string, refused *Failure) {
 	path, err := exec.LookPath(program)
 	switch {
 	case err == nil:
 		return path, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return "", &Result{Status: StatusNotFound, Report: program + " was not found: check the path"}
+		return "", failure.New(StatusNotFound, "%s was not found: check the path", program)
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, exec.ErrDot):
-		return "", &Result{Status: StatusNotFound, Report: fmt.Sprintf("%s was not found on PATH: for a program in this folder, write ./%[1]s", program)}
+		return "", failure.New(StatusNotFound, "%s was not found on PATH: for a program in this folder, write ./%[1]s", program)
 	}
-	return "", &Result{Status: StatusCannot, Report: fmt.Sprintf("%s is not executable (%v): name a file with execute permission", program, errors.Unwrap(err))}
+	return "", failure.New(StatusCannot, "%s is not executable (%v): name a file with execute permission", program, errors.Unwrap(err))
 }
 
 // A program is the file that every PE of a job is to run.

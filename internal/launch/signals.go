@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/goshmem/goshmem/internal/control/failure"
 )
 
 var endingSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
@@ -50,15 +52,23 @@ type pendingSignal struct {
 func (s *supervisor) forward(sig syscall.Signal) {
 	for i := range s.PEs {
 		s.pending[pendingSignal{s.first + i, sig}] = true
+		if sig == syscall.SIGCONT {
+			delete(s.pending, pendingSignal{s.first + i, syscall.SIGSTOP})
+		}
 	}
 	s.forwardPending()
 }
 
 // forwardPending holds a signal back until its PE has joined. Before that it could
-// hit a wrapper, or a Go runtime that has no handlers yet, and would kill either.
+// hit a wrapper, or a Go runtime that has no handlers yet, and would kill either. To stop
+// or continue a PE, it need only have started.
 func (s *supervisor) forwardPending() {
 	for p := range s.pending {
-		if s.area.Joined(p.rank) {
+		isJobControl := p.sig == syscall.SIGSTOP || p.sig == syscall.SIGCONT
+		if p.rank < len(s.processes) && (isJobControl || s.area.Joined(p.rank)) {
+			if wrapper := s.processes[p.rank]; isJobControl && wrapper != nil {
+				_ = wrapper.Signal(p.sig) // it may have just exited
+			}
 			s.signal(p.rank, p.sig)
 			delete(s.pending, p)
 		}
@@ -66,7 +76,7 @@ func (s *supervisor) forwardPending() {
 }
 
 // interrupt forwards a signal that ends the job, and waits out the grace period.
-func (s *supervisor) interrupt(sig syscall.Signal) *outcome {
+func (s *supervisor) interrupt(sig syscall.Signal) *Failure {
 	toGroup := s.sentinel.received(sig)
 	if toGroup && sig == syscall.SIGINT && s.Debugger != nil {
 		s.sentinel = startSentinel()
@@ -79,15 +89,15 @@ func (s *supervisor) interrupt(sig syscall.Signal) *outcome {
 		}
 	}
 	s.awaitGrace()
-	if result := s.aborted(); result != nil && result.report != "" {
-		s.diagnostics = append(s.diagnostics, result.report) // such as a checkpoint that failed
+	if result := s.aborted(); result != nil && result.Detail != "" {
+		s.warnings = append(s.warnings, result.Detail) // such as a checkpoint that failed
 	}
 	s.cutoff = endedBy(sig)
 	return s.cutoff
 }
 
-func endedBy(sig syscall.Signal) *outcome {
-	return &outcome{statusSignal + int(sig), fmt.Sprint("the job was ended by ", signalName(sig))}
+func endedBy(sig syscall.Signal) *Failure {
+	return failure.New(statusSignal+int(sig), "the job was ended by %s", signalName(sig))
 }
 
 // awaitGrace returns when the PEs have exited or their time is up. One PE's
@@ -96,7 +106,7 @@ func (s *supervisor) awaitGrace() {
 	start, checks := time.Now(), time.Tick(checkEvery)
 	for s.anyAlive() {
 		if grace := time.Duration(s.area.Grace.Load()); time.Since(start) >= grace {
-			s.diagnostics = append(s.diagnostics, fmt.Sprintf("PEs still ran %v after the signal, and were killed: PGAS_GRACE gives them longer", grace))
+			s.warnings = append(s.warnings, fmt.Sprintf("PEs still ran %v after the signal, and were killed: PGAS_GRACE gives them longer", grace))
 			return
 		}
 		select {

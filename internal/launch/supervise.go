@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/control/failure"
+	"github.com/goshmem/goshmem/internal/control/report"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
 )
@@ -34,11 +36,11 @@ type supervisor struct {
 	cleanExit int          // of the PEs that exited with 0, the one that finalized the fewest times, or -1
 	vanished  map[int]bool // wrapped PEs that were gone at the last check
 
-	sentinel    *sentinel
-	pending     map[pendingSignal]bool
-	timeout     <-chan time.Time
-	cutoff      *outcome // the signal or timeout after which output is no longer waited for
-	diagnostics []string // to print before the outcome's report
+	sentinel *sentinel
+	pending  map[pendingSignal]bool
+	timeout  <-chan time.Time
+	cutoff   *Failure // the signal or timeout after which output is no longer waited for
+	warnings []string // to print before the cause
 
 	// For one host of several: see Host.
 	cancel      <-chan struct{}
@@ -99,6 +101,9 @@ func (s *supervisor) createArea() (env config.Settings, status int, err error) {
 	}
 	env, err = config.Read()
 	if err == nil {
+		err = report.StartTrace(env.Trace)
+	}
+	if err == nil {
 		s.area, err = shm.Create(s.PEs, env, s.signals != nil && host.IsTerminal(syscall.Stderr))
 	}
 	return env, StatusFailed, err
@@ -107,7 +112,7 @@ func (s *supervisor) createArea() (env config.Settings, status int, err error) {
 func (s *supervisor) startMonitor() (stop, await func()) {
 	var monitor sync.WaitGroup
 	stopped := make(chan struct{})
-	monitor.Go(func() { s.area.Monitor(s.reportRequests, stopped, s.output.say) })
+	monitor.Go(func() { report.Monitor(s.area, s.reportRequests, stopped, s.output.say) })
 	return func() { close(stopped) }, monitor.Wait
 }
 
@@ -122,13 +127,13 @@ func (s *supervisor) prepare() (err error) {
 }
 
 // supervise starts the PEs and returns when all have exited or one event ends the job.
-func (s *supervisor) supervise() *outcome {
+func (s *supervisor) supervise() *Failure {
 	ticks := time.Tick(checkEvery)
 	starting := make(chan struct{})
 	close(starting)
 
 	for starting != nil || s.running > 0 {
-		var result *outcome
+		var result *Failure
 		var checks <-chan time.Time
 		if starting != nil || s.needsChecks() {
 			checks = ticks
@@ -153,7 +158,7 @@ func (s *supervisor) supervise() *outcome {
 		case <-s.timeout:
 			result = s.timedOut()
 		case <-s.cancel:
-			result = &outcome{status: StatusFailed}
+			result = &Failure{Status: StatusFailed}
 		case err := <-s.output.broken:
 			result = brokenOutput(err)
 		case sig := <-s.userSignals:
@@ -179,12 +184,12 @@ func (s *supervisor) needsChecks() bool {
 	return len(s.pending) > 0 || s.cleanExit >= 0
 }
 
-func (s *supervisor) timedOut() *outcome {
-	s.cutoff = failure(StatusTimedOut, "the job timed out after %v, here:\n%s", s.Timeout, s.area.Table(nil))
+func (s *supervisor) timedOut() *Failure {
+	s.cutoff = failure.New(StatusTimedOut, "the job timed out after %v, here:\n%s", s.Timeout, report.Where(s.area))
 	return s.cutoff
 }
 
-func (s *supervisor) startNext() *outcome {
+func (s *supervisor) startNext() *Failure {
 	rank := len(s.processes)
 	process, err := s.spawner.start(rank)
 	if err != nil {
@@ -207,11 +212,11 @@ func (s *supervisor) markExited(e exit) {
 	s.running--
 }
 
-func brokenOutput(err error) *outcome {
+func brokenOutput(err error) *Failure {
 	if errors.Is(err, syscall.EPIPE) {
-		return &outcome{status: statusSignal + int(syscall.SIGPIPE)} // as after `| head`
+		return &Failure{Status: statusSignal + int(syscall.SIGPIPE)} // as after `| head`
 	}
-	return failure(StatusFailed, "cannot write the job's output: %v", err)
+	return failure.New(StatusFailed, "cannot write the job's output: %v", err)
 }
 
 func (s *supervisor) killAll() {

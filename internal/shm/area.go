@@ -54,7 +54,7 @@ type Header struct {
 	Stall, Grace        atomic.Int64      // durations; see SetTimes
 	InGrace             atomic.Bool       // a signal is ending the job
 	placement
-	uplink  uplink
+	Uplink  Uplink
 	Abort   AbortRecord
 	Parking park.Shared
 }
@@ -65,6 +65,10 @@ type Area struct {
 	*Header
 	Start *groupsync.Flags // the counter of the start-up barrier
 	Waits []diag.WaitTable
+
+	// Refresh brings the members and wait tables of other hosts' PEs up to date, if there are any.
+	// It asks through the uplink, except in a process that serves one.
+	Refresh func() Reach
 
 	// The PEs of a node synchronise through these. They and the segments lie in Memory,
 	// which is File except on a simulated node.
@@ -94,7 +98,7 @@ func CheckPEs(pes int) error {
 
 // Create makes the shared file of a new job.
 func Create(pes int, s config.Settings, interactive bool) (*Area, error) {
-	if err := errors.Join(CheckPEs(pes), startTrace(s.Trace)); err != nil {
+	if err := CheckPEs(pes); err != nil {
 		return nil, err
 	}
 	file, err := CreateFile()
@@ -138,6 +142,7 @@ func (a *Area) open(id Identity) (err error) {
 	a.region, err = a.File.Map(0, a.size)
 	if err == nil {
 		a.layOut(id, a.region.Bytes)
+		a.Refresh = a.Uplink.refresh
 	}
 	return err
 }
@@ -174,6 +179,22 @@ func carve[T any](memory []byte, used *int, n int) []T {
 		return nil
 	}
 	return mem.Slice[T](memory[start:])[:n:n]
+}
+
+// SetTimes publishes the stall and grace times, for the monitor and the supervisor.
+func (a *Area) SetTimes(s config.Settings) {
+	a.Stall.Store(int64(s.Stall))
+	a.Grace.Store(int64(s.Grace))
+}
+
+// OrAll returns some PEs, or for nil all of the job's.
+func (a *Area) OrAll(pes []int) []int {
+	if pes == nil {
+		for pe := range a.PEs {
+			pes = append(pes, pe)
+		}
+	}
+	return pes
 }
 
 // Bytes returns the whole control area, which starts at offset 0 of the file.

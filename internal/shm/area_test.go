@@ -36,17 +36,6 @@ func TestAttachChecksIdentity(t *testing.T) {
 	}
 }
 
-func TestTableTellsThatAPEHasNoWait(t *testing.T) {
-	area, err := Create(2, config.Settings{}, false)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer area.Close()
-	if table, allWait := area.TableAndAllWait(nil); allWait || !strings.Contains(table, "PEs 0-1  not yet in Init") {
-		t.Errorf("got %t, with\n%s", allWait, table)
-	}
-}
-
 func TestPEsShareNoCacheLine(t *testing.T) {
 	for _, size := range []int{mem.Size[member](), mem.Size[park.EventcountTable](), mem.Size[groupsync.Flags]()} {
 		if size%alloc.Granule != 0 {

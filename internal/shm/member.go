@@ -45,10 +45,16 @@ func (a *Area) Pulse(pe int) *atomic.Uint64 { return &a.members[pe].pulse }
 func (a *Area) Finalizes(pe int) *atomic.Int64 { return &a.members[pe].finalizes }
 
 // Join records that a PE is active. It does nothing if the PE already is.
-func (a *Area) Join(pe int) { a.members[pe].joins.Store(a.Leaves(pe) + 1) }
+func (a *Area) Join(pe int) {
+	a.members[pe].joins.Store(a.Leaves(pe) + 1)
+	a.Uplink.Joins.post()
+}
 
 // SetStarted records that a PE has passed the start-up barrier.
 func (a *Area) SetStarted(pe int) { a.members[pe].started.Store(true) }
+
+// Started reports whether a PE has passed the start-up barrier.
+func (a *Area) Started(pe int) bool { return a.members[pe].started.Load() }
 
 // Leave records a PE's last Finalize, and empties its inbox for a later Init.
 func (a *Area) Leave(pe int) {
@@ -69,10 +75,13 @@ func (a *Area) Leaves(pe int) uint32 { return a.members[pe].leaves.Load() }
 // finalized, or another PE has joined more often.
 func (a *Area) LeftEarly(pe int) bool {
 	leaves := a.Leaves(pe)
+	return a.MostJoins() > leaves
+}
+
+// MostJoins returns the most times that any PE has joined the job.
+func (a *Area) MostJoins() (most uint32) {
 	for i := range a.members {
-		if a.members[i].joins.Load() > leaves {
-			return true
-		}
+		most = max(most, a.members[i].joins.Load())
 	}
-	return false
+	return most
 }

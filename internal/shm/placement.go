@@ -20,6 +20,9 @@ type placement struct {
 
 const largestPage = 64 << 10
 
+// NoHost is the host of an area that no PE uses.
+const NoHost = -1
+
 type hostName [128]byte
 
 // Place makes this the area of one of several hosts, given each PE's and their names. Hosts are
@@ -58,13 +61,6 @@ func (a *Area) Simulate(s config.Settings) {
 // Simulation returns the seed and a unique name of the job's simulation, if it is one.
 func (a *Area) Simulation() (seed uint64, name string, ok bool) {
 	return a.seed, fmt.Sprint(a.simulationID), a.simulatedNodes > 0
-}
-
-// SayHowToRepeat follows the report of a failure, and gives the seed if the job is simulated.
-func (a *Area) SayHowToRepeat(say func(string)) {
-	if a.simulatedNodes > 0 {
-		say(fmt.Sprintf("the job ran on %d simulated nodes: %s=%d gives the same delays again", a.simulatedNodes, config.SeedVar, a.seed))
-	}
 }
 
 // Nodes returns the node of each PE.

@@ -111,7 +111,7 @@ func (b *CloseBarrier) electDetector() bool {
 func (b *CloseBarrier) giveUp() {
 	root := b.states[0]
 	report := make([]byte, len(root.report))
-	mem.SetText(report, b.job.Area.Table(nil))
+	mem.SetText(report, b.job.Where())
 	b.job.RMA.Write(b.nodes[0].Leader, root.report[:], report)
 	arrived := b.atRoot(&root.closingNodes, rma.Atomic{Op: rma.Swap, Value: spoilt})
 	if arrived < len(b.nodes) {

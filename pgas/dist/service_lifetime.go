@@ -145,7 +145,7 @@ func (e *serviceEndpoint) failInHandler() {
 		e.job.Fail(fmt.Sprintf("the handler of a %s called runtime.Goexit", e.name))
 	}
 	const panicStatus = 2
-	e.job.Foretell(panicStatus, fmt.Sprintf("PE %d panicked in the handler of a %s", e.job.Rank, e.name))
+	e.job.RecordCrash(panicStatus, fmt.Sprintf("PE %d panicked in the handler of a %s", e.job.Rank, e.name))
 }
 
 // Finish closes the service at the end of the job. Every body has returned by then, so

@@ -16,8 +16,8 @@ func TestLoginKeepsThePathAsText(t *testing.T) {
 	testkit.Must(t, os.Mkdir(filepath.Dir(path), 0o700))
 	testkit.Must(t, os.Symlink("/bin/echo", path))
 	words := loginCommand("ssh -p 2222", "user@a", runScript(path, time.Second))
-	testkit.Equal(t, "the words before the command", words[:4], []string{"ssh", "-p", "2222", "user@a"})
-	output, err := exec.Command("sh", "-c", words[4]).CombinedOutput()
+	testkit.Equal(t, "the words before the command", words[:6], []string{"ssh", "-o", "ControlMaster=no", "-p", "2222", "user@a"})
+	output, err := exec.Command("sh", "-c", words[6]).CombinedOutput()
 	testkit.Must(t, err)
-	testkit.Equal(t, "the arguments", string(output), SuperviseFlag+" 1000000000\n")
+	testkit.Equal(t, "the arguments", string(output), AgentFlag+" 1000000000\n")
 }

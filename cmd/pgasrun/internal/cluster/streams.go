@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -9,115 +10,57 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
-// This file has both ends of the PEs' standard streams.
-
-// openStream is the supervisor's end of a PE's output.
-func (s *supervisor) openStream(stream launch.Stream) io.WriteCloser {
-	w := &streamWriter{conn: s.conn, stream: stream, taken: make(chan struct{}, 1)}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.writers[stream] = w
-	return w
-}
+// openStream is the agent's end of a PE's output.
+func (a *agent) openStream(stream launch.Stream) io.WriteCloser { return streamWriter{a.spoke, stream} }
 
 type streamWriter struct {
-	conn   *conn
+	spoke  *control.Spoke
 	stream launch.Stream
-	taken  chan struct{}
-	used   bool
 }
 
-func (w *streamWriter) Write(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
-	}
-	return len(p), w.pass(bytes.Clone(p))
+func (w streamWriter) Write(p []byte) (int, error) {
+	_, err := w.spoke.Call(context.Background(), text{w.stream, bytes.Clone(p)})
+	return len(p), err
 }
 
-func (w *streamWriter) Close() error {
-	if !w.used {
-		return nil
-	}
-	return w.pass(nil)
+func (w streamWriter) Close() error {
+	_, err := w.Write(nil)
+	return err
 }
 
-func (w *streamWriter) pass(piece []byte) error {
-	w.used = true
-	w.conn.send(text{w.stream, piece})
-	if _, ok := await(w.conn, w.taken); !ok {
-		return io.ErrClosedPipe
-	}
-	return nil
-}
-
-func (s *supervisor) textTaken(stream launch.Stream) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.writers[stream].taken <- struct{}{}
-}
-
-// write is the coordinator's end. Pieces keep their order, since the next waits for this one.
-func (c *coordinator) write(r *remote, t text) {
-	w := r.writers[t.Stream]
-	if w == nil {
-		w = c.streams.Open(t.Stream)
-		r.writers[t.Stream] = w
-	}
-	go func() {
-		// Package launch hears of a failed write in another way.
-		if len(t.Bytes) > 0 {
-			_, _ = w.Write(t.Bytes)
-		} else {
-			_ = w.Close()
+// fetch fills and closes a file with the pieces that the coordinator gives for a query.
+func (a *agent) fetch(file *os.File, query func(offset int) control.Message) error {
+	for offset := 0; ; {
+		p, err := control.Ask[piece](a.spoke, query(offset))
+		if err == nil {
+			_, err = file.Write(p)
 		}
-		r.send(textTaken{t.Stream})
-	}()
+		if err != nil || len(p) == 0 {
+			return errors.Join(err, file.Close())
+		}
+		offset += len(p)
+	}
 }
 
-// sendInput relays standard input to PE 0's host.
-func (r *remote) sendInput(stdin *os.File) {
-	buffer := make([]byte, pieceSize)
+// readInput is the coordinator's end of PE 0's input, which takes an error for the end. It leaves a
+// terminal alone while the job is in the background: a read would stop pgasrun, though PE 0 may never want input.
+func readInput(stdin *os.File) piece {
+	fd, buffer := int(stdin.Fd()), make(piece, pieceSize)
 	for {
-		awaitInput(int(stdin.Fd()))
-		n, err := stdin.Read(buffer)
-		if errors.Is(err, unix.EAGAIN) {
-			continue // another process has made it non-blocking
-		}
-		r.send(input(bytes.Clone(buffer[:n]))) // the PE takes an error for the end
-		if _, ok := await(r.conn, r.inputTaken); !ok || n == 0 {
-			return
-		}
-	}
-}
-
-// awaitInput blocks until there is input to read. It leaves a terminal alone while the job is
-// in the background: a read would stop pgasrun, though PE 0 may never want input.
-func awaitInput(fd int) {
-	for {
-		_, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1)
-		if errors.Is(err, unix.EINTR) {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1); errors.Is(err, unix.EINTR) {
 			continue
 		}
 		own, _ := unix.Getpgid(0) // cannot fail for the caller
-		foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
-		if err != nil || foreground == own {
-			return
+		if foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && foreground != own {
+			time.Sleep(100 * time.Millisecond)
+			continue
 		}
-		time.Sleep(100 * time.Millisecond)
+		if n, err := stdin.Read(buffer); !errors.Is(err, unix.EAGAIN) { // another process may make it non-blocking
+			return buffer[:n]
+		}
 	}
-}
-
-// takeInput is the supervisor's end. A PE that reads no more holds up the rest for ever, as with a pipe.
-func (s *supervisor) takeInput(piece input) {
-	go func() {
-		if len(piece) > 0 {
-			_, _ = s.stdin.Write(piece) // we hold the other end open
-		} else {
-			_ = s.stdin.Close()
-		}
-		s.send(inputTaken{})
-	}()
 }

@@ -1,0 +1,54 @@
+package cluster
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/launch"
+)
+
+// This file has the commands that start an agent.
+
+// defaultSSH asks no questions: there may be many hosts, and standard input is PE 0's.
+const defaultSSH = "ssh -T -o BatchMode=yes"
+
+// loginCommand returns the words that run a shell script on a host.
+func loginCommand(ssh, host, script string) []string {
+	if own, _ := os.Hostname(); ssh == "" && (strings.EqualFold(host, own) || host == "localhost") {
+		return []string{"sh", "-c", "unset SSH_CONNECTION; " + script}
+	}
+	words := strings.Fields(cmp.Or(ssh, defaultSSH))
+	if path, _ := exec.LookPath("ssh"); words[0] == "ssh" || words[0] == path {
+		// A login may use a master connection, but must not become one: others would end with this job.
+		words = slices.Insert(words, 1, "-o", "ControlMaster=no")
+	}
+	// ssh hands the line to the user's shell, which need not be sh.
+	return append(words, host, "exec sh -c "+quote(script))
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// runScript starts the pgasrun that lies at a path on the host.
+func runScript(path string, timeout time.Duration) string {
+	return fmt.Sprintf("exec %s %s %d", quote(path), AgentFlag, timeout)
+}
+
+// copyScript starts the pgasrun that comes first on its input. Nothing follows that until the
+// greeting, so it does not matter if head(1) reads ahead.
+//
+// A shell and its subshell both remove the directory, since either may be killed. We choose
+// its name, so that both traps are set before it exists. TMPDIR is made absolute, since pgasrun
+// changes its working directory.
+func copyScript(size int, timeout time.Duration) string {
+	const absolute = `case ${TMPDIR:-/} in /*) ;; *) TMPDIR=$PWD/$TMPDIR;; esac`
+	const traps = `trap 'rm -rf "$d"' EXIT; trap exit HUP INT PIPE TERM`
+	receive := fmt.Sprintf(`mkdir -m 700 "$d" && head -c %d >"$p" && { [ -s "$p" ] || exit %d; } && [ $(wc -c <"$p") -eq %[1]d ] && chmod 700 "$p"`, size, statusNoInput)
+	return fmt.Sprintf(`%s; d=${TMPDIR:-/tmp}/pgasrun.%s; p=$d/pgasrun; %s; (%[3]s; %s || exit %d; "$p" %s %d)`,
+		absolute, rand.Text(), traps, receive, launch.StatusCannot, AgentFlag, timeout)
+}

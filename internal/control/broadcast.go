@@ -1,0 +1,120 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/shm"
+)
+
+// This file has what the hub asks of all hosts at once.
+
+func (h *Hub) eachConn(do func(*Conn)) {
+	h.update(func() {
+		for _, s := range h.hosts {
+			if s.Conn != nil {
+				do(s.Conn)
+			}
+		}
+	})
+}
+
+// callAll asks every host, if the PEs have started, and records the snapshots that come in time.
+func (h *Hub) callAll(ctx context.Context, m Message) (reach shm.Reach) {
+	var calls sync.WaitGroup
+	h.eachConn(func(c *Conn) {
+		if h.started {
+			calls.Go(func() {
+				reply, err := c.Call(ctx, m)
+				v, _ := reply.(view)
+				h.useArea(func() {
+					h.Area.Restore(v.PEs)
+					reach = max(reach, reachAfter(err))
+				})
+			})
+		}
+	})
+	calls.Wait()
+	return reach
+}
+
+func reachAfter(err error) shm.Reach {
+	switch {
+	case err == nil:
+		return shm.AllAnswered
+	case errors.Is(err, context.DeadlineExceeded):
+		return shm.SomeLate
+	}
+	return shm.SomeGone
+}
+
+// refresh fetches every host's snapshots. Callers share a round that began after their call.
+func (h *Hub) refresh() shm.Reach {
+	before := h.refreshes.Load()
+	h.refreshing <- struct{}{}
+	defer func() { <-h.refreshing }()
+	if h.refreshes.CompareAndSwap(before, before+1) {
+		ctx, cancel := context.WithTimeout(context.Background(), ReplyLimit)
+		defer cancel()
+		h.reach = h.callAll(ctx, snapshotQuery{})
+	}
+	return h.reach
+}
+
+// Broadcast sends one of the owner's messages to every host that is attached.
+func (h *Hub) Broadcast(m Message) { h.eachConn(func(c *Conn) { c.Send(m) }) }
+
+// Suspend stops the PEs on all hosts, once they have started, or continues them. In between,
+// the hosts bear any silence of the hub's, so its process may stop too.
+func (h *Hub) Suspend(suspend bool) {
+	h.update(func() { h.await(func() bool { return h.state > starting }) })
+	h.Broadcast(Suspend(suspend))
+	h.refresh() // its replies show that the message has gone out
+}
+
+// Interrupt begins a grace period, in which a failure does not end the job: another host
+// may still be saving its state. The owner passes on the signal.
+func (h *Hub) Interrupt(grace time.Duration) {
+	h.update(func() {
+		if h.state == starting {
+			h.end(Failure{})
+		}
+		h.state = max(h.state, inGrace)
+	})
+	h.limitSilence(SuspectAfter + grace)
+}
+
+// limitSilence spares the user the whole timeout, in a job that can no longer succeed.
+func (h *Hub) limitSilence(limit time.Duration) {
+	h.eachConn(func(c *Conn) { c.timeout.Store(int64(min(h.Timeout, limit))) })
+}
+
+// Stop tells all hosts the cause of the end, and fetches their journals. The hub is then done with its
+// area. It returns the hosts' warnings.
+func (h *Hub) Stop(ctx context.Context, cause Failure) (warnings []string) {
+	h.Fail(cause)
+	if cause.Status != 0 {
+		h.limitSilence(SuspectAfter)
+	}
+	h.callAll(ctx, Stop{cause})
+	h.update(func() { h.state, warnings = stopped, slices.Clone(h.warnings) })
+	return warnings
+}
+
+// Drain follows Stop, and waits until every host has said goodbye or is lost. It
+// returns the losses that came too late to be the cause.
+func (h *Hub) Drain() (lost []Failure) {
+	h.update(func() {
+		h.await(func() bool {
+			return !h.started || !slices.ContainsFunc(h.hosts, func(s spokeState) bool { return !s.gone })
+		})
+		lost = slices.Clone(h.lost)
+	})
+	return lost
+}
+
+// Close says goodbye to all hosts.
+func (h *Hub) Close() { h.eachConn((*Conn).Close) }

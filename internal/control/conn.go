@@ -1,0 +1,197 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Conn carries messages, requests and their replies both ways over a stream.
+//
+// It ends when the other end has been silent for a timeout, since neither a cut link nor a frozen
+// host closes anything. Both ends send heartbeats, so only those two are silent. A stream with a
+// method Alive() bool is asked at each heartbeat whether it has seen other signs of life since.
+type Conn struct {
+	stream  io.ReadWriteCloser
+	heard   atomic.Bool  // since the last heartbeat was due
+	timeout atomic.Int64 // a duration, or 0 for none
+	queued  chan struct{}
+	ended   context.Context // its cause is errGoodbye, ErrSilent or the stream's error
+	end     context.CancelCauseFunc
+
+	mu          sync.Mutex
+	queue       []envelope
+	requests    uint64
+	calls       map[uint64]chan Message
+	saidGoodbye bool
+}
+
+// A Message is a value of a type that is registered with package gob, or nil.
+type Message any
+
+// An empty envelope is a heartbeat. Requests are numbered, so that a late reply answers no other.
+type envelope struct {
+	Body             Message
+	Request, ReplyTo uint64
+	Goodbye          bool
+}
+
+// ErrSilent ends a Conn whose timeout has passed.
+var ErrSilent = errors.New("the other end is silent")
+
+var errGoodbye = errors.New("the connection is closed")
+
+// SuspectAfter is how long a silence lasts before the user is told of it.
+const SuspectAfter = 10 * time.Second
+
+// HeartbeatInterval returns the time between heartbeats for a timeout.
+func HeartbeatInterval(timeout time.Duration) time.Duration { return min(timeout/10, time.Second) }
+
+func newConn(stream io.ReadWriteCloser, timeout time.Duration) *Conn {
+	c := &Conn{stream: stream, queued: make(chan struct{}, 1), calls: map[uint64]chan Message{}}
+	c.ended, c.end = context.WithCancelCause(context.Background())
+	c.timeout.Store(int64(timeout))
+	context.AfterFunc(c.ended, func() { _ = stream.Close() }) // nothing more matters
+	return c
+}
+
+// serve starts to pass messages. Each request gets a goroutine, and handle's result is the reply.
+// Other messages are handled in order, and must not block. A long silence calls suspect once.
+func (c *Conn) serve(handle func(Message) Message, suspect func()) {
+	go c.beat(HeartbeatInterval(time.Duration(c.timeout.Load())), suspect)
+	go c.write()
+	go func() { c.end(c.read(handle)) }()
+}
+
+// beat counts ticks and not time, so that a pause of this process is not blamed on the other.
+func (c *Conn) beat(interval time.Duration, suspect func()) {
+	witness, hasWitness := c.stream.(interface{ Alive() bool })
+	for ticks, silence := time.Tick(interval), time.Duration(0); ; {
+		select {
+		case <-c.ended.Done():
+			return
+		case <-ticks:
+		}
+		c.post(envelope{})
+		silence += interval
+		timeout, heard := time.Duration(c.timeout.Load()), c.heard.Swap(false)
+		switch {
+		case hasWitness && witness.Alive(), heard, timeout == 0:
+			silence = 0
+		case silence >= timeout:
+			c.end(ErrSilent)
+		case silence >= SuspectAfter && silence-interval < SuspectAfter:
+			go suspect()
+		}
+	}
+}
+
+// listener takes any byte as a sign of life, since a long message holds up the heartbeats.
+type listener struct{ *Conn }
+
+func (l listener) Read(p []byte) (int, error) {
+	n, err := l.stream.Read(p)
+	l.heard.Store(true)
+	return n, err
+}
+
+func (c *Conn) read(handle func(Message) Message) error {
+	for from := gob.NewDecoder(listener{c}); ; {
+		var e envelope
+		err := from.Decode(&e)
+		c.mu.Lock()
+		call, saidGoodbye := c.calls[e.ReplyTo], c.saidGoodbye
+		c.mu.Unlock()
+		switch {
+		case e.Goodbye, err != nil && saidGoodbye:
+			return errGoodbye
+		case err != nil:
+			return err
+		case call != nil:
+			call <- e.Body
+		case e.Request != 0:
+			go func() { c.post(envelope{Body: handle(e.Body), ReplyTo: e.Request}) }()
+		case e.ReplyTo == 0 && e.Body != nil:
+			handle(e.Body)
+		}
+	}
+}
+
+// write leaves a failure for read to notice, after the other end's last messages.
+func (c *Conn) write() {
+	for to := gob.NewEncoder(c.stream); ; {
+		select {
+		case <-c.queued:
+		case <-c.ended.Done():
+			return
+		}
+		c.mu.Lock()
+		batch := c.queue
+		c.queue = nil
+		c.mu.Unlock()
+		for _, e := range batch {
+			if to.Encode(&e) != nil {
+				return
+			}
+		}
+	}
+}
+
+// post never blocks, so that one frozen host cannot hold up the others.
+func (c *Conn) post(e envelope) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	isHeartbeat := e.Body == nil && e.ReplyTo == 0 && !e.Goodbye
+	if c.ended.Err() == nil && (!isHeartbeat || len(c.queue) == 0) {
+		c.queue, c.saidGoodbye = append(c.queue, e), c.saidGoodbye || e.Goodbye
+	}
+	select {
+	case c.queued <- struct{}{}:
+	default:
+	}
+}
+
+// Send passes on a message that needs no reply. It never blocks.
+func (c *Conn) Send(m Message) { c.post(envelope{Body: m}) }
+
+// Call sends a request and returns its reply, unless the connection or the context ends first.
+func (c *Conn) Call(ctx context.Context, m Message) (Message, error) {
+	reply := make(chan Message, 1)
+	c.mu.Lock()
+	c.requests++
+	number := c.requests
+	c.calls[number] = reply
+	c.mu.Unlock()
+
+	c.post(envelope{Body: m, Request: number})
+	select {
+	case m := <-reply:
+		reply <- m
+	case <-c.ended.Done():
+	case <-ctx.Done():
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.calls, number)
+	if len(reply) > 0 { // even if the end came with it
+		return <-reply, nil
+	}
+	return nil, cmp.Or(context.Cause(c.ended), ctx.Err())
+}
+
+// Close says goodbye, after all that was sent before. The other end then closes the stream.
+func (c *Conn) Close() { c.post(envelope{Goodbye: true}) }
+
+// Wait blocks until the connection has ended. It returns nil after a goodbye from either end.
+func (c *Conn) Wait() error {
+	<-c.ended.Done()
+	if err := context.Cause(c.ended); !errors.Is(err, errGoodbye) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+// Package report tells the user about a whole job: where its PEs are, that they have stalled,
+// where their time went, and why the job ended.
+package report
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/shm"
+)
+
+// Table returns a report of what some PEs, nil for all, were waiting for at the last Refresh.
+// It also reports whether it shows a wait for each.
+func Table(a *shm.Area, pes []int) (table string, allWait bool) {
+	allWait = true
+	table = diag.WaitReport(a.Waits, a.OrAll(pes), func(pe int) string {
+		allWait = false
+		switch {
+		case !a.Joined(pe):
+			return "not yet in Init"
+		case !a.Started(pe):
+			return "Init"
+		case !a.Active(pe):
+			return "finalized"
+		default:
+			return "running"
+		}
+	})
+	return table, allWait
+}
+
+// Where returns the table of all PEs as they are now.
+func Where(a *shm.Area) string {
+	a.Refresh()
+	table, _ := Table(a, nil)
+	return table
+}
+
+// AllBlocked reports whether some PEs, nil for all, had each been blocked so long at the last Refresh.
+func AllBlocked(a *shm.Area, pes []int, atLeast time.Duration) bool {
+	return !slices.ContainsFunc(a.OrAll(pes), func(pe int) bool { return a.Waits[pe].Blocked() < atLeast })
+}
+
+// Monitor reports a stall, once, when every PE has been blocked for the area's Stall
+// time, and reports at each signal. It returns when stop is closed.
+//
+// A gap in what it sees means that the job was suspended or a host was silent, so waits that span it
+// prove nothing. After a cut, TCP's back-off may keep the data still for as long again.
+func Monitor(a *shm.Area, signals <-chan os.Signal, stop <-chan struct{}, say func(string)) {
+	const minGap, maxBackOff = 2 * time.Second, time.Minute
+	var settled time.Time
+	for seen, reported := time.Now(), false; ; {
+		var tick <-chan time.Time
+		if after := time.Duration(a.Stall.Load()); after > 0 {
+			tick = time.After(min(max(after/8, 10*time.Millisecond), 500*time.Millisecond))
+		}
+		select {
+		case <-stop:
+			return
+		case <-signals:
+			say("the PEs are here:\n" + Where(a))
+		case <-tick:
+			if a.Refresh() != shm.AllAnswered {
+				continue
+			}
+			if gap := time.Since(seen); gap > minGap {
+				settled = time.Now().Add(min(gap, maxBackOff))
+			}
+			after := diag.StallTime(time.Duration(a.Stall.Load()), a.PEs) // PE 0 may have joined meanwhile
+			stalled := after > 0 && AllBlocked(a, nil, after)
+			if !stalled {
+				reported = false
+			} else if !reported && time.Since(settled) >= after {
+				table, _ := Table(a, nil)
+				say(fmt.Sprintf("stall: every PE has been blocked for %v, and still waits:\n%s", after, table))
+				reported = true
+			}
+			seen = time.Now()
+		}
+	}
+}
