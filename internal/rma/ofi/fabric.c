@@ -73,6 +73,8 @@ bool ofi_load(const char *path, char *why, size_t size) {
 	return false;
 }
 
+uint32_t ofi_version(void) { return lib.version(); }
+
 const char *ofi_strerror(int error) { return lib.strerror(error); }
 
 int ofi_offers(struct fi_info **offers) {
@@ -203,7 +205,7 @@ static ofi_completion complete(ofi_fabric *f, ofi_context *c, int error, size_t 
 	return (ofi_completion){c ? c->id : -1, error, length};
 }
 
-int ofi_poll(ofi_fabric *f, ofi_completion *completions) {
+int ofi_poll(ofi_fabric *f) {
 	// Buffers go back only now, so that the reply to their message has not waited for that.
 	int n = post_receives(f);
 	if (n) return n;
@@ -217,9 +219,9 @@ int ofi_poll(ofi_fabric *f, ofi_completion *completions) {
 			uint64_t slack[8];
 		} failed = {0};
 		n = fi_cq_readerr(f->cq, &failed.entry, 0);
-		if (n > 0) completions[0] = complete(f, failed.entry.op_context, failed.entry.err ? failed.entry.err : FI_EOTHER, 0);
+		if (n > 0) f->completed[0] = complete(f, failed.entry.op_context, failed.entry.err ? failed.entry.err : FI_EOTHER, 0);
 	} else {
-		for (int i = 0; i < n; i++) completions[i] = complete(f, entries[i].op_context, 0, entries[i].len);
+		for (int i = 0; i < n; i++) f->completed[i] = complete(f, entries[i].op_context, 0, entries[i].len);
 	}
 	return n == -FI_EAGAIN ? 0 : n;
 }

@@ -4,8 +4,6 @@ package ofi
 
 /*
 #cgo linux LDFLAGS: -ldl
-#cgo noescape ofi_poll
-#cgo nocallback ofi_poll
 #include <stdlib.h>
 #include "fabric.h"
 */
@@ -44,7 +42,6 @@ type fabric struct {
 	offersWindows bool
 
 	operations []*operation // by id
-	completed  [maxCompletions]C.ofi_completion
 }
 
 // operation is the context of one send, receive or RMA at a time.
@@ -96,6 +93,8 @@ func load(path string) error {
 	}
 	return nil
 }
+
+func libraryVersion() uint32 { return uint32(C.ofi_version()) }
 
 // offer is one of the ways to reach other hosts that libfabric lists.
 type offer struct {
@@ -214,8 +213,8 @@ func (f *fabric) transfer(peer fabricAddress, op *operation, write bool, local [
 // poll drives the provider, and reports some of the operations that have ended. A receive's
 // buffer keeps its message until the next poll.
 func (f *fabric) poll(ended func(op *operation, length int, err error)) error {
-	n := C.ofi_poll(f.c, &f.completed[0])
-	for _, c := range f.completed[:max(n, 0)] {
+	n := C.ofi_poll(f.c)
+	for _, c := range f.c.completed[:max(n, 0)] {
 		if c.id >= 0 {
 			ended(f.operations[c.id], int(c.length), check(-c.error))
 		}

@@ -21,6 +21,14 @@ typedef struct ofi_context {
 } ofi_context;
 
 typedef struct {
+	int id; // -1 for an error that belongs to no operation
+	int error;
+	size_t length;
+} ofi_completion;
+
+enum { OFI_BATCH = 16, OFI_NAME_MAX = 256 };
+
+typedef struct {
 	struct fi_info *info;
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;
@@ -30,21 +38,15 @@ typedef struct {
 	int wait_fd;           // -1 if the provider has none
 	const char *failed;    // the call that ofi_open failed in
 	ofi_context *unposted; // a list of receives
+	ofi_completion completed[OFI_BATCH];
 } ofi_fabric;
-
-typedef struct {
-	int id; // -1 for an error that belongs to no operation
-	int error;
-	size_t length;
-} ofi_completion;
-
-enum { OFI_BATCH = 16, OFI_NAME_MAX = 256 };
 
 // Returns whether the program is linked statically, in which case dlopen may crash it.
 bool ofi_is_static(void);
 
 // Returns whether the library was loaded, and otherwise the loader's message in why.
 bool ofi_load(const char *path, char *why, size_t size);
+uint32_t ofi_version(void);
 const char *ofi_strerror(int error);
 void ofi_free_offers(struct fi_info *offers);
 void ofi_ip_address(const struct fi_info *offer, char *text); // at most OFI_NAME_MAX bytes; none if it has none
@@ -60,9 +62,9 @@ int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *d
 int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, uint64_t remote, uint64_t key,
                  ofi_context *context);
 
-// Posts the unposted receives, drives the provider, and returns how many operations have ended:
-// at most OFI_BATCH. The buffer of a receive among them keeps its message until the next call.
-int ofi_poll(ofi_fabric *f, ofi_completion *completions);
+// Posts the unposted receives, drives the provider, and returns how many operations it has put in
+// completed. The buffer of a receive among them keeps its message until the next call.
+int ofi_poll(ofi_fabric *f);
 
 bool ofi_may_block(ofi_fabric *f);
 void ofi_describe(ofi_fabric *f, const void *name, char *text); // at most OFI_NAME_MAX bytes

@@ -4,6 +4,7 @@ package ofi
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"testing"
 )
@@ -76,4 +77,21 @@ func FuzzFrames(f *testing.F) {
 			t.Errorf("took %d frames, of which %d were genuine", taken, genuine)
 		}
 	})
+}
+
+// The nanoseconds that encryption adds to a hop, and its limit on a stream.
+func BenchmarkSealAndOpen(b *testing.B) {
+	for _, size := range []int{48, MaxPacket} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			var key streamKey
+			k, body, frame := testKeys(b, "", false), make([]byte, size), make([]byte, headerSize+size+trailerSize)
+			b.SetBytes(int64(size))
+			b.ReportAllocs()
+			for b.Loop() {
+				if k.seal(&key, 0, frame, body); !k.open(&key, 0, frame) {
+					b.Fatal("the frame does not open")
+				}
+			}
+		})
+	}
 }

@@ -9,10 +9,10 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Built reports whether this program has libfabric support.
@@ -44,14 +44,20 @@ func Open(config Config) (*Network, error) {
 		return nil, err
 	}
 	own := interfaces(offers, config.Address)
-	hosts, salt, err := n.exchangeGreetings(own)
+	job, err := n.exchangeGreetings(own)
 	if err != nil {
 		return nil, err
 	}
-	if n.keys, err = newKeys(config.Secret, salt, config.Plain); err != nil {
+	if n.keys, err = newKeys(config.Secret, job.salt, config.Plain); err != nil {
 		return nil, err
 	}
-	if err := n.listen(offers[chooseInterface(own, hosts)]); err != nil {
+	chosen := offers[chooseInterface(own, job.hosts)]
+	if chosen.provider == "tcp;ofi_rxm" && !job.mixedLibraries {
+		// rxm sends a message of over 16 KiB only after a round trip, which costs a stream of frames a
+		// third of its speed. It refuses a peer with another limit, and not every version heeds this variable.
+		defer setDefault("FI_OFI_RXM_EAGER_LIMIT", strconv.Itoa(maxFrame))()
+	}
+	if err := n.listen(chosen); err != nil {
 		return nil, blameDescriptors(err)
 	}
 	if err := n.exchangeAddresses(); err != nil {
@@ -61,20 +67,36 @@ func Open(config Config) (*Network, error) {
 	return n, nil
 }
 
+// setDefault sets a variable that the user has not, until undo is called.
+func setDefault(name, value string) (undo func()) {
+	if _, set := os.LookupEnv(name); set {
+		return func() {}
+	}
+	_ = os.Setenv(name, value) // the name is valid
+	return func() { _ = os.Unsetenv(name) }
+}
+
 // A greeting is what each PE tells all others first. A node's first PE adds its interfaces.
 type greeting struct {
 	Version uint32
+	Library uint32 // libfabric's version
 	Plain   bool
 	Salt    [16]byte
 }
 
 // version changes with the format of greetings or frames.
-const version = 0x70676102
+const version = 0x70676103
 
-// exchangeGreetings returns every host's interfaces, and a salt to which every PE has contributed.
-func (n *Network) exchangeGreetings(own []iface) (hosts [][]iface, salt []byte, err error) {
+// greetings is what all of them come to.
+type greetings struct {
+	hosts          [][]iface
+	salt           []byte // every PE has contributed to it
+	mixedLibraries bool
+}
+
+func (n *Network) exchangeGreetings(own []iface) (job greetings, err error) {
 	rank, nodes := n.config.Rank, n.config.Nodes
-	g := greeting{Version: version, Plain: n.config.Plain}
+	g := greeting{Version: version, Library: libraryVersion(), Plain: n.config.Plain}
 	rand.Read(g.Salt[:])
 	message, _ := binary.Append(nil, binary.LittleEndian, g) // it fails only for types without a size
 	if slices.Index(nodes, nodes[rank]) == rank {
@@ -82,25 +104,27 @@ func (n *Network) exchangeGreetings(own []iface) (hosts [][]iface, salt []byte, 
 	}
 	all, err := n.config.Allgather(message)
 	if err != nil {
-		return nil, nil, err
+		return job, err
 	}
 	digest := sha256.New()
 	for pe, message := range all {
 		length, err := binary.Decode(message, binary.LittleEndian, &g)
 		switch {
 		case err != nil || g.Version != version:
-			return nil, nil, fmt.Errorf("%s and %s have different versions of goshmem: give all hosts the same build", n.name(rank), n.name(pe))
+			return job, fmt.Errorf("%s and %s have different versions of goshmem: give all hosts the same build", n.name(rank), n.name(pe))
 		case g.Plain != n.config.Plain:
-			return nil, nil, fmt.Errorf("%s and %s disagree on whether to encrypt: give all hosts the same PGAS_ENCRYPT", n.name(rank), n.name(pe))
+			return job, fmt.Errorf("%s and %s disagree on whether to encrypt: give all hosts the same PGAS_ENCRYPT", n.name(rank), n.name(pe))
 		}
 		digest.Write(g.Salt[:])
+		job.mixedLibraries = job.mixedLibraries || g.Library != libraryVersion()
 		if rest := message[length:]; len(rest) > 0 {
 			list := make([]iface, len(rest)/binary.Size(iface{}))
 			_, _ = binary.Decode(rest, binary.LittleEndian, list) // rest is long enough
-			hosts = append(hosts, list)
+			job.hosts = append(job.hosts, list)
 		}
 	}
-	return hosts, digest.Sum(nil), nil
+	job.salt = digest.Sum(nil)
+	return job, nil
 }
 
 func (n *Network) listen(o offer) (err error) {
@@ -136,28 +160,4 @@ func (n *Network) exchangeAddresses() (err error) {
 		}
 	}
 	return nil
-}
-
-// spareDescriptors is more than libfabric needs to start.
-const spareDescriptors = 32
-
-// shortOfDescriptors reports whether this process is at or near its limit of open files, which
-// libfabric reports as anything or nothing. The lowest free descriptor is always taken first, so one
-// near the limit tells, and looking at it disturbs no other thread.
-func shortOfDescriptors() bool {
-	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil || limit.Cur > 1<<30 {
-		return false
-	}
-	_, err := unix.FcntlInt(uintptr(max(limit.Cur, spareDescriptors)-spareDescriptors), unix.F_GETFD, 0)
-	return err == nil
-}
-
-const moreDescriptors = "raise the limit on open files (ulimit -n), to one for each PE of the job and 50 more than the program needs"
-
-func blameDescriptors(err error) error {
-	if shortOfDescriptors() {
-		return fmt.Errorf("libfabric cannot start, since this PE has run out of file descriptors: %s", moreDescriptors)
-	}
-	return err
 }

@@ -204,6 +204,34 @@ func TestDrainOutlastsASlowReader(t *testing.T) {
 	runJob(t, setup{Size: 2, Timeout: 20 * time.Second})
 }
 
+func TestARoundTripAllocatesNothing(t *testing.T) {
+	asPE(t, func(p *pe) {
+		const rounds = 200
+		word, answered := make([]byte, 8), false
+		deliver := func(int, []byte) { answered = true }
+		hop := func() {
+			for !p.network.Send(1-p.Rank, word) {
+				p.network.Poll(deliver)
+			}
+			for !answered {
+				p.network.Wait(time.Millisecond)
+				p.network.Poll(deliver)
+			}
+			answered = false
+		}
+		if p.Rank == 0 {
+			testkit.Equal(t, "allocations", testing.AllocsPerRun(rounds, hop) == 0 || mem.RaceEnabled, true) // it runs once more
+		}
+		for p.Rank == 1 && p.got <= rounds {
+			p.pollUntil(func() bool { return answered }, func([]byte) { answered = true })
+			p.pollUntil(func() bool { return p.network.Send(0, word) }, nil)
+			answered = false
+		}
+		p.network.Drain(deliver)
+	})
+	eachMode(t, func(t *testing.T, plain bool) { runJob(t, setup{Size: 2, Plain: plain}) })
+}
+
 func TestAnIdlePEHasNoPeersAndUsesNoCore(t *testing.T) {
 	asPE(t, func(p *pe) {
 		testkit.Equal(t, "peers before any talk", p.network.Peers(), 0)
