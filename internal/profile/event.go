@@ -88,6 +88,21 @@ func (o *observers) begin(kind string) *Call {
 	return c
 }
 
+// BeginNetworkWait is Begin for the part of a one-sided call that waits for the network. Only
+// the recorder is told of it, so that an observer may make such calls.
+func BeginNetworkWait() *Call {
+	o := observing.Load()
+	if o == nil || o.recorder == nil {
+		return nil
+	}
+	const kind = "wait for the network"
+	s, counts := o.recorder.beginWait(kind)
+	if !counts {
+		return nil
+	}
+	return &Call{Event{Kind: kind, Team: None, Peer: None, Start: s.start}, None, &observers{recorder: o.recorder}, s}
+}
+
 // Suspend stops the call from counting as waiting until resume is called, while it runs
 // the program's own code. Calls within it count as usual. It does nothing on nil.
 func (c *Call) Suspend() (resume func()) {

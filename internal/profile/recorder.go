@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"cmp"
+	"fmt"
 	"runtime/metrics"
 	"strings"
 	"sync"
@@ -25,6 +27,7 @@ type Recorder struct {
 	vacant        []int // indices in journal.unfinished
 	byStack       map[diag.Stack]place
 	byName        map[siteName]uint16
+	callsFrom     map[string]*int              // how many calls are in progress, by the place in the program that made them
 	room          struct{ calls, regions int } // for more sites
 
 	loneAt uint64 // how many goroutines had been created when a census last found the program with one
@@ -34,6 +37,7 @@ type Recorder struct {
 type place struct {
 	where  string
 	onInit bool
+	calls  *int // in progress from that place; nil on a goroutine of the library's own
 }
 
 type siteName struct {
@@ -44,7 +48,8 @@ type siteName struct {
 // span is a call or region in progress.
 type span struct {
 	record
-	slot int // in journal.unfinished, or None if that was full
+	slot  int  // in journal.unfinished, or None if that was full
+	calls *int // of its place, if it is a call
 }
 
 // Open starts the clock of the PE's profile. Events
@@ -53,7 +58,7 @@ func (j Journal) Open(shortest time.Duration) *Recorder {
 	j.opened = host.Now()
 	j.latest = j.opened
 	j.samples.start(j.opened)
-	r := &Recorder{journal: j, shortest: shortest, active: 1, byStack: map[diag.Stack]place{}, byName: map[siteName]uint16{}}
+	r := &Recorder{journal: j, shortest: shortest, active: 1, byStack: map[diag.Stack]place{}, byName: map[siteName]uint16{}, callsFrom: map[string]*int{}}
 	r.room.calls, r.room.regions = maxCallSites-1, maxRegionSites-1 // the last takes any overflow
 	for slot := range maxUnfinished {
 		r.vacant = append(r.vacant, slot)
@@ -66,7 +71,7 @@ func (r *Recorder) Region(name string) (end func()) {
 	stack := diag.Here()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s, ended := r.begin(r.recordOf(name[:min(len(name), len(site{}.name))], true, stack)), false
+	s, ended := r.begin(r.recordOf(name[:min(len(name), len(site{}.name))], true, r.placeOf(stack))), false
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -82,9 +87,30 @@ func (r *Recorder) beginCall(kind string) span {
 	stack := diag.Here()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := r.begin(r.recordOf(kind, false, stack))
+	return r.beginCallAt(kind, r.placeOf(stack))
+}
+
+func (r *Recorder) beginCallAt(kind string, at place) span {
+	s := r.begin(r.recordOf(kind, false, at))
 	r.calls++
+	if at.calls != nil {
+		s.calls = at.calls
+		*s.calls++
+	}
 	return s
+}
+
+// beginWait is beginCall, unless the wait is the library's own or part of a call that counts
+// already. Such a call was made from the same place in the program.
+func (r *Recorder) beginWait(kind string) (s span, counts bool) {
+	stack := diag.Here()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	at := r.placeOf(stack)
+	if at.calls == nil || *at.calls > 0 {
+		return span{}, false
+	}
+	return r.beginCallAt(kind, place{at.where, at.onInit, nil}), true
 }
 
 func (r *Recorder) endCall(c *Call) {
@@ -93,6 +119,9 @@ func (r *Recorder) endCall(c *Call) {
 	c.span.team, c.span.peer, c.span.bytes = c.Team, int32(c.Peer), c.Bytes
 	r.end(c.span, c.End)
 	r.calls--
+	if c.span.calls != nil {
+		*c.span.calls--
+	}
 	r.journal.samples.attribute(c.Start, c.End, c.Awaited)
 }
 
@@ -107,16 +136,16 @@ func (r *Recorder) addWork(e Event) {
 	stack := diag.Here()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	work := r.recordOf(e.Kind, false, stack)
+	work := r.recordOf(e.Kind, false, r.placeOf(stack))
 	work.start, work.team, work.peer, work.bytes = e.Start, e.Team, int32(e.Peer), e.Bytes
-	r.end(span{work, None}, e.End)
+	r.end(span{record: work, slot: None}, e.End)
 }
 
 func (r *Recorder) begin(event record) span {
 	event.start = host.Now()
 	r.advance(event.start)
 	event.waited = r.journal.waiting
-	s := span{event, None}
+	s := span{record: event, slot: None}
 	if last := len(r.vacant) - 1; last >= 0 {
 		s.slot, r.vacant = r.vacant[last], r.vacant[:last]
 		r.journal.unfinished[s.slot] = s.record
@@ -156,16 +185,30 @@ func (r *Recorder) advance(now time.Duration) {
 	j.latest = now
 }
 
-// recordOf starts a record. It must run on the goroutine whose stack it is.
-func (r *Recorder) recordOf(name string, isRegion bool, stack diag.Stack) record {
+// placeOf must run on the goroutine whose stack it is.
+func (r *Recorder) placeOf(stack diag.Stack) place {
 	at, known := r.byStack[stack]
-	if !known {
-		if len(r.byStack) >= 16*maxCallSites { // recursion can make any number of stacks
-			clear(r.byStack)
-		}
-		at = place{stack.String(), diag.OnInitGoroutine()}
-		r.byStack[stack] = at
+	if known {
+		return at
 	}
+	if len(r.byStack) >= 16*maxCallSites { // recursion can make any number of stacks
+		clear(r.byStack)
+	}
+	at = place{where: stack.String(), onInit: diag.OnInitGoroutine()}
+	caller := at.where
+	if diag.IsForeign() && stack[0] != 0 { // the program may have no line numbers
+		caller = fmt.Sprint(stack[0])
+	}
+	if caller != "-" {
+		at.calls = cmp.Or(r.callsFrom[caller], new(int))
+		r.callsFrom[caller] = at.calls
+	}
+	r.byStack[stack] = at
+	return at
+}
+
+// recordOf starts a record.
+func (r *Recorder) recordOf(name string, isRegion bool, at place) record {
 	return record{team: None, peer: None, site: r.siteOf(siteName{name, at.where, isRegion}), onInit: at.onInit}
 }
 

@@ -45,6 +45,21 @@ const (
 	numbers
 )
 
+// NumberOf returns the Number of a type of 4 or 8 bytes.
+func NumberOf[T ~int | ~int32 | ~int64 | ~uint | ~uint32 | ~uint64 | ~uintptr | ~float32 | ~float64]() Number {
+	n := Uint64
+	switch one := T(1); {
+	case one/2 != 0:
+		n = Float64
+	case -one < 0:
+		n = Int64
+	}
+	if mem.Size[T]() == 4 {
+		n++
+	}
+	return n
+}
+
 func (n Number) size() int { return 8 >> (n & 1) }
 
 func (n Number) load(word []byte) uint64 {

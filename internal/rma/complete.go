@@ -15,14 +15,14 @@ type confirmation struct {
 // wrote follows each record that writes.
 func (e *Endpoint) wrote(p *peer, r remote) {
 	p.unapplied = true
-	p.written = p.written || r.order != InOrder
+	p.written = p.written || r.order.isQuieted()
 	e.notifyLater(p, r.notify)
 	e.cover(p, r.order)
 }
 
 // cover has Quiet look at a peer, if it covers operations of that order.
 func (e *Endpoint) cover(p *peer, order Order) {
-	if !p.isCovered && order != InOrder {
+	if !p.isCovered && order.isQuieted() {
 		p.isCovered, e.covered = true, append(e.covered, p)
 	}
 }

@@ -44,6 +44,11 @@ func (e *Endpoint) putDirect(p *peer, r remote, src []byte) bool {
 }
 
 func (e *Endpoint) startWrite(p *peer, r remote, src []byte) {
+	if r.order == Signalled {
+		e.direct.StartWrite(p.pe, r.offset, src, e.beginTransfer(p))
+		return
+	}
+	e.awaitRecords(p)
 	done := e.beginTransfer(p)
 	e.cover(p, r.order)
 	e.direct.StartWrite(p.pe, r.offset, src, func() {
@@ -56,16 +61,20 @@ func (e *Endpoint) startWrite(p *peer, r remote, src []byte) {
 }
 
 func (e *Endpoint) startRead(p *peer, dst []byte, offset int) {
+	e.awaitRecords(p)
 	e.direct.StartRead(p.pe, offset, dst, e.beginTransfer(p))
 }
 
-// beginTransfer waits for the earlier records, and counts a transfer as started. Transfers
-// count as finished in the order in which they started.
-func (e *Endpoint) beginTransfer(p *peer) (done func()) {
+// awaitRecords blocks until a peer has applied the records so far.
+func (e *Endpoint) awaitRecords(p *peer) {
 	if p.unapplied {
 		e.askToConfirm(p)
 	}
 	e.awaitCount(&p.replies)
+}
+
+// beginTransfer counts a transfer as started. Transfers count as finished in the order in which they started.
+func (e *Endpoint) beginTransfer(p *peer) (done func()) {
 	e.throttle(p)
 
 	number := p.transfers.started

@@ -30,7 +30,13 @@ const (
 
 	// InOrderQuieted is InOrder, and covered by Quiet.
 	InOrderQuieted
+
+	// Signalled is InOrder for a put that may overtake earlier writes, and whose target waits
+	// for a later one. By RMA, that saves a round trip before it and a packet after it.
+	Signalled
 )
+
+func (o Order) isQuieted() bool { return o == Relaxed || o == InOrderQuieted }
 
 // Ordered returns an InOrder target.
 func Ordered(pe int, memory []byte) Target { return Target{PE: pe, Memory: memory, Order: InOrder} }
@@ -66,11 +72,11 @@ func (e *Endpoint) Put(t Target, src []byte) {
 		t.wake()
 		return
 	}
-	r := e.locate(&t)
 	if 0 < len(src) && len(src) <= wordSize {
-		e.writeWord(r, newHead(storeRecord, uint8(len(src)), r.offset), toWord(src))
+		e.putWord(&t, StoreCode(len(src)), toWord(src))
 		return
 	}
+	r := e.locate(&t)
 	p := e.lockFor(r.pe)
 	defer e.mu.Unlock()
 	if !e.putDirect(p, r, src) {
@@ -161,11 +167,11 @@ func (e *Endpoint) Update(t Target, a Atomic) {
 		t.wake()
 		return
 	}
-	r := e.locate(&t)
 	if a.Op != CompareSwap {
-		e.writeWord(r, newHead(updateRecord, a.code(), r.offset), a.Value)
+		e.putWord(&t, UpdateCode(a), a.Value)
 		return
 	}
+	r := e.locate(&t)
 	p := e.lockFor(r.pe)
 	defer e.mu.Unlock()
 	e.throttle(p)

@@ -29,7 +29,7 @@ const (
 	// Each look takes the core from the program, but the longer the period, the longer other PEs
 	// wait once the program has turned to computing. So it grows with the time spent standing by.
 	minLookIn = 500 * time.Microsecond
-	maxLookIn = 4 * time.Millisecond
+	maxLookIn = 2 * time.Millisecond
 
 	retryEvery = 50 * time.Microsecond // while the transport has no room, or holds writes back
 	maxPollers = 4

@@ -3,8 +3,10 @@ package rma
 import (
 	"errors"
 	"fmt"
+	"math"
 	"sync/atomic"
 
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 )
@@ -175,17 +177,17 @@ func store(dst, src []byte) bool {
 }
 
 // notifyHead returns the head of the record that notifies an eventcount, or 0 for the zero one.
-func (rs regions) notifyHead(event park.Eventcount) head {
-	hasWaiters, futex := event.Words()
-	if hasWaiters == nil {
-		return 0
-	}
-	first := mem.Bytes(mem.One(hasWaiters))
-	distance := mem.Address(mem.One(futex)) - mem.Address(first)
-	if distance > 255 {
-		panic("rma: an eventcount's words lie too far apart")
-	}
-	return newHead(notifyRecord, uint8(distance), rs.mustOffset(first))
+func (rs regions) notifyHead(event park.Eventcount) (notify head) {
+	inline.Middle(func() {
+		if hasWaiters, futex := event.Words(); hasWaiters != nil {
+			distance := mem.Address(mem.One(futex)) - mem.Address(mem.One(hasWaiters))
+			if distance > math.MaxUint8 {
+				panic("rma: an eventcount's words lie too far apart")
+			}
+			notify = newHead(notifyRecord, uint8(distance), rs.mustOffset(mem.One(mem.As[byte](hasWaiters))))
+		}
+	})
+	return notify
 }
 
 // toWord returns the word that starts with up to 8 bytes.

@@ -3,6 +3,7 @@ package rma
 import (
 	"fmt"
 
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
@@ -25,12 +26,19 @@ func (rs regions) offsetOf(memory []byte) (offset int, exposed bool) {
 	return 0, false
 }
 
-func (rs regions) mustOffset(memory []byte) int {
-	offset, exposed := rs.offsetOf(memory)
-	if !exposed {
-		panic(fmt.Sprintf("rma: %d bytes at %#x lie outside the job's shared memory", len(memory), mem.Address(memory)))
-	}
+func (rs regions) mustOffset(memory []byte) (offset int) {
+	inline.Inner(func() {
+		var exposed bool
+		if offset, exposed = rs.offsetOf(memory); !exposed {
+			panic(notExposed(mem.Address(memory), len(memory)))
+		}
+	})
 	return offset
+}
+
+//go:noinline
+func notExposed(address uintptr, size int) string {
+	return fmt.Sprintf("rma: %d bytes at %#x lie outside the job's shared memory", size, address)
 }
 
 // resolve is the inverse of offsetOf. It returns nil if the range is not exposed.

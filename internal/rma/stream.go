@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
 )
 
 // A Stream is a ring to which goroutines and C threads append Relaxed writes of a word, for
@@ -102,18 +103,31 @@ func (s *Stream) untaken() (from, to uint64) {
 	return s.limit.Load() - StreamSlots, s.tail.Load() &^ closed
 }
 
-// writeWord carries out a write whose record has no body.
-func (e *Endpoint) writeWord(r remote, h head, value uint64) {
-	if r.order == Relaxed {
-		if s := e.stream.claim(); s != nil {
-			s.publish(h, value, r.notify, r.pe)
-			return
-		}
+// Append is a Relaxed Put or Update on another node, as StoreCode or UpdateCode describes it,
+// pared down for a stream of them. A Target would not stay in registers, which doubles the time.
+func (e *Endpoint) Append(pe int, word *byte, code, value uint64, event park.Eventcount) {
+	regions := *e.regions.Load()
+	offset := regions.mustOffset(mem.One(word))
+	h, notify := head(code)|head(offset)<<OffsetShift, regions.notifyHead(event)
+	if s := e.stream.claim(); s != nil {
+		s.publish(h, value, notify, pe)
+		return
 	}
-	e.writeWordLocked(r, h, value)
+	e.writeWord(remote{pe, offset, notify, Relaxed}, h, value)
 }
 
-func (e *Endpoint) writeWordLocked(r remote, h head, value uint64) {
+// putWord is Append in any order.
+func (e *Endpoint) putWord(t *Target, code, value uint64) {
+	if t.Order == Relaxed {
+		e.Append(t.PE, &t.Memory[0], code, value, t.Event)
+		return
+	}
+	r := e.locate(t)
+	e.writeWord(r, head(code)|head(r.offset)<<OffsetShift, value)
+}
+
+// writeWord takes the lock for a write whose record has no body.
+func (e *Endpoint) writeWord(r remote, h head, value uint64) {
 	p := e.lockFor(r.pe)
 	defer e.mu.Unlock()
 	e.throttle(p)

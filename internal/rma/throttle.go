@@ -1,6 +1,10 @@
 package rma
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/goshmem/goshmem/internal/profile"
+)
 
 // This file bounds memory when the transport is slower than the program. An operation waits
 // for room before it adds a record, so the bounds hold for any number of goroutines. Replies
@@ -32,7 +36,11 @@ func (e *Endpoint) throttle(p *peer) {
 func (e *Endpoint) awaitRoom(p *peer) {
 	p.inLine++
 	e.mu.Unlock()
-	p.first.Lock()
+	if !p.first.TryLock() {
+		wait := profile.BeginNetworkWait()
+		p.first.Lock()
+		wait.Finish()
+	}
 	defer p.first.Unlock()
 	e.lock()
 	if e.congested(p) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/profile"
 )
 
 // This file blocks a goroutine until its own operations have got far enough.
@@ -63,6 +64,7 @@ func (e *Endpoint) await(w *waiter) {
 	e.flush()
 	e.mu.Unlock()
 	defer e.lock()
+	defer profile.BeginNetworkWait().Finish()
 	select {
 	case <-w.wake:
 	case e.pollers <- struct{}{}:
