@@ -43,30 +43,72 @@ func rescheduleIfDue(now time.Duration) {
 	}
 }
 
-// pollNetwork is the first phases of a wait in a job of several nodes. At first it
-// seldom calls Gosched, which wakes a thread for the spare P. Nor does it heed a busy core,
-// since that is usually the progress goroutine standing in for waiters that sleep.
-func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) bool {
+// pollNetwork is the first phases of a wait in a job of several nodes. It spins while the network
+// is busy, and yields during a pause, such as a peer's sending of a mebibyte makes.
+//
+// As it spins it seldom calls Gosched, which wakes a thread for the spare P. Nor does it heed a
+// busy core, since that is usually the progress goroutine standing in for waiters that sleep.
+func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) (done bool) {
 	network := process.Network
-	polled := func() bool {
+	moves := network.Moves()
+	now, movedAt := start, start
+	poll := func() (moved bool) {
 		network.Poll()
-		return ready()
-	}
-	last, moves := start, network.Moves()
-	for now := start; !process.Oversubscribed && now-last < pollNetworkFor && now-start < serveFor && ctx.Err() == nil; {
-		if polled() {
-			return true
+		if done = ready(); done {
+			return false
 		}
-		rescheduleIfDue(now) // after a poll, so that our own packets travel meanwhile
-		began := now
-		now = host.Now()
-		if seen := network.Moves(); seen != moves || now-began > workingPoll {
-			last, moves = now, seen
+		began, seen := now, moves
+		now, moves = host.Now(), network.Moves()
+		return !process.Oversubscribed && (moves != seen || now-began > workingPoll)
+	}
+	for goesOn := true; goesOn && !done; {
+		switch {
+		case now-start > serveFor || ctx.Err() != nil:
+			goesOn = false
+		case !process.Oversubscribed && now-movedAt < pollNetworkFor:
+			if poll() {
+				movedAt = now
+			}
+			rescheduleIfDue(now) // after a poll, so that our own packets travel meanwhile
+		default:
+			goesOn = yield(now, unlimited, func() bool {
+				now = host.Now()
+				return poll() || done
+			})
+			movedAt = now
 		}
 	}
-	if yield(start, unlimited, polled) {
-		return true
+	if !done {
+		network.StopPolling()
 	}
-	network.StopPolling()
-	return false
+	return done
+}
+
+// traffic is a look at the network, taken before a waiter sleeps.
+type traffic struct {
+	at    time.Duration
+	moves uint32
+}
+
+func lookAtTraffic() traffic {
+	if process.Network == nil || process.Oversubscribed {
+		return traffic{}
+	}
+	return traffic{host.Now(), process.Network.Moves()}
+}
+
+var resumed atomic.Bool // one waiter is enough to answer the other PEs
+
+// pollIfBusy has a parked waiter poll again, if packets have kept coming since the look. Otherwise
+// one pause of its peers would double their round trips for the rest of the wait.
+func (t traffic) pollIfBusy(ctx context.Context, ready func() bool) (done bool) {
+	if t.at == 0 {
+		return false
+	}
+	now := lookAtTraffic()
+	if now.at-t.at > time.Duration(now.moves-t.moves)*2*pollNetworkFor || !resumed.CompareAndSwap(false, true) {
+		return false
+	}
+	defer resumed.Store(false)
+	return pollNetwork(ctx, now.at, ready)
 }
