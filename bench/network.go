@@ -1,6 +1,7 @@
 package main
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/atomics"
@@ -77,6 +78,34 @@ func putNBI(f *fixture) loop {
 			remote.On(1 % f.n).Get(local)
 			return expect("the target", 1, local...)
 		},
+	}
+}
+
+// putsFromGoroutines has many goroutines of PE 0 each put a buffer and complete it. The time is
+// for one of them, and should not grow with their number.
+func putsFromGoroutines(goroutines int) func(*fixture) loop {
+	return func(f *fixture) loop {
+		remote, local := symmetric[byte](f, f.bytes), buffer(f, private, f.bytes, byte(1))
+		return loop{
+			ops: goroutines,
+			run: onFirst(f, func(runs int) {
+				for range runs {
+					var group sync.WaitGroup
+					for range goroutines {
+						group.Go(func() {
+							remote.On(f.next).Put(local)
+							f.Quiet()
+						})
+					}
+					group.Wait()
+				}
+			}),
+			check: func() error {
+				clear(local)
+				remote.On(1 % f.n).Get(local)
+				return expect("the target", 1, local...)
+			},
+		}
 	}
 }
 

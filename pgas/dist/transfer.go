@@ -4,11 +4,8 @@ import (
 	"fmt"
 
 	"github.com/goshmem/goshmem/atomics"
-	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/mem"
-	"github.com/goshmem/goshmem/internal/profile"
 	"github.com/goshmem/goshmem/internal/rma"
-	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 )
 
@@ -68,8 +65,8 @@ func (a *Array[T]) split(call string, buf []T, start int, transfer func(part pga
 func (a *Array[T]) Gather(dst []T, indices []int) {
 	a.checkIndices("Gather", len(dst), indices)
 	a.Local() // panics if a is freed, which loads through direct would not
-	switch l, size := a.layout, mem.Size[T](); {
-	case a.direct == nil && 0 < size && size <= rma.MaxElement && !profile.Transfers:
+	switch l := a.layout; {
+	case a.usesVectors():
 		a.gatherAcrossNodes(dst, indices)
 	case a.direct == nil:
 		for k, i := range indices {
@@ -88,39 +85,6 @@ func (a *Array[T]) Gather(dst []T, indices []int) {
 		}
 	}
 	mem.AfterLoads() // complete: no later load or store passes these
-}
-
-// gatherAcrossNodes sends each far PE the list of what is wanted from it.
-func (a *Array[T]) gatherAcrossNodes(dst []T, indices []int) {
-	const call = "dist: Gather"
-	type wanted struct {
-		offsets []int
-		got     []T
-	}
-	endpoint, from := (*team.Team)(a.pe.World()).Job().RMA, make([]wanted, len(a.parts))
-	for _, i := range indices {
-		if pe, offset := a.layout.locate(i); !endpoint.Local(pe) {
-			from[pe].offsets = append(from[pe].offsets, offset)
-		}
-	}
-	for pe := range from {
-		if w := &from[pe]; w.offsets != nil {
-			w.got = make([]T, len(w.offsets))
-			endpoint.GatherNBI(mem.Bytes(w.got), rma.Ordered(pe, mem.Bytes(handle.Array[T](a.parts[pe]).Elements(call))), w.offsets)
-		}
-	}
-	for pe := range from {
-		if from[pe].offsets != nil {
-			endpoint.FinishReads(pe)
-		}
-	}
-	for k, i := range indices {
-		if pe, offset := a.layout.locate(i); endpoint.Local(pe) {
-			dst[k] = a.parts[pe].At(offset).Get()
-		} else {
-			dst[k], from[pe].got = from[pe].got[0], from[pe].got[1:]
-		}
-	}
 }
 
 // The two common distributions have loops of their own. The fewer instructions a
@@ -146,6 +110,10 @@ func gatherBlocks[T any](dst []T, indices []int, parts [][]T, block int) {
 // are not ordered, so an index that is repeated may get any of its values.
 func (a *Array[T]) Scatter(src []T, indices []int) {
 	a.checkIndices("Scatter", len(src), indices)
+	if a.usesVectors() {
+		a.writeAcrossNodes("dist: Scatter", src, indices, (*rma.Endpoint).Scatter)
+		return
+	}
 	for k, i := range indices {
 		a.At(i).Put(src[k])
 	}
@@ -155,6 +123,12 @@ func (a *Array[T]) Scatter(src []T, indices []int) {
 // slices must be equally long.
 func ScatterAdd[T atomics.Number](a *Array[T], src []T, indices []int) {
 	a.checkIndices("ScatterAdd", len(src), indices)
+	if a.usesVectors() {
+		a.writeAcrossNodes("dist: ScatterAdd", src, indices, func(e *rma.Endpoint, t rma.Target, src []byte, offsets []int) {
+			e.Combine(t, src, offsets, rma.Add, rma.NumberOf[T]())
+		})
+		return
+	}
 	for k, i := range indices {
 		atomics.Add(a.At(i), src[k])
 	}
