@@ -65,13 +65,21 @@ func (g *Grid[T]) sendHalo() (round uint64) {
 	parity := int(h.sent % 2)
 	for i := range h.links {
 		l := &h.links[i]
-		for _, plane := range l.Pack {
-			tiling.Copy(h.message, cells, plane)
-		}
 		place := h.inboxes[parity].On(l.PE).Slice(l.Offset, l.Offset+l.Length)
-		place.PutSignal(h.message[:l.Length], h.arrived.At(2*h.rank+parity), h.sent)
+		place.PutSignal(h.pack(l, cells), h.arrived.At(2*h.rank+parity), h.sent)
 	}
 	return h.sent
+}
+
+// pack returns a link's message. One that is contiguous in the tile needs no copy.
+func (h *haloExchange[T]) pack(l *tiling.Link, cells []T) []T {
+	if len(l.Pack) == 1 && l.Pack[0].Rows == 1 {
+		return cells[l.Pack[0].Src:][:l.Length]
+	}
+	for _, plane := range l.Pack {
+		tiling.Copy(h.message, cells, plane)
+	}
+	return h.message[:l.Length]
 }
 
 func (g *Grid[T]) receiveHalo(round uint64) {
