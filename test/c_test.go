@@ -154,6 +154,7 @@ func TestCMistakes(t *testing.T) {
 		"null":       {"shmem_long_sum_reduce", "no buffer of 16 bytes can lie at address 0x0"},
 		"context":    {"shmem_ctx_long_p", "the context is SHMEM_CTX_INVALID"},
 		"destroyed":  {"shmem_team_sync", "handle 0x.* is not that of a live team"},
+		"handler":    {"shmem_barrier_all", "called from a signal handler that interrupted shmem_long_wait"},
 		"nelems":     {"shmem_long_fcollect", "nelems is . here, and adds up to 2 over 3 PEs"},
 	} {
 		oshrun(t, 3, program, name).ends(1, fmt.Sprintf(`^pgas: PE \d failed: %s at %s: %s.*\n$`, want[0], markedLine(t, "mistakes.c", name), want[1]))
@@ -302,9 +303,16 @@ func TestCBuildSystems(t *testing.T) {
 			`eval "cc ../c/examples/ring.c -o \"\$1\" $("$0" --cflags --libs goshmem)"`, needs(t, "pkg-config"), program).ends(0)
 		oshrun(t, 2, program).prints("6 hops")
 	})
+	t.Run("showme and -lsma", func(t *testing.T) {
+		for _, link := range []string{`$("$0" --showme:link)`, `$("$0" --showme:link | sed s/-lgoshmem/-lsma/)`} {
+			program := t.TempDir() + "/ring"
+			run(t, "sh", "-c", `eval "cc $("$0" --showme:compile) ../c/examples/ring.c -o \"\$1\" `+link+`"`, installed(t, "bin/oshcc"), program).ends(0)
+			oshrun(t, 2, program).prints("6 hops")
+		}
+	})
 	t.Run("cmake", func(t *testing.T) {
 		cmake, build := needs(t, "cmake"), t.TempDir()
-		run(t, "CC="+installed(t, "bin/oshcc"), cmake, "-S", "../c/testdata", "-B", build).ends(0)
+		run(t, "CC="+installed(t, "bin/oshcc"), cmake, "-S", "../c/testdata", "-B", build, "-DCMAKE_PREFIX_PATH="+installed(t, "")).ends(0)
 		run(t, cmake, "--build", build).ends(0)
 		oshrun(t, 2, build+"/ring").prints("6 hops")
 	})

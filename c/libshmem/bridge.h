@@ -12,6 +12,12 @@ struct peer {
     uint32_t *has_waiters; // not 0 while a thread of that PE may sleep in go_wait
 };
 
+// Two words in a PE's segment, by which shmem_global_exit has it flush its output.
+struct exit_words {
+    uint32_t *wakeups; // a futex
+    uint64_t *flushed;
+};
+
 // What Go tells C at start-up, so that C needs no constant of the shared layout.
 struct layout {
     int me, pes;
@@ -21,6 +27,8 @@ struct layout {
     size_t file_offset;
     bool distributed, oversubscribed;
     int spin_polls;
+    int sockets; // about how many the PE may come to hold
+    struct exit_words exit_words;
 };
 
 // The place in the program that called the library.
@@ -42,10 +50,18 @@ struct object object_at(uintptr_t address);
 
 // Starting and ending.
 
+enum {
+    HANDLER_STACK = 8 << 20, // the room for a signal handler that interrupts the library
+    EXIT_SECONDS = 10,       // how long shmem_global_exit waits for its own exit handlers, and then for other PEs
+};
+
 void share_statics(struct layout *layout);
-void go_await_runtime(void);
+void hide_from_valgrind(void *memory, size_t size);
+void go_grow_stack(void);
+void go_read_environment(char **environ);
 void go_start(struct layout *layout, size_t statics_size);
 void go_finish(void);
+void go_record_exit(int status);
 void go_exit(int status);
 void go_fail(char *reason);
 

@@ -7,8 +7,6 @@
 
 #include "library.h"
 
-THREAD_LOCAL struct thread this_thread;
-
 struct call current_call(void) { return this_thread.call; }
 
 void describe_current_call(char *text, size_t size) {
@@ -23,20 +21,31 @@ struct object object_at(uintptr_t address) {
     return (struct object){map->l_name, map->l_addr};
 }
 
-void fail(struct call call, const char *format, ...) {
+struct failure {
+    struct call call;
     char reason[512];
+};
+
+static void *report(void *pointer) {
+    struct failure *failure = pointer;
+    enter(failure->call, NULL, NULL);
+    go_fail(failure->reason);
+    return NULL;
+}
+
+void fail(struct call call, const char *format, ...) {
+    struct failure failure = {.call = call};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(reason, sizeof reason, format, arguments);
+    vsnprintf(failure.reason, sizeof failure.reason, format, arguments);
     va_end(arguments);
 
     fflush(stdout);
     if (job.forked) { // Go's threads stayed in the parent
-        fprintf(stderr, "pgas: %s: %s\n", call.routine, reason);
+        fprintf(stderr, "pgas: %s: %s\n", call.routine, failure.reason);
         _exit(1);
     }
-    enter(call, NULL, NULL);
-    go_fail(reason);
+    run_outside_go(report, &failure);
     __builtin_unreachable();
 }
 

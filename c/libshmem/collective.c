@@ -59,7 +59,7 @@ static void run(struct call call, struct collective *c) {
 }
 
 static NOINLINE int on_team(struct call call, shmem_team_t team, struct collective *c) {
-    if (team == SHMEM_TEAM_INVALID) return -1;
+    if (team == SHMEM_TEAM_INVALID || is_abandoning()) return -1;
     c->slot = slot_of(call, team);
     c->members = team_in(c->slot)->size;
     run(call, c);
@@ -67,6 +67,7 @@ static NOINLINE int on_team(struct call call, shmem_team_t team, struct collecti
 }
 
 NOINLINE void on_active_set(struct call call, int start, int log_stride, int members, struct collective *c) {
+    if (is_abandoning()) return;
     require_job(call);
     if (members == 1) log_stride = 0;
     if (start < 0 || members < 1 || log_stride < 0 || log_stride > 30 ||
@@ -85,6 +86,7 @@ NOINLINE void on_active_set(struct call call, int start, int log_stride, int mem
 }
 
 void barrier_all(struct call call) {
+    if (is_abandoning()) return;
     require_job(call);
     enter(call, NULL, NULL);
     go_barrier_all();

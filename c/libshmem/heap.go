@@ -63,7 +63,13 @@ func remember(block pgas.Array[byte], err error) C.ptrdiff_t {
 	}
 	offset, _ := mem.Within(segment(self.Rank()), block.Local())
 	blocks[C.ptrdiff_t(offset)] = block
+	addToCore(offset, block.Len())
 	return C.ptrdiff_t(offset)
+}
+
+func forget(offset C.ptrdiff_t) {
+	dropFromCore(int(offset), blocks[offset].Len())
+	delete(blocks, offset)
 }
 
 func blockAt(offset C.ptrdiff_t) pgas.Array[byte] {
@@ -83,11 +89,11 @@ func go_reallocate(old C.ptrdiff_t, size C.size_t) C.ptrdiff_t {
 	defer reportPanic()
 	block := blockAt(old)
 	enterHeap(reallocKind, int(old), int(size))
-	offset := remember(pgas.Realloc(self, block, length(size)))
-	if offset != C.NO_BLOCK && offset != old {
-		delete(blocks, old)
+	resized, err := pgas.Realloc(self, block, length(size))
+	if err == nil {
+		forget(old)
 	}
-	return offset
+	return remember(resized, err)
 }
 
 //export go_free
@@ -95,7 +101,7 @@ func go_free(offset C.ptrdiff_t) {
 	defer reportPanic()
 	block := blockAt(offset)
 	enterHeap(freeKind, int(offset), 0)
-	delete(blocks, offset)
+	forget(offset)
 	pgas.Free(self, block)
 	self.Barrier() // takes the memory back
 }

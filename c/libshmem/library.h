@@ -2,7 +2,9 @@
 // a store. Whatever that cannot do goes to a function that is not inlined, which calls Go or reports the misuse.
 #pragma once
 
+#include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "api.h"
 #include "bridge.h"
@@ -42,10 +44,10 @@ extern struct job {
     struct range statics[MAX_STATIC_RANGES];
     int spin_polls; // how often a wait looks before it goes to Go
     bool distributed, oversubscribed;
-    bool finalized, exiting, forked;
+    bool finalized, exiting, forked, dlopened;
 } job;
 
-// call.c: entering Go, and reports
+// thread.c: entering Go
 
 // A describer writes the arguments of a call for a report, given what was passed to enter.
 typedef void describer(char *text, size_t size, const void *request);
@@ -54,16 +56,39 @@ extern THREAD_LOCAL struct thread {
     struct call call;
     describer *describe;
     const void *request;
-    bool has_signal_stack;
+    enum { NEVER_IN_GO, OUTSIDE_GO, IN_GO } place;
+    bool abandoning;
 } this_thread;
 
-void add_signal_stack(void);
+COLD void prepare_thread(struct call call);
 
-// enter precedes every call into Go.
-INLINE void enter(struct call call, describer *describe, const void *request) {
-    if (!LIKELY(this_thread.has_signal_stack)) add_signal_stack();
-    this_thread = (struct thread){call, describe, request, true};
+// The fences are for signal handlers, which look at place.
+INLINE char enter_go(struct call call, describer *describe, const void *request) {
+    if (!LIKELY(this_thread.place == OUTSIDE_GO)) prepare_thread(call);
+    this_thread.call = call;
+    this_thread.describe = describe;
+    this_thread.request = request;
+    this_thread.place = IN_GO;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return 0;
 }
+
+INLINE void leave_go(const char *entered) {
+    (void)entered;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    this_thread.place = OUTSIDE_GO;
+}
+
+// enter precedes every call into Go, and lasts to the end of its block. Two cannot nest.
+#define enter(...) __attribute__((cleanup(leave_go), unused)) const char entered = enter_go(__VA_ARGS__)
+
+// Programs end from signal handlers, on a time-out for instance. The signal may have interrupted Go, which a thread
+// cannot enter twice, so then run_outside_go has a new thread call the function.
+void run_outside_go(void *(*function)(void *), void *argument);
+
+void block_signals(sigset_t *old);
+
+// call.c: reports
 
 COLD _Noreturn __attribute__((format(printf, 2, 3))) void fail(struct call call, const char *format, ...);
 COLD _Noreturn void fail_uninitialised(struct call call);
@@ -72,29 +97,49 @@ INLINE void require_job(struct call call) {
     if (!LIKELY(job.pes)) fail_uninitialised(call);
 }
 
-// Destructors and exit handlers may run after the implicit shmem_finalize, or in a child of fork. What they would
-// release is then left alone.
-INLINE bool is_past_cleanup(void) { return job.exiting || job.forked; }
+// is_abandoning is true in the exit handlers and destructors of a PE that no other will meet again: see exit.c.
+INLINE bool is_abandoning(void) { return !LIKELY(!this_thread.abandoning); }
+
+// They may also run after shmem_finalize, or in a child of fork. What they would release is then left alone.
+INLINE bool is_past_cleanup(void) { return is_abandoning() || job.forked || (job.exiting && !job.pes); }
 
 // life.c
 
 void initialise(struct call call);
 void initialise_once(struct call call);
 void finalize(struct call call);
-_Noreturn void exit_job(struct call call, int status);
+void finish(struct call call); // leaves the job, however often it was joined
 int my_pe(struct call call);
 int n_pes(struct call call);
 bool pe_accessible(struct call call, int pe);
 
+// exit.c
+
+void hook_exit(void);                                           // as the library is loaded
+void watch_for_exit(struct call call, struct exit_words words); // at the first shmem_init
+_Noreturn void exit_job(struct call call, int status);
+_Noreturn void skip_exit_handler(void); // for one that cannot go on
+
 // process.c
 
 void refuse_shared_pmi(void);
+rlim_t allow_files(rlim_t count); // sets the soft limit, and returns the old one
+
+// valgrind.c
+
+void quieten_valgrind(void);
+void leave_valgrind(void);
+void show_to_valgrind(void *memory, size_t size);
+
+// hold.c: between these two no other thread runs, and the caller may make only raw system calls
+
+void hold_threads(void);
+void release_threads(void);
 
 // statics.c
 
 size_t find_statics(void); // fills job.statics, and returns their size
 bool is_constant(const void *address, size_t size);
-void privatise_statics_on_fork(void);
 
 // memory.c: addresses, and the heap
 

@@ -1,8 +1,7 @@
 // Starting and ending, and what a PE can ask about the job.
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "library.h"
 
@@ -12,48 +11,19 @@ static pthread_mutex_t life = PTHREAD_MUTEX_INITIALIZER;
 static int inits; // not yet undone by shmem_finalize
 static struct layout layout;
 
-struct ending {
-    struct call call;
-    bool whole_job;
-    int status;
-};
-
-static void *run_ending(void *pointer) {
-    const struct ending *ending = pointer;
-    enter(ending->call, NULL, NULL);
-    if (ending->whole_job)
-        go_exit(ending->status);
-    else
-        go_finish();
+static void *leave_job(void *call) {
+    enter(*(struct call *)call, NULL, NULL);
+    go_finish();
     return NULL;
 }
 
-// Programs end from signal handlers, on a time-out for instance. The signal may have interrupted Go, which a thread
-// cannot enter twice, so then a new thread makes the call.
-static void end(struct ending ending) {
-    stack_t stack;
-    pthread_t thread;
-    bool in_handler = sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
-    if (in_handler && pthread_create(&thread, NULL, run_ending, &ending) == 0)
-        pthread_join(thread, NULL);
-    else
-        run_ending(&ending);
-}
-
-static void finish(struct call call) {
+void finish(struct call call) {
     fflush(stdout);
-    end((struct ending){.call = call});
+    run_outside_go(leave_job, &call);
     job.pes = 0;
     job.finalized = true;
     inits = 0;
     remove_teams();
-}
-
-// Programs of the start_pes era never finalize. Any status but 0 is a failure, which must not wait for the other PEs.
-static void finalize_on_exit(int status, void *unused) {
-    (void)unused;
-    if (job.pes && status == 0) finish((struct call){"exit", NULL});
-    job.exiting = true;
 }
 
 static void describe_start(char *text, size_t size, const void *statics_size) {
@@ -65,8 +35,13 @@ static void start(struct call call) {
     if (first) refuse_shared_pmi();
     size_t statics_size = find_statics();
     enter(call, describe_start, &statics_size);
+    go_read_environment(environ);
+
+    // Only a job so large that its sockets would crowd out the program's files keeps a higher limit.
+    rlim_t files = allow_files(RLIM_INFINITY);
     go_start(&layout, statics_size);
-    if (first) on_exit(finalize_on_exit, NULL);
+    allow_files(first && (rlim_t)layout.sockets > files / 4 ? files + (rlim_t)layout.sockets : files);
+    if (first) watch_for_exit(call, layout.exit_words);
 
     job.me = layout.me;
     job.peers = layout.peers;
@@ -93,24 +68,13 @@ void initialise_once(struct call call) {
 void finalize(struct call call) {
     if (is_past_cleanup()) return;
     pthread_mutex_lock(&life);
-    require_job(call);
-    inits--;
-    if (inits == 0)
-        finish(call);
-    else
+    if (!job.finalized) require_job(call);
+    if (inits == 1) finish(call);
+    if (inits > 1) {
+        inits--;
         barrier_all(call);
+    }
     pthread_mutex_unlock(&life);
-}
-
-// With a null unit it flushes all of Fortran's files. It is there only in Fortran programs.
-extern void _gfortran_flush_i4(int *unit) __attribute__((weak, visibility("default")));
-
-void exit_job(struct call call, int status) {
-    require_job(call);
-    if (_gfortran_flush_i4) _gfortran_flush_i4(NULL);
-    fcloseall(); // flushes as exit does
-    end((struct ending){call, true, status & 0xff});
-    __builtin_unreachable();
 }
 
 // These two still answer after shmem_finalize, where programs print their last lines.

@@ -13,6 +13,7 @@ import (
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 )
@@ -33,18 +34,14 @@ func init() {
 	bootstrap.LeaveSignals = true
 	diag.UseForeign(program{})
 	park.UseForeignThreads()
+	shm.OnMap = func(memory []byte) { C.hide_from_valgrind(unsafe.Pointer(&memory[0]), C.size_t(len(memory))) }
 }
-
-// Any call from C waits until the runtime has started, so this one need do nothing.
-//
-//export go_await_runtime
-func go_await_runtime() {}
 
 //export go_start
 func go_start(layout *C.struct_layout, staticsSize C.size_t) {
 	defer reportPanic()
 	first := job.Current == nil
-	job.Statics = directorySize + int(staticsSize)
+	job.Statics = directorySize + noticeSize + int(staticsSize)
 	var err error
 	if self, err = pgas.Init(); err != nil {
 		failToStart(err)
@@ -54,9 +51,18 @@ func go_start(layout *C.struct_layout, staticsSize C.size_t) {
 	if first {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareProcs)
 		describeLayout(layout, job.Current)
+		checkObservers(job.Current)
 	}
 	C.share_statics(layout)
 	addPredefinedTeams() // its sync steps also keep every put behind its target's share_statics
+}
+
+// checkObservers is for the two settings that a program cannot set for itself under oshrun.
+func checkObservers(j *job.Job) {
+	if j.Rank == 0 && j.Supervised && j.Recorder == nil && (j.Settings.Profile || j.Settings.Trace != "") {
+		diag.Say("this job has no profile or trace: oshrun makes room for those before it starts the program, " +
+			"so set PGAS_PROFILE and PGAS_TRACE in its environment")
+	}
 }
 
 func describeLayout(layout *C.struct_layout, j *job.Job) {
@@ -68,17 +74,20 @@ func describeLayout(layout *C.struct_layout, j *job.Job) {
 			peers[pe].segment = (*C.char)(unsafe.Pointer(&segment(pe)[0]))
 		}
 	}
-	statics := j.Stride - job.Statics + directorySize
+	statics := j.Stride - job.Statics + directorySize + noticeSize
 	*layout = C.struct_layout{
 		me: C.int(j.Rank), pes: C.int(j.Size), peers: &peers[0],
 		statics_offset: C.size_t(statics),
 		file:           C.int(j.Area.Memory.Fd()), file_offset: C.size_t(j.Area.End() + j.Rank*j.Stride + statics),
 		distributed: C.bool(j.RMA.Distributed()), oversubscribed: C.bool(j.Oversubscribed),
-		spin_polls: spinPolls(),
+		spin_polls: spinPolls(), exit_words: exitWords(),
+	}
+	if j.SpansHosts() || !j.Supervised {
+		layout.sockets = C.int(j.Size)
 	}
 }
 
-// segment returns a PE's heap, with the directory of active sets and the statics at its top.
+// segment returns a PE's heap, with the directory of active sets, the exit notice and the statics at its top.
 func segment(pe int) []byte { return job.Current.Bytes(pe*job.Current.Stride, job.Current.Stride) }
 
 // agree is a sync step of the world that ends the job unless all PEs pass the same arguments.
@@ -96,14 +105,6 @@ func go_finish() {
 		fail(err.Error())
 	}
 	clear(blocks)
+	emptyCore()
 	forgetActiveSets()
-}
-
-//export go_exit
-func go_exit(status C.int) {
-	report := ""
-	if status != 0 {
-		report = describeExit(int(status))
-	}
-	job.Current.End(int(status), report)
 }

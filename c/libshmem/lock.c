@@ -87,6 +87,7 @@ static bool claim_node(const struct lock *l) { return !(on_node(l, ATOMIC_OR, IN
 static void clear_node(const struct lock *l) { on_node(l, ATOMIC_AND, TAIL, job.me); }
 
 void set_lock(struct call call, void *address, size_t size) {
+    if (is_abandoning()) return;
     struct lock l = view(call, address, size);
     while (!claim_node(&l)) await_field(&l, IN_USE, false, job.me);
     int predecessor = (int)enqueue(&l) - 1;
@@ -113,6 +114,7 @@ bool try_lock(struct call call, void *address, size_t size) {
 }
 
 void clear_lock(struct call call, void *address, size_t size) {
+    if (is_abandoning()) return;
     struct lock l = view(call, address, size);
     uint32_t node = on_node(&l, ATOMIC_LOAD, 0, job.me), me = (uint32_t)job.me + 1;
     if (!(node & HELD)) fail(call, "this PE does not hold the lock at %p", address);

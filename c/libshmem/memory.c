@@ -17,6 +17,9 @@ void check_pe(struct call call, int pe) {
 struct target locate(struct call call, const void *address, size_t size, int pe) {
     check_pe(call, pe);
     const struct range *range = range_of(address);
+    if (!range && job.dlopened)
+        fail(call, "address %p is not symmetric: pass memory from shmem_malloc. An executable's globals and statics are "
+                   "symmetric only if it is linked with the library, which was loaded by dlopen", address);
     if (!range)
         fail(call, "address %p is not symmetric: pass memory from shmem_malloc, or a global or static variable "
                    "of the executable that is not const", address);
@@ -78,12 +81,14 @@ static void *admit(ptrdiff_t block, size_t size) {
     if (block == NO_BLOCK) return NULL;
     size_t end = ((size_t)block + size + page - 1) / page * page;
     if (end > job.heap.size) __atomic_store_n(&job.heap.size, end, __ATOMIC_RELAXED);
-    return (void *)(job.heap.start + (size_t)block);
+    void *start = (void *)(job.heap.start + (size_t)block);
+    show_to_valgrind(start, size);
+    return start;
 }
 
 void *allocate(struct call call, size_t size, size_t alignment, bool zeroed) {
     require_job(call);
-    if (size == 0) return NULL;
+    if (size == 0 || is_abandoning()) return NULL;
     if (alignment == 0 || alignment & (alignment - 1)) fail(call, "alignment %zu is not a power of two", alignment);
     struct request request = {NULL, size, alignment};
     enter(call, describe_request, &request);
@@ -109,6 +114,7 @@ void *reallocate(struct call call, void *block, size_t size) {
         release(call, block);
         return NULL;
     }
+    if (is_abandoning()) return NULL;
     check_block(call, block);
     struct request request = {block, size, 0};
     enter(call, describe_request, &request);

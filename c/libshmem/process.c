@@ -1,69 +1,72 @@
-// Loading the library starts a Go runtime inside a process that does not expect one. This file keeps the two apart.
+// Loading the library starts a Go runtime inside a process that does not expect one. This file undoes what Go would
+// do to the process's signals, limits and environment.
 #include <dlfcn.h>
-#include <errno.h>
+#include <link.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "library.h"
 
-// Signal handlers
+// Signals
 //
-// A thread that is inside Go runs on a stack of a few kilobytes, where no C handler fits. So every handler is made to
-// run on the thread's alternate stack, and a thread gets a large one before it first enters Go, which would otherwise
-// give it one of 32 KiB. Go's own threads block all signals.
+// Go unblocks SIGCHLD, SIGPROF and SIGRTMIN on every thread that it starts, so they would never wait for a program
+// that blocks them. It also changes the flags of handlers. There is no setting for either, but it leaves a signal
+// alone whose flags in its table are 0. The linker hides that table, so it is found by one of its texts.
 
-extern int __sigaction(int number, const struct sigaction *action, struct sigaction *old); // glibc's own
+struct go_signal { // runtime.sigTabT
+    int32_t flags;
+    const char *name;
+    size_t name_length;
+};
 
-EXPORT int sigaction(int number, const struct sigaction *restrict action, struct sigaction *restrict old) {
-    if (!action) return __sigaction(number, NULL, old);
-    struct sigaction on_stack = *action;
-    on_stack.sa_flags |= SA_ONSTACK;
-    return __sigaction(number, &on_stack, old);
-}
-
-static sighandler_t set_handler(int number, sighandler_t handler, int flags) {
-    struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
-    if (handler == SIG_ERR) {
-        errno = EINVAL;
-        return SIG_ERR;
+static struct go_signal *find_go_signals(void) {
+    static const char name[] = "SIGCHLD: child status has changed";
+    extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+    char *base = (char *)&__ehdr_start;
+    const ElfW(Phdr) *headers = (const ElfW(Phdr) *)(base + __ehdr_start.e_phoff);
+    for (const ElfW(Phdr) *h = headers; h < headers + __ehdr_start.e_phnum; h++) {
+        if (h->p_type != PT_LOAD || !(h->p_flags & PF_W)) continue;
+        char *data = base + h->p_vaddr;
+        for (size_t at = 0; at + sizeof(struct go_signal) <= h->p_filesz; at += sizeof(void *)) {
+            struct go_signal *entry = (struct go_signal *)(data + at);
+            if (entry->name_length == strlen(name) && entry->name > base && entry->name < data &&
+                memcmp(entry->name, name, strlen(name)) == 0)
+                return entry - SIGCHLD;
+        }
     }
-    return sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
+    return NULL;
 }
 
-EXPORT sighandler_t signal(int number, sighandler_t handler) { return set_handler(number, handler, SA_RESTART); }
-
-// This is what signal means in a program compiled as strict ISO C.
-EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
-    return set_handler(number, handler, (int)(SA_RESETHAND | SA_NODEFER));
+static bool go_needs(int number) {
+    if (number == SIGPROF) return getenv("PGAS_PPROF");
+    bool is_glibcs = number > SIGSYS && number < SIGRTMIN;
+    return is_glibcs || number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGPIPE || number == SIGURG;
 }
 
-enum { SIGNAL_STACK = 8 << 20, GUARD = 64 << 10 };
-
-static pthread_key_t signal_stack;
-
-static void remove_signal_stack(void *memory) {
-    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
-    munmap(memory, SIGNAL_STACK);
-}
-
-void add_signal_stack(void) {
-    stack_t old;
-    if (sigaltstack(NULL, &old) != 0 || !(old.ss_flags & SS_DISABLE)) return; // the program has its own
-    char *memory = mmap(NULL, SIGNAL_STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (memory == MAP_FAILED) return; // Go's must do
-    mprotect(memory, GUARD, PROT_NONE);
-    sigaltstack(&(stack_t){.ss_sp = memory + GUARD, .ss_size = SIGNAL_STACK - GUARD}, NULL);
-    pthread_setspecific(signal_stack, memory);
+static void keep_signals_from_go(void) {
+    struct go_signal *table = find_go_signals();
+    for (int number = 1; table && number < NSIG; number++)
+        if (!go_needs(number)) table[number].flags = 0;
 }
 
 // The launcher passes these two on, and SIGUSR1 is also how a user asks it for a report.
 static void ignore_unless_handled(int number) {
     struct sigaction old;
     if (sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_DFL) signal(number, SIG_IGN);
+}
+
+// Open files
+//
+// Go raises the soft limit, below which a program may rely on every descriptor to fit an fd_set.
+
+rlim_t allow_files(rlim_t count) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){count < limit.rlim_max ? count : limit.rlim_max, limit.rlim_max});
+    return limit.rlim_cur;
 }
 
 // The launcher's variables
@@ -101,17 +104,23 @@ void refuse_shared_pmi(void) {
 // Go's constructor runs between these two, since it has no priority and is linked first.
 
 static sigset_t program_mask;
+static struct rlimit program_files;
 
-static void leave_job_in_child(void) {
-    job.pes = 0;
-    job.forked = true;
+// Even with RTLD_GLOBAL, a library joins the executable's scope only after its constructors.
+static bool is_being_dlopened(void) {
+    void *executable = dlopen(NULL, RTLD_LAZY);
+    bool found = dlsym(executable, "pshmem_init");
+    dlerror(); // or the program would take the failure for its own
+    return !found;
 }
 
 __attribute__((constructor(101))) static void before_go_starts(void) {
     if (dlsym(RTLD_DEFAULT, "MPI_Init")) save_environment();
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &program_mask); // Go's threads inherit this
+    job.dlopened = is_being_dlopened();
+    getrlimit(RLIMIT_NOFILE, &program_files);
+    keep_signals_from_go();
+    quieten_valgrind();
+    block_signals(&program_mask); // Go's threads inherit this
 }
 
 __attribute__((constructor)) static void after_go_starts(void) {
@@ -122,12 +131,10 @@ __attribute__((constructor)) static void after_go_starts(void) {
     // Under a launcher stdout is a pipe, and a crash would lose a whole buffer of it.
     setvbuf(stdout, NULL, _IOLBF, 0);
 
-    pthread_key_create(&signal_stack, remove_signal_stack);
-    privatise_statics_on_fork();
-    pthread_atfork(NULL, NULL, leave_job_in_child);
-
     // Go starts on a thread of its own and edits the environment there, which must not overlap with main.
+    // The first entry waits for that.
     enter((struct call){0}, NULL, NULL);
-    go_await_runtime();
     restore_environment();
+    allow_files(program_files.rlim_cur);
+    hook_exit();
 }

@@ -45,10 +45,6 @@ func currentCall() string {
 	return routine()
 }
 
-func describeExit(status int) string {
-	return fmt.Sprintf("PE %d called %s, with status %d", job.Current.Rank, currentCall(), status)
-}
-
 //export go_fail
 func go_fail(reason *C.char) { fail(C.GoString(reason)) }
 

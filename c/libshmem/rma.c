@@ -2,6 +2,7 @@
 #include "library.h"
 
 void wake(struct call call, int pe) {
+    if (this_thread.place == IN_GO) return; // in a signal handler, which leaves it to the sleepers' timer
     enter(call, NULL, NULL);
     go_wake(pe);
 }
@@ -177,7 +178,7 @@ void fence(struct call call) {
 void quiet(struct call call) {
     require_job(call);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
-    if (job.distributed) {
+    if (job.distributed && !is_abandoning()) {
         enter(call, NULL, NULL);
         go_quiet();
     }
@@ -188,7 +189,7 @@ static void quiet_on(struct call call, shmem_ctx_t ctx, const int *pes, size_t c
     for (size_t i = 0; i < count; i++) {
         int pe = world_pe(call, ctx, pes[i]);
         check_pe(call, pe);
-        if (!job.peers[pe].segment) {
+        if (!job.peers[pe].segment && !is_abandoning()) {
             enter(call, NULL, NULL);
             go_quiet_on(pe);
         }

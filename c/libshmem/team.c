@@ -124,7 +124,7 @@ DEFINE(int, shmem_team_split_strided,
        (shmem_team_t parent_team, int start, int stride, int size, const shmem_team_config_t *config, long config_mask,
         shmem_team_t *new_team)) {
     *new_team = SHMEM_TEAM_INVALID;
-    if (parent_team == SHMEM_TEAM_INVALID) return -1;
+    if (parent_team == SHMEM_TEAM_INVALID || is_abandoning()) return -1;
     int parent = slot_of(CALL, parent_team), slot = take_slot(CALL), triplet[] = {start, stride, size};
     enter(CALL, describe_triplet, triplet);
     bool ok = go_split_strided(parent, start, stride, size, slot);
@@ -140,7 +140,7 @@ DEFINE(int, shmem_team_split_2d,
        (shmem_team_t parent_team, int xrange, const shmem_team_config_t *xaxis_config, long xaxis_mask,
         shmem_team_t *xaxis_team, const shmem_team_config_t *yaxis_config, long yaxis_mask, shmem_team_t *yaxis_team)) {
     *xaxis_team = *yaxis_team = SHMEM_TEAM_INVALID;
-    if (parent_team == SHMEM_TEAM_INVALID) return -1;
+    if (parent_team == SHMEM_TEAM_INVALID || is_abandoning()) return -1;
     int parent = slot_of(CALL, parent_team), row = take_slot(CALL), column = take_slot(CALL);
     enter(CALL, describe_xrange, &xrange);
     bool ok = go_split_2d(parent, xrange, row, column);

@@ -10,6 +10,7 @@ bool condition_holds(struct condition *condition) { return condition->holds(cond
 static int spin_polls(void) { return __atomic_load_n(&job.spin_polls, __ATOMIC_RELAXED); }
 
 static void block(struct call call, struct condition *condition, describer *describe) {
+    if (is_abandoning()) return;
     enter(call, describe, condition);
     __atomic_store_n(&job.spin_polls, go_wait(condition), __ATOMIC_RELAXED);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int me, pes, next, previous;
+__attribute__((unused)) static int me, pes, next, previous;
 
 #define CHECK(condition)                                                                                               \
     do {                                                                                                               \

@@ -1,6 +1,7 @@
-// What a process does besides OpenSHMEM: fork, system and signal handlers.
+// What a process does besides OpenSHMEM: fork, system, signals, limits and settings.
 #include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -62,32 +63,69 @@ static void handlers(void) {
 }
 
 // A signal that the program blocks must stay pending, and not go to a thread of Go's.
-static void blocked_signals(void) {
+static void blocked_signal(int number) {
     sigset_t set;
-    int number;
     sigemptyset(&set);
-    sigaddset(&set, SIGTERM);
+    sigaddset(&set, number);
     sigprocmask(SIG_BLOCK, &set, NULL);
-    kill(getpid(), SIGTERM);
-    CHECK(sigwait(&set, &number) == 0 && number == SIGTERM);
+    pid_t parent = getpid(), child = fork();
+    if (child == 0) _exit(number == SIGCHLD ? 0 : kill(parent, number));
+    CHECK(waitpid(child, NULL, 0) == child);
+    shmem_barrier_all(); // time for another thread to take it
+    CHECK(sigtimedwait(&set, NULL, &(struct timespec){0}) == number);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static void *keep_mask(void *unused) {
+    sigset_t set;
+    sigfillset(&set);
+    pthread_sigmask(SIG_SETMASK, &set, NULL);
+    shmem_barrier_all();
+    pthread_sigmask(SIG_SETMASK, NULL, &set);
+    CHECK(sigismember(&set, SIGCHLD) && sigismember(&set, SIGURG));
+    return unused;
+}
+
+static void blocked_signals(void) {
+    blocked_signal(SIGTERM);
+    blocked_signal(SIGCHLD);
+    blocked_signal(SIGPROF);
+    blocked_signal(SIGRTMIN);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, keep_mask, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static rlim_t file_limit(void) {
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    return limit.rlim_cur;
+}
+
+// The child is started with a low limit on files, and a cap on the heap that it lifts.
+static int run_as_child(void) {
+    CHECK(file_limit() == 200);
+    unsetenv("SHMEM_SYMMETRIC_SIZE");
+    begin();
+    CHECK(file_limit() == 200 && shmem_malloc(4 << 20));
+    shmem_finalize();
+    shmem_finalize(); // does nothing
+    return pes == 1 ? 5 : 6;
 }
 
 static void on_warning(int number) { warnings += number == SIGUSR1; }
 
 int main(int argc, char **argv) {
-    if (argc > 1) {
-        begin();
-        return pes == 1 ? 5 : 6;
-    }
+    if (argc > 1) return run_as_child();
     signal(SIGUSR1, on_warning);
+    setenv("SHMEM_SYMMETRIC_SIZE", "1e6", 1);
     begin();
+    CHECK(!shmem_malloc(4 << 20));
     raise(SIGUSR1);
     raise(SIGUSR2); // not handled
     CHECK(warnings == 1);
 
     char command[4200];
-    snprintf(command, sizeof command, "'%s' child", argv[0]);
+    snprintf(command, sizeof command, "ulimit -S -n 200 && '%s' child", argv[0]);
     CHECK(WEXITSTATUS(system(command)) == 5); // it is a job of its own
     forks();
     handlers();

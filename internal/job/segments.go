@@ -51,7 +51,7 @@ func (j *Job) reserve(heapSize int) error {
 
 // shrinkToFit divides a budget into segments and halves it until try accepts them.
 // The rest is for the node heap, and is at least 1/16 of what the heaps can spare.
-// The kernel's address space may be smaller (ENOMEM), as may the file system's
+// The kernel's address space may be smaller (ENOMEM, or EINVAL under valgrind), as may the file system's
 // largest file (EFBIG), and tmpfs on NetBSD and DragonFly charges a sparse file in
 // full (ENOSPC).
 func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena, rest int) error) error {
@@ -70,7 +70,7 @@ func shrinkToFit(pes, budget, wanted, needed int, try func(heap, arena, rest int
 		err := try(heap, arena, budget-pes*(heap+arena))
 		fileTooLarge := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EFBIG)
 		switch {
-		case !fileTooLarge && !errors.Is(err, syscall.ENOMEM):
+		case !fileTooLarge && !errors.Is(err, syscall.ENOMEM) && !errors.Is(err, syscall.EINVAL):
 			return err
 		case budget > least:
 			continue

@@ -45,6 +45,9 @@ type Region struct {
 	mapped mmap.MMap
 }
 
+// OnMap is told of every mapping. The C library sets it, to tell valgrind.
+var OnMap = func([]byte) {}
+
 // Map maps a part of the file, at an address that Align divides.
 func (f File) Map(offset, size int) (*Region, error) {
 	mapped, err := mmap.MapRegion(f.File, size+Align, mmap.RDWR, 0, int64(offset))
@@ -61,6 +64,7 @@ func (f File) Map(offset, size int) (*Region, error) {
 	}
 	// A core dump would read, and so commit, every page of the reservation.
 	excludeFromDumps(mapped)
+	OnMap(mapped)
 	return region, nil
 }
 

@@ -1,0 +1,64 @@
+// What a thread of the program needs before it runs Go code.
+//
+// A signal handler runs on whatever stack its thread is using, or on the thread's alternate stack. Go would make
+// both a few kilobytes long. So both are given the usual size of a C stack, and any handler fits, whoever installed
+// it. Go's own threads block the program's signals.
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "library.h"
+
+THREAD_LOCAL struct thread this_thread;
+
+enum { GUARD = 64 << 10 };
+
+static pthread_key_t signal_stack;
+
+static void remove_signal_stack(void *memory) {
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    munmap(memory, HANDLER_STACK);
+    this_thread.place = NEVER_IN_GO; // a later destructor may still call the library
+}
+
+static void create_key(void) { pthread_key_create(&signal_stack, remove_signal_stack); }
+
+static void add_signal_stack(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    stack_t old;
+    if (sigaltstack(NULL, &old) != 0 || !(old.ss_flags & SS_DISABLE)) return; // the program has its own
+    char *memory = mmap(NULL, HANDLER_STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (memory == MAP_FAILED) return; // Go's must do
+    mprotect(memory, GUARD, PROT_NONE);
+    sigaltstack(&(stack_t){.ss_sp = memory + GUARD, .ss_size = HANDLER_STACK - GUARD}, NULL);
+    pthread_once(&once, create_key);
+    pthread_setspecific(signal_stack, memory);
+}
+
+void block_signals(sigset_t *old) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, old);
+}
+
+void prepare_thread(struct call call) {
+    if (this_thread.place == IN_GO && is_abandoning()) skip_exit_handler();
+    if (this_thread.place == IN_GO)
+        fail(call, "called from a signal handler that interrupted %s: a handler may call only exit and shmem_global_exit",
+             this_thread.call.routine);
+    sigset_t mask;
+    block_signals(&mask);
+    add_signal_stack();
+    go_grow_stack();
+    pthread_sigmask(SIG_SETMASK, &mask, NULL); // which also undoes Go's changes to it
+}
+
+void run_outside_go(void *(*function)(void *), void *argument) {
+    pthread_t thread;
+    if (this_thread.place == IN_GO && pthread_create(&thread, NULL, function, argument) == 0) {
+        pthread_join(thread, NULL);
+        return;
+    }
+    if (this_thread.place == IN_GO) this_thread.place = OUTSIDE_GO; // the only chance that is left
+    function(argument);
+}
