@@ -82,7 +82,7 @@ func markedLine(t *testing.T, file, name string) string {
 // families check the routines on any number of PEs up to 8, and print "ok".
 var families = []string{
 	"rma.c", "atomics.c", "waits.c", "collectives.c", "teams.c", "memory.c", "threads.c -fopenmp", "process.c",
-	"profiling.c", "cxx.cpp", "fortran.f90",
+	"streams.c", "profiling.c", "cxx.cpp", "fortran.f90",
 }
 
 func forEachFamily(t *testing.T, body func(t *testing.T, program string)) {
@@ -114,6 +114,11 @@ func TestCRoutinesSimulated(t *testing.T) {
 func TestCSimulationExposesAMissingFence(t *testing.T) {
 	t.Parallel()
 	run(t, "PGAS_SIMULATE=2", "PGAS_SEED=1", installed(t, "bin/oshrun"), "-np", "2", compile(t, "testdata/unfenced.c")).ends(3, "not so: data == round")
+}
+
+func TestCFetchesDoNotWaitBetweenNodes(t *testing.T) {
+	t.Parallel()
+	run(t, "PGAS_SIMULATE=2", "PGAS_SEED=1", installed(t, "bin/oshrun"), "-np", "2", compile(t, "testdata/streams.c"), "remote").prints("^ok\n$")
 }
 
 func TestCRings(t *testing.T) {

@@ -6,26 +6,26 @@
     WITH_CTX(void, name##_atomic_##verb, (T *dest, T value, int pe), UPDATE(T, op, dest, value, pe))                   \
     WITH_CTX(T, name##_atomic_fetch_##verb, (T *dest, T value, int pe), return FETCH(T, op, dest, value, 0, pe))       \
     WITH_CTX(void, name##_atomic_fetch_##verb##_nbi, (T *fetch, T *dest, T value, int pe),                             \
-             *fetch = FETCH(T, op, dest, value, 0, pe))
+             FETCH_NBI(T, op, dest, value, 0, pe))
 
 #define LOADS_AND_STORES(name, T)                                                                                      \
     WITH_CTX(T, name##_atomic_fetch, (const T *source, int pe), return FETCH(T, ATOMIC_LOAD, source, 0, 0, pe))        \
     WITH_CTX(void, name##_atomic_fetch_nbi, (T *fetch, const T *source, int pe),                                       \
-             *fetch = FETCH(T, ATOMIC_LOAD, source, 0, 0, pe))                                                         \
+             FETCH_NBI(T, ATOMIC_LOAD, source, 0, 0, pe))                                                              \
     WITH_CTX(void, name##_atomic_set, (T *dest, T value, int pe), UPDATE(T, ATOMIC_SWAP, dest, value, pe))             \
     WITH_CTX(T, name##_atomic_swap, (T *dest, T value, int pe), return FETCH(T, ATOMIC_SWAP, dest, value, 0, pe))      \
     WITH_CTX(void, name##_atomic_swap_nbi, (T *fetch, T *dest, T value, int pe),                                       \
-             *fetch = FETCH(T, ATOMIC_SWAP, dest, value, 0, pe))
+             FETCH_NBI(T, ATOMIC_SWAP, dest, value, 0, pe))
 
 #define ARITHMETIC(name, T)                                                                                            \
     WITH_CTX(T, name##_atomic_compare_swap, (T *dest, T cond, T value, int pe),                                        \
              return FETCH(T, ATOMIC_COMPARE_SWAP, dest, value, cond, pe))                                              \
     WITH_CTX(void, name##_atomic_compare_swap_nbi, (T *fetch, T *dest, T cond, T value, int pe),                       \
-             *fetch = FETCH(T, ATOMIC_COMPARE_SWAP, dest, value, cond, pe))                                            \
+             FETCH_NBI(T, ATOMIC_COMPARE_SWAP, dest, value, cond, pe))                                                 \
     WITH_CTX(void, name##_atomic_inc, (T *dest, int pe), UPDATE(T, ATOMIC_ADD, dest, 1, pe))                           \
     WITH_CTX(T, name##_atomic_fetch_inc, (T *dest, int pe), return FETCH(T, ATOMIC_ADD, dest, 1, 0, pe))               \
     WITH_CTX(void, name##_atomic_fetch_inc_nbi, (T *fetch, T *dest, int pe),                                           \
-             *fetch = FETCH(T, ATOMIC_ADD, dest, 1, 0, pe))                                                            \
+             FETCH_NBI(T, ATOMIC_ADD, dest, 1, 0, pe))                                                                 \
     UPDATES(name, T, add, ATOMIC_ADD)                                                                                  \
     UPDATES(name, T, and, ATOMIC_AND)                                                                                  \
     UPDATES(name, T, or, ATOMIC_OR)                                                                                    \

@@ -78,6 +78,27 @@ ptrdiff_t go_block_around(ptrdiff_t offset);
 
 enum atomic_op { ATOMIC_LOAD, ATOMIC_SWAP, ATOMIC_COMPARE_SWAP, ATOMIC_ADD, ATOMIC_AND, ATOMIC_OR, ATOMIC_XOR };
 
+enum { STREAM_SLOTS = 1024, OFFSET_SHIFT = 16 };
+
+struct stream { // rma.Stream
+    uint64_t tail, limit, fence_work, padding[5];
+    struct slot {
+        uint64_t head, value, notify, pe;
+    } slots[STREAM_SLOTS];
+};
+
+// What C needs to fill a slot.
+struct network {
+    struct stream *stream;
+    struct route {
+        uint64_t at, notify;
+    } *routes;                                // by PE
+    uint64_t store_codes[9];                  // by size
+    uint64_t update_codes[ATOMIC_XOR + 1][2]; // by operation, for 4 and for 8 bytes
+};
+
+void go_describe_network(struct network *network);
+
 struct atomic {
     enum atomic_op op;
     unsigned size; // 4 or 8
@@ -89,6 +110,7 @@ void go_get(int pe, size_t offset, uintptr_t dest, size_t size, bool nbi);
 void go_put_signal(int pe, size_t offset, uintptr_t source, size_t size, size_t signal_offset, struct atomic signal);
 void go_update(int pe, size_t offset, struct atomic atomic);
 uint64_t go_fetch(int pe, size_t offset, struct atomic atomic);
+void go_fetch_nbi(int pe, size_t offset, struct atomic atomic, uintptr_t dest);
 void go_fence(void);
 void go_quiet(void);
 void go_quiet_on(int pe);

@@ -45,6 +45,7 @@ extern struct job {
     int spin_polls; // how often a wait looks before it goes to Go
     bool distributed, oversubscribed;
     bool finalized, exiting, forked, dlopened;
+    struct network network; // if distributed
 } job;
 
 // thread.c: entering Go
@@ -170,6 +171,14 @@ INLINE bool reach(const void *address, size_t size, int pe, void **copy) {
     return false;
 }
 
+// reach_remote is to another node what reach is to this one. It finds the range's offset.
+INLINE bool reach_remote(const void *address, size_t size, int pe, size_t *offset) {
+    if ((unsigned)pe >= (unsigned)job.pes || job.peers[pe].segment) return false;
+    const struct range *range = within(&job.heap, address, size) ? &job.heap : &job.statics[0];
+    *offset = range->offset + ((uintptr_t)address - range->start);
+    return within(range, address, size);
+}
+
 struct target {
     char *copy; // NULL on another node
     size_t offset;
@@ -185,6 +194,16 @@ void *reallocate(struct call call, void *block, size_t size);
 void release(struct call call, void *block);
 
 // rma.c
+
+// copy moves a word as one, so that a waiter never sees half of it.
+INLINE void copy(void *dest, const void *source, size_t size) {
+    switch (size) {
+    case 8: memmove(dest, source, 8); break;
+    case 4: memmove(dest, source, 4); break;
+    case 2: memmove(dest, source, 2); break;
+    default: memmove(dest, source, size);
+    }
+}
 
 COLD void wake(struct call call, int pe);
 
@@ -209,6 +228,12 @@ void put_strided(struct call call, void *dest, const void *source, struct stride
 void get_strided(struct call call, void *dest, const void *source, struct strides strides, int pe);
 void fence(struct call call);
 void quiet(struct call call);
+
+// remote.c: the PE is on another node, and the range has been checked
+
+void put_remote(struct call call, size_t offset, const void *source, size_t size, int pe, bool nbi);
+void update_remote(struct call call, size_t offset, struct atomic a, int pe);
+void fence_remote(struct call call);
 
 // atomic.c
 
@@ -241,6 +266,27 @@ INLINE uint64_t atomic(struct call call, const void *address, struct atomic a, b
     return old;
 }
 
+void fetch_nbi_slowly(struct call call, void *fetch, const void *address, int pe, enum atomic_op op, unsigned size,
+                      uint64_t value, uint64_t compare);
+
+INLINE void store_bits(void *dest, uint64_t bits, unsigned size) {
+    if (size == 4)
+        memcpy(dest, &(uint32_t){(uint32_t)bits}, 4);
+    else
+        memcpy(dest, &bits, 8);
+}
+
+// fetch_nbi is atomic, except that the old value may come as late as the next quiet.
+INLINE void fetch_nbi(struct call call, void *fetch, const void *address, struct atomic a, int pe) {
+    void *word;
+    if (!LIKELY((uintptr_t)address % a.size == 0 && reach(address, a.size, pe, &word))) {
+        fetch_nbi_slowly(call, fetch, address, pe, a.op, a.size, a.value, a.compare);
+        return;
+    }
+    store_bits(fetch, apply_atomic(word, a), a.size);
+    if (a.op != ATOMIC_LOAD) notify(call, pe);
+}
+
 #define PUN(T) union { T value; uint32_t narrow; uint64_t wide; }
 #define TO_BITS(T, x) (sizeof(T) == 4 ? (PUN(T)){.value = (x)}.narrow : (PUN(T)){.value = (x)}.wide)
 #define FROM_BITS(T, bits)                                                                                             \
@@ -249,6 +295,8 @@ INLINE uint64_t atomic(struct call call, const void *address, struct atomic a, b
 #define UPDATE(T, op, dest, x, pe) atomic(CALL, dest, (struct atomic){op, sizeof(T), TO_BITS(T, x), 0}, false, pe)
 #define FETCH(T, op, dest, x, compare, pe)                                                                             \
     FROM_BITS(T, atomic(CALL, dest, (struct atomic){op, sizeof(T), TO_BITS(T, x), TO_BITS(T, compare)}, true, pe))
+#define FETCH_NBI(T, op, dest, x, compare, pe)                                                                         \
+    fetch_nbi(CALL, fetch, dest, (struct atomic){op, sizeof(T), TO_BITS(T, x), TO_BITS(T, compare)}, pe)
 
 // wait.c
 

@@ -49,6 +49,7 @@ static void start(struct call call) {
     job.spin_polls = layout.spin_polls;
     job.distributed = layout.distributed;
     job.oversubscribed = layout.oversubscribed;
+    if (first && job.distributed) go_describe_network(&job.network);
     job.pes = layout.pes;
     add_predefined_teams();
 }

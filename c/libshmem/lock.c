@@ -3,7 +3,9 @@
 // PEs are served in the order of their arrival. All copies are zero again when nobody holds or wants the lock.
 //
 // Every step is a fetching atomic, which is complete on return and sequentially consistent.
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "library.h"
 
@@ -86,10 +88,63 @@ static void await_field(const struct lock *l, uint32_t field, bool until_set, in
 static bool claim_node(const struct lock *l) { return !(on_node(l, ATOMIC_OR, IN_USE, job.me) & IN_USE); }
 static void clear_node(const struct lock *l) { on_node(l, ATOMIC_AND, TAIL, job.me); }
 
+// Every write to a PE wakes all its waiters. So of the threads that want one node, only one watches it. The others
+// sleep on a mutex, which wakes one at a time.
+
+struct queue {
+    const uint32_t *node;
+    pthread_mutex_t turn;
+    int length;
+    struct queue *next;
+};
+
+enum { BUCKETS = 251 };
+
+static struct queue *queues[BUCKETS];
+static pthread_mutex_t queues_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static struct queue **find_queue(const uint32_t *node) {
+    struct queue **link = &queues[(uintptr_t)node % BUCKETS];
+    while (*link && (*link)->node != node) link = &(*link)->next;
+    return link;
+}
+
+static struct queue *join_queue(const struct lock *l) {
+    pthread_mutex_lock(&queues_mutex);
+    struct queue **link = find_queue(l->node);
+    if (!*link) {
+        *link = malloc(sizeof **link);
+        if (!*link) fail(l->call, "no memory to wait for the lock");
+        **link = (struct queue){.node = l->node, .turn = PTHREAD_MUTEX_INITIALIZER};
+    }
+    struct queue *queue = *link;
+    queue->length++;
+    pthread_mutex_unlock(&queues_mutex);
+    return queue;
+}
+
+static void leave_queue(struct queue *queue) {
+    pthread_mutex_lock(&queues_mutex);
+    queue->length--;
+    if (queue->length == 0) {
+        *find_queue(queue->node) = queue->next;
+        free(queue);
+    }
+    pthread_mutex_unlock(&queues_mutex);
+}
+
+static NOINLINE void await_node(const struct lock *l) {
+    struct queue *queue = join_queue(l);
+    pthread_mutex_lock(&queue->turn);
+    while (!claim_node(l)) await_field(l, IN_USE, false, job.me);
+    pthread_mutex_unlock(&queue->turn);
+    leave_queue(queue);
+}
+
 void set_lock(struct call call, void *address, size_t size) {
     if (is_abandoning()) return;
     struct lock l = view(call, address, size);
-    while (!claim_node(&l)) await_field(&l, IN_USE, false, job.me);
+    if (!claim_node(&l)) await_node(&l);
     int predecessor = (int)enqueue(&l) - 1;
     if (predecessor < 0) {
         on_node(&l, ATOMIC_OR, HELD, job.me);

@@ -13,7 +13,8 @@ import (
 	"github.com/goshmem/goshmem/internal/rma"
 )
 
-// This file has the operations on PEs of other nodes. C has checked the PE and the range.
+// This file has the operations on PEs of other nodes that remote.c cannot do by itself. C has
+// checked the PE and the range.
 
 func target(pe C.int, offset, size C.size_t) rma.Target {
 	return rma.Target{PE: int(pe), Memory: segment(int(pe))[offset:][:size], Event: wakeups.Eventcount(int(pe))}
@@ -85,6 +86,41 @@ func go_update(pe C.int, offset C.size_t, a C.struct_atomic) {
 func go_fetch(pe C.int, offset C.size_t, a C.struct_atomic) C.uint64_t {
 	defer reportPanic()
 	return C.uint64_t(job.Current.RMA.Fetch(target(pe, offset, C.size_t(a.size)), operation(a)))
+}
+
+//export go_fetch_nbi
+func go_fetch_nbi(pe C.int, offset C.size_t, a C.struct_atomic, dest C.uintptr_t) {
+	defer reportPanic()
+	size := C.size_t(a.size)
+	job.Current.RMA.FetchNBI(lateBuffer(dest, size, probeWrite), target(pe, offset, size), operation(a))
+}
+
+// These compile only if both halves agree on the ring.
+var (
+	_ [C.sizeof_struct_stream]byte = [unsafe.Sizeof(rma.Stream{})]byte{}
+	_ [C.STREAM_SLOTS]byte         = [rma.StreamSlots]byte{}
+	_ [C.OFFSET_SHIFT]byte         = [rma.OffsetShift]byte{}
+)
+
+//export go_describe_network
+func go_describe_network(network *C.struct_network) {
+	j := job.Current
+	routes := unsafe.Slice((*C.struct_route)(C.malloc(C.size_t(j.Size)*C.sizeof_struct_route)), j.Size)
+	for pe := range routes {
+		if !j.RMA.Local(pe) {
+			at, notify := j.RMA.Route(target(C.int(pe), 0, 1))
+			routes[pe] = C.struct_route{at: C.uint64_t(at), notify: C.uint64_t(notify)}
+		}
+	}
+	network.stream, network.routes = (*C.struct_stream)(unsafe.Pointer(j.RMA.Stream())), &routes[0]
+	for size := 1; size < len(network.store_codes); size++ {
+		network.store_codes[size] = C.uint64_t(rma.StoreCode(size))
+	}
+	for op := range network.update_codes {
+		for i, size := range []C.uint{4, 8} {
+			network.update_codes[op][i] = C.uint64_t(rma.UpdateCode(operation(C.struct_atomic{op: C.enum_atomic_op(op), size: size})))
+		}
+	}
 }
 
 //export go_fence

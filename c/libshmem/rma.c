@@ -7,27 +7,19 @@ void wake(struct call call, int pe) {
     go_wake(pe);
 }
 
-// copy moves a word as one, so that a waiter never sees half of it.
-INLINE void copy(void *dest, const void *source, size_t size) {
-    switch (size) {
-    case 8: memmove(dest, source, 8); break;
-    case 4: memmove(dest, source, 4); break;
-    case 2: memmove(dest, source, 2); break;
-    default: memmove(dest, source, size);
-    }
-}
-
 static NOINLINE void put_slowly(struct call call, void *dest, const void *source, size_t size, int pe, bool nbi) {
-    check_pe(call, pe);
-    if (size == 0) return;
-    struct target target = locate(call, dest, size, pe);
+    struct target target = {0};
+    if (size == 0) {
+        check_pe(call, pe);
+        return;
+    }
+    if (!reach_remote(dest, size, pe, &target.offset)) target = locate(call, dest, size, pe);
     if (target.copy) {
         copy(target.copy, source, size);
         notify(call, pe);
         return;
     }
-    enter(call, NULL, NULL);
-    go_put(pe, target.offset, (uintptr_t)source, size, nbi);
+    put_remote(call, target.offset, source, size, pe, nbi);
 }
 
 // locate_source also serves the executable's constants, of which the caller's copy is as good as any.
@@ -143,10 +135,9 @@ NOINLINE void put_strided(struct call call, void *dest, const void *source, stru
         notify(call, pe);
         return;
     }
-    enter(call, NULL, NULL);
     for (size_t i = 0; i < s.blocks; i++)
-        go_put(pe, target.offset + i * (size_t)s.dest * s.size, (uintptr_t)source + i * (size_t)s.source * s.size,
-               s.block * s.size, false);
+        put_remote(call, target.offset + i * (size_t)s.dest * s.size, (const char *)source + i * (size_t)s.source * s.size,
+                   s.block * s.size, pe, false);
 }
 
 NOINLINE void get_strided(struct call call, void *dest, const void *source, struct strides s, int pe) {
@@ -169,10 +160,7 @@ NOINLINE void get_strided(struct call call, void *dest, const void *source, stru
 void fence(struct call call) {
     require_job(call);
     __atomic_thread_fence(__ATOMIC_RELEASE);
-    if (job.distributed) {
-        enter(call, NULL, NULL);
-        go_fence();
-    }
+    if (job.distributed) fence_remote(call);
 }
 
 void quiet(struct call call) {
