@@ -12,6 +12,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ func main() {
 	log.SetPrefix("bench: ")
 	pes := flag.Int("n", 2, "number of PEs")
 	only := flag.String("only", "", "run only these workloads: `names` with commas between")
-	sweep := flag.String("sweep", "", "sweep over `what`: size, or pes (powers of two up to -n); sync is one step of the latter; containers compares package dist with the plain ways")
+	sweep := flag.String("sweep", "", "sweep over `what`: size, or pes (powers of two up to -n); sync is one step of the latter; containers, grids and services compare package dist with the plain ways")
 	format := flag.String("format", "lines", "output as lines, table, json or benchstat")
 	quick := flag.Bool("quick", false, "run each workload only a few times, to check it")
 	empty := flag.Bool("empty", false, "run an empty job: what start_to_exit times")
@@ -39,7 +40,7 @@ func main() {
 	}
 	suite, ok := suites[*sweep]
 	if !ok {
-		log.Fatalf("-sweep %q is none of size, pes and sync, nor containers", *sweep)
+		log.Fatalf("-sweep %q is none of %s", *sweep, strings.Join(slices.Sorted(maps.Keys(suites))[1:], ", "))
 	}
 	workloads, err := choose(suite(), *only)
 	if err != nil {

@@ -75,7 +75,7 @@ func (c config) prepare(ctx context.Context, sides []side, rows []*row) ([][]job
 	}
 	sides = slices.DeleteFunc(sides, func(s side) bool {
 		_, err := exec.LookPath(s.compiler)
-		if err != nil && s.name != oursC {
+		if err != nil && isPeer(s.name) {
 			log.Printf("leaving out %s: %s is not installed", s.name, s.compiler)
 		}
 		return err != nil
@@ -90,7 +90,7 @@ func (c config) prepare(ctx context.Context, sides []side, rows []*row) ([][]job
 			words := slices.Concat(j.launcher, []string{binary}, c.arguments(j))
 			jobs[i].measure = func(ctx context.Context) ([]timing, error) { return c.measure(ctx, words, j.rows[0].Workload) }
 		}
-		if len(jobs) > 0 && jobs[0].rows[0].Workload == "ring_hop" && !c.hosts {
+		if len(jobs) > 0 && jobs[0].rows[0].Workload == "ring_hop" && c.hosts == 1 {
 			groups[g] = append(jobs, rings(c.pes, jobs[0].rows[0])...)
 		}
 	}
@@ -101,7 +101,7 @@ func (c config) prepare(ctx context.Context, sides []side, rows []*row) ([][]job
 func (c config) buildOurs(ctx context.Context, jobs []job) error {
 	const module = "github.com/goshmem/goshmem/"
 	tags := "-tags="
-	if c.hosts {
+	if c.hosts > 1 {
 		tags += "libfabric"
 	}
 	if output, err := c.command(ctx, "go", "build", tags, "-o", c.dir+"/", module+"bench", module+"cmd/pgasrun").CombinedOutput(); err != nil {
@@ -140,7 +140,7 @@ func (c config) arguments(j job) []string {
 		return []string{"-n", fmt.Sprint(c.pes), "-empty"}
 	case j.api == goAPI:
 		return []string{"-n", fmt.Sprint(c.pes), "-only", strings.Join(names, ",")}
-	case first.Section == wholePrograms && (c.hosts || c.busy):
+	case first.Section == wholePrograms && (c.hosts > 1 || c.busy):
 		return []string{smallSizes[first.Workload]}
 	case first.Section == wholePrograms || first.Workload == startToExit:
 		return nil

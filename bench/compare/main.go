@@ -8,7 +8,9 @@
 // the peers would probe and listen on, and which would add to their start-up.
 //
 // With -hosts it needs root instead, and runs one PE on each of two test hosts, which
-// it makes with scripts/hosts. PGAS_LIBFABRIC chooses our side's library.
+// it makes with scripts/hosts. PGAS_LIBFABRIC chooses our side's library. The peers do not
+// encrypt, so neither do ours and ours-c; sealed and sealed-c have the default settings.
+// With -shaped the PEs share four hosts whose links carry 1 Gbit/s, so that the wire is the limit.
 //
 // It looks for Open MPI and MPICH under Debian's names (packages openmpi-bin,
 // libopenmpi-dev, mpich and libmpich-dev), and for a second Open MPI under PREFIX.
@@ -42,7 +44,7 @@ type config struct {
 	pes, rounds int
 	only        string
 	busy        bool
-	hosts       bool
+	hosts       int
 	ompi5       string
 	dir         string // for what is built
 }
@@ -55,7 +57,8 @@ func main() {
 	flag.IntVar(&c.rounds, "rounds", 9, "how often to run each side")
 	flag.StringVar(&c.only, "only", "", "run only these workloads: `names` with commas between")
 	flag.BoolVar(&c.busy, "busy", false, "keep every core busy meanwhile, as a parallel build would")
-	flag.BoolVar(&c.hosts, "hosts", false, "run between two test hosts, with a core each")
+	two := flag.Bool("hosts", false, "run between two test hosts, with a core each")
+	shaped := flag.Bool("shaped", false, "run on four test hosts with links of 1 Gbit/s; -n must be a multiple of 4")
 	flag.StringVar(&c.ompi5, "ompi5", "", "the `prefix` under which Open MPI 5 is installed")
 	jsonFile := flag.String("json", "", "also write the table, with every round's times, to this `file`")
 	format := flag.String("format", "table", "print every side in one table, or the manual's tables as markdown")
@@ -64,6 +67,13 @@ func main() {
 	if os.Getenv(relayVar) != "" {
 		relay()
 		return
+	}
+	c.hosts = 1
+	switch {
+	case *shaped:
+		c.hosts = shapedHosts
+	case *two:
+		c.hosts = 2
 	}
 	render, ok := formats[*format]
 	if !ok {
@@ -105,10 +115,12 @@ func (c config) check() error {
 	switch {
 	case c.pes < 1 || c.rounds < 1:
 		return errors.New("-n and -rounds must be at least 1")
-	case !c.hosts:
+	case c.hosts == 1:
 		return requireLoopbackOnly()
-	case c.pes != 2 || c.busy || runtime.NumCPU() < 2:
+	case c.hosts == 2 && (c.pes != 2 || c.busy || runtime.NumCPU() < 2):
 		return errors.New("-hosts needs two cores, and takes neither -n nor -busy")
+	case c.pes%c.hosts != 0:
+		return errors.New("-shaped needs an -n that is a multiple of 4, such as 16")
 	}
 	return nil
 }
@@ -124,11 +136,8 @@ func requireLoopbackOnly() error {
 }
 
 func (c config) run() (t *table, err error) {
-	t = &table{PEs: c.pes, Cores: runtime.NumCPU(), Hosts: 1, Bound: !c.oversubscribed(), Busy: c.busy, Rounds: c.rounds}
-	if c.hosts {
-		t.Hosts, c.only = 2, cmp.Or(c.only, hostWorkloads)
-	}
-	t.Rows, err = choose(c.only)
+	t = &table{PEs: c.pes, Cores: runtime.NumCPU(), Hosts: c.hosts, Bound: !c.oversubscribed() && c.hosts != shapedHosts, Busy: c.busy, Rounds: c.rounds}
+	t.Rows, err = choose(cmp.Or(c.only, defaultWorkloads[c.hosts]))
 	if err := cmp.Or(err, c.check()); err != nil {
 		return nil, err
 	}
@@ -143,7 +152,7 @@ func (c config) run() (t *table, err error) {
 		return nil, err
 	}
 	sides := c.sides()
-	if c.hosts {
+	if c.hosts > 1 {
 		h, err := c.makeHosts(ctx)
 		if err != nil {
 			return nil, err

@@ -50,21 +50,30 @@ func (t *table) markdown() string {
 	timeOf := func(title, side string) column {
 		return column{title, func(r *row) string { return duration(r.Nanoseconds[side]) }}
 	}
-	against := func(title, side, peers string) []column {
-		return []column{
+	ratioOf := func(title string, sides func(*row) (side, other string)) column {
+		return column{title, func(r *row) string { return t.ranged(r.ratio(sides(r))) }}
+	}
+	against := func(title, side, encrypted, peers string) []column {
+		columns := []column{
 			timeOf(title, side),
 			{peers, func(r *row) string { return duration(r.Nanoseconds[r.Best]) }},
 			{"which", func(r *row) string { return peerNames[r.Best] }},
-			{"times as fast (range)", func(r *row) string { return t.ranged(r.ratio(r.Best, side)) }},
+			ratioOf("times as fast (range)", func(r *row) (string, string) { return r.Best, side }),
 		}
+		if slices.Contains(t.Sides, encrypted) {
+			columns = append(columns,
+				ratioOf("encrypted: times as fast", func(r *row) (string, string) { return r.Best, encrypted }),
+				ratioOf("its time over unencrypted", func(r *row) (string, string) { return encrypted, side }))
+		}
+		return columns
 	}
 	bare := []column{timeOf("goshmem", ours), timeOf("bare", limit), {"our time over bare (range)", func(r *row) string { return t.ranged(r.Bare) }}}
 	rings := []column{timeOf("goshmem", ours), timeOf("goroutines and channels", channels), timeOf("Unix sockets", sockets)}
-	return markdownTable("Like for like", t.timed(likeForLike, ours), against("goshmem", ours, "best C")) +
-		markdownTable("Whole program", t.timed(wholePrograms, oursC), against("our C library", oursC, "best OSHMEM")) +
-		markdownTable("Variant", t.timed(variants, ours), against("goshmem", ours, "best C")) +
-		markdownTable("From C", t.timed(likeForLike, oursC), against("our C library", oursC, "best other C")) +
-		markdownTable("Beside bare memory", t.timed(likeForLike, limit), bare) +
+	return markdownTable("Like for like", t.timed(likeForLike, ours), against("goshmem", ours, sealed, "best C")) +
+		markdownTable("Whole program", t.timed(wholePrograms, oursC), against("our C library", oursC, sealedC, "best OSHMEM")) +
+		markdownTable("Variant", t.timed(variants, ours), against("goshmem", ours, sealed, "best C")) +
+		markdownTable("From C", t.timed(likeForLike, oursC), against("our C library", oursC, sealedC, "best other C")) +
+		markdownTable("Beside no library", t.timed(likeForLike, limit), bare) +
 		markdownTable("Beside plain Go", t.timed(likeForLike, channels), rings) +
 		t.notes()
 }
@@ -101,6 +110,9 @@ func (t *table) notes() string {
 	}
 	if t.Busy {
 		conditions += ", each with a spinning process"
+	}
+	if t.Hosts == shapedHosts {
+		conditions += ". Links: " + shapedRate
 	}
 	notes := []string{
 		fmt.Sprintf("%s. Hosts: %d. Rounds: %d.", conditions, t.Hosts, t.Rounds),

@@ -43,7 +43,7 @@ func (c config) sides() []side {
 		return append([]string{launcher, "-n", n, "--mca", "btl", "self," + sharedMemory}, strings.Fields(placement+tuning)...)
 	}
 
-	sides := append(c.ourSides(pgasrun),
+	sides := append(c.ourSides(ours, oursC, pgasrun),
 		side{"oshmem4", shmemAPI, "oshcc", openMPI("oshrun", "vader"), shmemPrograms},
 		side{"ompi4", mpiAPI, "mpicc.openmpi", openMPI("mpirun.openmpi", "vader"), mpi})
 	if bin := c.ompi5 + "/bin/"; c.ompi5 != "" {
@@ -58,10 +58,10 @@ func (c config) sides() []side {
 	return sides
 }
 
-func (c config) ourSides(pgasrun []string) []side {
+func (c config) ourSides(inGo, inC string, pgasrun []string) []side {
 	return []side{
-		{ours, goAPI, "go", pgasrun, []string{"bench"}},
-		{oursC, shmemAPI, filepath.Join(c.dir, "bin", "oshcc"), pgasrun, shmemPrograms},
+		{inGo, goAPI, "go", pgasrun, []string{"bench"}},
+		{inC, shmemAPI, filepath.Join(c.dir, "bin", "oshcc"), pgasrun, shmemPrograms},
 	}
 }
 

@@ -9,13 +9,15 @@ import (
 const (
 	ours     = "ours"
 	oursC    = "ours-c"
-	limit    = "limit" // two bare processes on one mapping
+	sealed   = "sealed" // ours between hosts, with encryption
+	sealedC  = "sealed-c"
+	limit    = "limit" // two bare processes, on one mapping or on libfabric
 	channels = "channels"
 	sockets  = "sockets"
 )
 
 func isPeer(side string) bool {
-	return !slices.Contains([]string{ours, oursC, limit, channels, sockets}, side)
+	return !slices.Contains([]string{ours, oursC, sealed, sealedC, limit, channels, sockets}, side)
 }
 
 // table is the result of a comparison, and the form of its JSON.

@@ -74,7 +74,7 @@ func TestMarkdownOfASavedTable(t *testing.T) {
 |---|---|---|---|---|
 | allreduce_8B | 400 ns | 200 ns | Open MPI 5 | 0.50 (0.50–0.50) in 1 of 2 rounds |
 
-| Beside bare memory | goshmem | bare | our time over bare (range) |
+| Beside no library | goshmem | bare | our time over bare (range) |
 |---|---|---|---|
 | allreduce_8B | 100 ns | 80.0 ns | 1.25 (1.25–1.25) |
 

@@ -76,7 +76,7 @@ const (
 	goAPI api = iota
 	shmemAPI
 	mpiAPI
-	noAPI // bare shared memory
+	noAPI // bare shared memory, or bare libfabric
 )
 
 // counterpart returns the name of the loop in an API's programs that w is compared with.
