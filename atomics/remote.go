@@ -2,6 +2,7 @@ package atomics
 
 import (
 	"github.com/goshmem/goshmem/internal/handle"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/symheap"
 )
@@ -17,27 +18,13 @@ const fetching operation = 1 << 7
 //go:noinline
 func remotely[T Number](call string, v symheap.Var[T], op operation, x, compare T) (old T) {
 	h := handle.Var[T](v)
-	target := h.Remote(call, 1)
-	a := rma.Atomic{Op: op &^ fetching, Number: numberOf[T](), Value: toBits(x), Compare: toBits(compare)}
+	word := h.Addr(call)
+	a := rma.Atomic{Op: op &^ fetching, Number: rma.NumberOf[T](), Value: toBits(x), Compare: toBits(compare)}
 	if op&fetching != 0 {
-		old = fromBits[T](h.Object().RMA.Fetch(target, a))
+		old = fromBits[T](h.Object().RMA.Fetch(h.Remote(call, 1), a))
 	} else {
-		h.Object().RMA.Update(target, a)
+		h.Object().RMA.Append(h.PE(), mem.As[byte](word), rma.UpdateCode(a), a.Value, h.Eventcount())
 	}
 	endRead(call, v)
 	return old
-}
-
-func numberOf[T Number]() rma.Number {
-	wide, narrow := rma.Uint64, rma.Uint32
-	switch zero := T(0); {
-	case isFloat[T]():
-		wide, narrow = rma.Float64, rma.Float32
-	case zero-1 < 0:
-		wide, narrow = rma.Int64, rma.Int32
-	}
-	if isNarrow[T]() {
-		return narrow
-	}
-	return wide
 }

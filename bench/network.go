@@ -85,6 +85,9 @@ func putNBI(f *fixture) loop {
 // for one of them, and should not grow with their number.
 func putsFromGoroutines(goroutines int) func(*fixture) loop {
 	return func(f *fixture) loop {
+		if f.quick {
+			goroutines = 10
+		}
 		remote, local := symmetric[byte](f, f.bytes), buffer(f, private, f.bytes, byte(1))
 		return loop{
 			ops: goroutines,

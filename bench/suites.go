@@ -32,6 +32,8 @@ func reference() []workload {
 		row("put_quiet", 8, 50000, putAndQuiet),
 		row("put_rate", 8, 1000, streamed(streamPuts)),
 		row("add_rate", 8, 1000, streamed(streamAdds)),
+		row("put_quiet/1000_goroutines", 32*kib, 10, putsFromGoroutines(1000)),
+		row("put_quiet/8000_goroutines", 32*kib, 10, putsFromGoroutines(8000)),
 		row("put_4KiB", 4*kib, 30000, put(1)),
 		row("put_1MiB", mib, 300, put(1)),
 		row("put_1MiB/nbi", mib, 300, putNBI),

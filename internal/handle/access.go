@@ -80,6 +80,12 @@ func (v Var[T]) loadRemote(call string) (value T) {
 
 //go:noinline
 func (v Var[T]) storeRemote(call string, value T) {
+	if size := int(unsafe.Sizeof(value)); 0 < size && size <= 8 {
+		addr, word := v.Addr(call), uint64(0)
+		*mem.As[T](&word) = value
+		v.obj.RMA.Append(v.pe, mem.As[byte](addr), rma.StoreCode(size), word, v.Eventcount())
+		return
+	}
 	target := v.Remote(call, 1)
 	v.obj.RMA.Put(target, mem.Bytes(mem.One(&value)))
 }

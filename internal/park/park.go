@@ -53,8 +53,9 @@ func park(ctx context.Context, kind diag.WaitKind, start time.Duration, event Ev
 				endLongWait = diag.BeginLongWait(kind)
 			}
 		}
+		traffic := lookAtTraffic()
 		process.queues.wait(event.futex, seen, waited, timeout(event, waited, describe != nil))
-		if ready() {
+		if ready() || describe != nil && traffic.pollIfBusy(ctx, ready) {
 			return nil
 		}
 		if event.lossy && event.hasWaiters.Load()&sleeping == 0 {

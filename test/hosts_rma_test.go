@@ -1,0 +1,26 @@
+package test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestHostsBoundTheMemoryOfTransfers(t *testing.T) {
+	t.Parallel()
+	c, program := newCluster(t, 2), fabricSubject(t)
+	const few = `allocated \d MiB`
+	for _, encrypt := range []string{"PGAS_ENCRYPT=1", "PGAS_ENCRYPT=0"} {
+		c.run(encrypt, program, "many-long-puts").ends(0, "^$").prints("PE 0 "+few, "PE 1 "+few)
+	}
+}
+
+func TestProfileCountsWaitsForTheNetwork(t *testing.T) {
+	t.Parallel()
+	j := profile(t, "2", "-simulate", "2", subject, "remote-gets").ends(0, `wait for the network +transfers.go:\d+ +3000 `)
+	if j.waitingPercent("0") < 50 {
+		t.Errorf("a loop of gets hardly waits:\n%s", &j.stderr)
+	}
+	if strings.Count(j.stderr.String(), "wait for the network") != 1 {
+		t.Errorf("a barrier's wait counts twice:\n%s", &j.stderr)
+	}
+}
