@@ -20,7 +20,7 @@ import (
 var layers = []string{
 	"internal/inline",
 	"internal/config",
-	"internal/host",
+	"internal/host internal/executable",
 	"internal/alloc",
 	"internal/mem",
 	"internal/diag",
@@ -31,6 +31,7 @@ var layers = []string{
 	"internal/handle",
 	"internal/groupsync",
 	"internal/shm",
+	"internal/control/failure",
 	"internal/control/*",
 	"internal/control",
 	"internal/bootstrap",
@@ -66,7 +67,7 @@ func layerOf(t *testing.T, pkg string) int {
 }
 
 var mayBeUnsafe = []string{
-	"internal/handle/access.go", "internal/handle/handle.go", "internal/host/host_linux.go", "internal/mem/race_on.go", "internal/mem/view.go",
+	"internal/handle/access.go", "internal/handle/handle.go", "internal/host/host_linux.go", "internal/mem/race_on.go", "internal/mem/stack.go", "internal/mem/view.go",
 	"internal/park/futex_linux.go", "internal/park/table.go", "internal/rma/ofi/fabric.go", "internal/shm/mapping.go",
 	"pgas/internal/codec/address.go", "pgas/internal/codec/codec_test.go",
 }
