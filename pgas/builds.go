@@ -18,8 +18,8 @@ import (
 // a put even lands in another variable. So the first Init compares their builds. Go programs
 // with different names are different programs, which may share a job. C programs may not.
 //
-// PE 0 alone reads every payload, so the work is linear in the PEs. If each program is one
-// file, that takes two sync steps, and nobody reads the file.
+// A job of one file on one host takes no sync step for that. Otherwise PE 0 alone reads every
+// payload, so the work is linear in the PEs. If each program is one file, nobody reads the files.
 
 // source is a PE's first payload: where its program comes from.
 type source struct {
@@ -40,7 +40,7 @@ type build struct {
 // compareBuilds ends the job unless all PEs of each program run the same build of it.
 func compareBuilds(world *team.Team) {
 	j := world.Job()
-	if j.Size == 1 {
+	if j.HostPEs == j.Size && j.Area.Executables.One() {
 		return
 	}
 	world.Begin(initKind, nil, team.Args{}, 0)

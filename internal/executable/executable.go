@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -41,6 +42,23 @@ func Own() File {
 	stat := info.Sys().(*syscall.Stat_t)
 	return File{uint64(stat.Dev), stat.Ino, info.Size(), info.ModTime().UnixNano()} //nolint:unconvert // Dev's type varies
 }
+
+// Files tells whether the processes that share it all run one file. It starts zeroed.
+type Files struct {
+	ones, zeros atomic.Uint64 // the bits that are set, and clear, in the hash of any
+}
+
+// AddOwn adds the file that this process runs.
+func (f *Files) AddOwn() {
+	own, sum := Own(), checksum{}
+	sum.add(own.device, own.inode, uint64(own.size), uint64(own.modified))
+	hash := uint64(sum.ieee)<<32 | uint64(sum.castagnoli)
+	f.ones.Or(hash)
+	f.zeros.Or(^hash)
+}
+
+// One reports whether all that were added are the same.
+func (f *Files) One() bool { return f.ones.Load()&f.zeros.Load() == 0 }
 
 // Open opens the file that this process runs. On Linux that is right even if its
 // name now belongs to a newer build.

@@ -28,10 +28,11 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	diag.Attach(j.Rank, j.Size, s.Stall, &area.Waits[j.Rank])
 	area.Join(j.Rank)
 
-	// The barrier below publishes the affinity masks, the size of the segments and the simulation.
+	// The barrier below publishes the affinity masks, the executables, the size of the segments and the simulation.
 	for _, core := range host.Cores() {
 		area.Cores[core/64%len(area.Cores)].Or(1 << (core % 64))
 	}
+	area.Executables.AddOwn()
 	if j.Rank == onHost[0] {
 		area.Simulate(s)
 		if err := j.reserve(heapSize); err != nil {

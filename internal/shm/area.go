@@ -16,6 +16,7 @@ import (
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/executable"
 	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
@@ -51,6 +52,7 @@ type Header struct {
 	HeapSize, ArenaSize int               // each PE's reservation, set before Start by the host's first PE
 	NodeHeapSize        int               // likewise, for the objects of which a node has one copy
 	Cores               [16]atomic.Uint64 // the union of the PEs' affinity masks
+	Executables         executable.Files  // of the host's PEs, added before Start
 	Stall, Grace        atomic.Int64      // durations; see SetTimes
 	InGrace             atomic.Bool       // a signal is ending the job
 	placement
