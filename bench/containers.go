@@ -32,6 +32,7 @@ func containers() []workload {
 		row("array_scatter_add/alltoallv", writeByExchange(adding)),
 		row("histogram/atomics", histogramByAtomics),
 		row("histogram/mailbox", histogramByMailbox),
+		row("chain/mailbox", chainByMailbox),
 		row("wordcount/goroutines", countByGoroutines),
 		row("wordcount/map", countByMap),
 	}
