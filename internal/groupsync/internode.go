@@ -184,11 +184,11 @@ func (g *Internode) exchange(step, tag uint32, describe func() string) (agreed b
 		to := &g.nodes[(g.own+distance)%n]
 		if width > 0 {
 			g.eachMember(g.own, count, func(member int) {
-				g.rma.Write(to.Leader, to.Flags[member].Payload(step)[:width], here.Flags[member].Payload(step)[:width])
+				g.rma.Put(rma.Ordered(to.Leader, to.Flags[member].Payload(step)[:width]), here.Flags[member].Payload(step)[:width])
 			})
 		}
 		word := roundWord{step: uint16(step), width: uint16(width), tag: tag}
-		g.rma.Apply(to.Leader, &to.Shared.rounds[parity][round], rma.Atomic{Op: rma.Swap, Value: *mem.As[uint64](&word)})
+		g.rma.Update(rma.OrderedWord(to.Leader, &to.Shared.rounds[parity][round]), rma.Atomic{Op: rma.Swap, Value: *mem.As[uint64](&word)})
 		g.rma.Flush()
 
 		heard := g.awaitRound(&here.Shared.rounds[parity][round], step, describe)

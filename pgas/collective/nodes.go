@@ -47,13 +47,13 @@ func countersOf(t *team.Team, staging int) *counters {
 // put copies data to a global offset on a member's node, through that member.
 func put(t *team.Team, member, offset int, data []byte) {
 	if len(data) > 0 {
-		t.Job().RMA.Write(t.WorldRank(member), t.Job().Bytes(offset, len(data)), data)
+		t.Job().RMA.Put(rma.Ordered(t.WorldRank(member), t.Job().Bytes(offset, len(data))), data)
 	}
 }
 
 // signal adds 1 to a far member's counter, once what was put through that member has landed.
 func signal(t *team.Team, member int, counter *uint64) {
-	t.Job().RMA.Apply(t.WorldRank(member), counter, rma.Atomic{Op: rma.Add, Value: 1})
+	t.Job().RMA.Update(rma.OrderedWord(t.WorldRank(member), counter), rma.Atomic{Op: rma.Add, Value: 1})
 	t.Job().RMA.Flush()
 }
 
