@@ -31,7 +31,7 @@ func carrierOn(t *team.Team, node, root int) int {
 func broadcastRound(t *team.Team, buf []byte, root int) {
 	piece := pieceSize(len(buf), len(t.Nodes()))
 	if len(t.Nodes()) == 2 {
-		piece = 8 * slotSize // nobody relays
+		piece = 16 * slotSize // nobody relays
 	}
 	pieces := ceilDiv(len(buf), piece)
 	batch := max(4*slotSize/piece, 1) // of pieces, for which it pays to wake the neighbours
