@@ -47,7 +47,7 @@ func countersOf(t *team.Team, staging int) *counters {
 // put copies data to a global offset on a member's node, through that member.
 func put(t *team.Team, member, offset int, data []byte) {
 	if len(data) > 0 {
-		t.Job().RMA.Put(rma.Ordered(t.WorldRank(member), t.Job().Bytes(offset, len(data))), data)
+		t.Job().RMA.Put(rma.Target{PE: t.WorldRank(member), Memory: t.Job().Bytes(offset, len(data)), Order: rma.Signalled}, data)
 	}
 }
 
