@@ -18,7 +18,7 @@ var mustInline = map[string][]string{
 	"team.(*Team).Barrier":             {"step"},
 	"team.(*Team).Step":                {"step", "Arrive", "set", "Wait"},
 	"groupsync.(*Group).disseminate":   {"Spin", "set"},
-	"collective.combine[go.shape.int]": {"Overlap", "TypeOf", "Begin", "Observed", "OperatorOf", "Claim", "CompareOperators"},
+	"collective.combine[go.shape.int]": {"Overlap", "TypeOf", "Begin", "Observed", "NoteOf", "PlainNotes"},
 }
 
 // coldCall matches all that a word's put, get or atomic may call.

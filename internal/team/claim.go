@@ -16,8 +16,7 @@ import (
 // CheckClaims must follow that step.
 func (t *Team) Claim(dst, src []byte) (mustCheck bool) {
 	inline.Outer(func() {
-		c, shared := t.group.Local.NextClaim(), t.job.Segments.Bytes
-		to, from := int(mem.Address(dst)-mem.Address(shared)), int(mem.Address(src)-mem.Address(shared))
+		c, to, from := t.group.Local.NextClaim(), t.offsetOf(mem.Address(dst)), t.offsetOf(mem.Address(src))
 		c.ElementSize = 1
 		c.Dst.Offset, c.Dst.Count, c.Dst.Stride = to, len(dst), 1
 		c.Src.Offset, c.Src.Count, c.Src.Stride = from, len(src), 1
@@ -26,7 +25,9 @@ func (t *Team) Claim(dst, src []byte) (mustCheck bool) {
 	return mustCheck
 }
 
-// isShared reports whether an offset from the start of the segments lies in them.
+// offsetOf returns the global offset of an address, if it isShared.
+func (t *Team) offsetOf(address uintptr) int { return int(address - mem.Address(t.job.Segments.Bytes)) }
+
 func (t *Team) isShared(offset int) bool { return uint(offset) < uint(len(t.job.Segments.Bytes)) }
 
 func (t *Team) isForeign(offset int) bool {

@@ -1,6 +1,7 @@
 package team
 
 import (
+	"math/bits"
 	"runtime"
 	"strings"
 	"sync"
@@ -42,22 +43,48 @@ func codeOf[T any](op func(dst, a, b []T)) uintptr { return **mem.As[*uintptr](&
 // DeclareOperator has every closure with op's code recognised as o.
 func DeclareOperator[T any](op func(dst, a, b []T), o Operator) { operators.Store(codeOf(op), o) }
 
-// OperatorOf recognises op, quickly if it is that of the team's last reduction.
-func OperatorOf[T any](t *Team, op func(dst, a, b []T)) Operator {
-	inline.Inner(func() {
-		if codeOf(op) != t.lastCode {
-			t.recognise(codeOf(op))
-		}
-	})
-	return t.lastOperator
+// Note is what a member tells the others of its reduction, in a byte of its payload: its
+// Operator, and whether it has a buffer that it may share with another.
+type Note uint8
+
+const foreignBuffer Note = 8
+
+// Operator returns the member's operator.
+func (n Note) Operator() Operator { return Operator(n % foreignBuffer) }
+
+// lastReduction caches a Note, since loops repeat a call.
+type lastReduction struct {
+	code, dst, src uintptr
+	note           Note
 }
 
-func (t *Team) recognise(code uintptr) {
+// NoteOf returns the caller's note for a reduction or scan.
+func NoteOf[T any](t *Team, op func(dst, a, b []T), dst, src []T) Note {
+	inline.Inner(func() {
+		if last := &t.lastReduction; last.code != codeOf(op) || last.dst != mem.Address(dst) || last.src != mem.Address(src) {
+			t.makeNote(codeOf(op), mem.Address(dst), mem.Address(src))
+		}
+	})
+	return t.lastReduction.note
+}
+
+func (t *Team) makeNote(code, dst, src uintptr) {
+	note := Note(t.lastReduction.note.Operator())
+	if code != t.lastReduction.code {
+		note = Note(recognise(code))
+	}
+	if t.isForeign(t.offsetOf(dst)) || t.isForeign(t.offsetOf(src)) {
+		note |= foreignBuffer
+	}
+	t.lastReduction = lastReduction{code, dst, src, note}
+}
+
+func recognise(code uintptr) Operator {
 	known, ok := operators.Load(code)
 	if !ok {
 		known, _ = operators.LoadOrStore(code, operatorAt(code))
 	}
-	t.lastCode, t.lastOperator = code, known.(Operator)
+	return known.(Operator)
 }
 
 func operatorAt(code uintptr) Operator {
@@ -73,26 +100,36 @@ func operatorAt(code uintptr) Operator {
 	return Unrecognised
 }
 
-// CompareOperators ends the job if two members have recognised different operators. Each
-// has left its own at one place in its last payload. It reports whether all recognised theirs.
-func (t *Team) CompareOperators(place int) (allRecognised bool) {
+// PlainNotes reports quickly that CompareNotes would have nothing to find.
+func (t *Team) PlainNotes(place int) (plain bool) {
 	inline.Outer(func() {
-		seen := uint(1) << (t.lastOperator % 8)
+		own := t.lastReduction.note
+		differences := own & foreignBuffer
 		for member := range t.size {
 			if member != t.rank { // the caller's own payload may have moved to a reader's cache
-				seen |= 1 << (t.group.Payload(member)[place] % 8)
+				differences |= own ^ Note(t.group.Payload(member)[place])
 			}
 		}
-		if recognised := seen &^ (1 << Unrecognised); recognised&(recognised-1) != 0 {
-			t.failOnOperators()
-		}
-		allRecognised = seen&(1<<Unrecognised) == 0
+		plain = differences == 0
 	})
-	return allRecognised
+	return plain
 }
 
-//go:noinline
-func (t *Team) failOnOperators() {
-	t.Detail(t.lastOperator)
-	t.job.FailMismatch(t.members, t.describeCall)
+// CompareNotes reads the notes at one place in the last payloads, and ends the job if two
+// members have recognised different operators.
+func (t *Team) CompareNotes(place int) (allRecognised, anyForeign bool) {
+	own := t.lastReduction.note
+	if t.PlainNotes(place) {
+		return own.Operator() != Unrecognised, false
+	}
+	var seen uint
+	for member := range t.size {
+		note := Note(t.Payload(member)[place])
+		seen, anyForeign = seen|1<<note.Operator(), anyForeign || note&foreignBuffer != 0
+	}
+	if bits.OnesCount(seen&^(1<<Unrecognised)) > 1 {
+		t.Detail(own.Operator())
+		t.job.FailMismatch(t.members, t.describeCall)
+	}
+	return seen&(1<<Unrecognised) == 0, anyForeign
 }

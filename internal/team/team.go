@@ -32,8 +32,7 @@ type Team struct {
 	lastType *handle.Type
 	describe func() string
 
-	lastCode     uintptr // of the last reduction's operator
-	lastOperator Operator
+	lastReduction lastReduction
 
 	undrained atomic.Bool   // see SetUndrained
 	Router    Router        // nil until the first mailbox

@@ -8,19 +8,23 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
+	"github.com/goshmem/goshmem/pgas/pgastest"
 )
 
 func TestWhichOperatorsAreRecognised(t *testing.T) {
+	pgastest.Run(t, 1, func(t *testing.T, pe *pgas.PE) { recogniseOperators(t, (*team.Team)(pe.World())) })
+}
+
+func recogniseOperators(t *testing.T, core *team.Team) {
 	type named uint8
-	var core team.Team
 	for want, op := range map[team.Operator]collective.Op[named]{
 		team.Sum: collective.Sum[named], team.Prod: collective.Prod[named], team.Min: collective.Min[named], team.Max: collective.Max[named],
 		team.And: collective.And[named], team.Or: collective.Or[named], team.Xor: collective.Xor[named],
 		team.Unrecognised: func(dst, a, b []named) { collective.Prod(dst, a, b); dst[0]++ },
 	} {
-		testkit.Equal(t, "operator", team.OperatorOf(&core, op), want)
+		testkit.Equal(t, "operator", team.NoteOf(core, op, nil, nil).Operator(), want)
 	}
-	testkit.Equal(t, "operator", team.OperatorOf(&core, collective.Prod[complex64]), team.Prod)
+	testkit.Equal(t, "operator", team.NoteOf(core, collective.Prod[complex64], nil, nil).Operator(), team.Prod)
 }
 
 //go:noinline

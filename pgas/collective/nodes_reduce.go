@@ -47,7 +47,7 @@ func (s span) part(i, size int) span {
 	return span{min(s.from+i*size, s.to), min(s.from+(i+1)*size, s.to)}
 }
 
-func combineAcrossNodes[T any](t *team.Team, s *scope, op Op[T], operator team.Operator, dst, src []T) {
+func combineAcrossNodes[T any](t *team.Team, s *scope, op Op[T], note team.Note, dst, src []T) {
 	size, nodes := mem.Size[T](), len(t.Nodes())
 	chained, round := s != &reduction || chainSendsLess(t), roundSize()/2
 	if !chained { // an inbox gets a share of every operand
@@ -57,7 +57,7 @@ func combineAcrossNodes[T any](t *team.Team, s *scope, op Op[T], operator team.O
 	for k := range ceilDiv(len(src), length) {
 		part := all.part(k, length)
 		r := laneReduction[T]{t: t, scope: s, op: op, dst: dst[part.from:part.to], src: src[part.from:part.to]}
-		r.run(operator, chained)
+		r.run(note, chained)
 	}
 }
 
@@ -74,7 +74,7 @@ func isInteger[T any]() bool {
 	return reflect.Int <= kind && kind <= reflect.Uintptr
 }
 
-func (r *laneReduction[T]) run(operator team.Operator, chained bool) {
+func (r *laneReduction[T]) run(note team.Note, chained bool) {
 	t, size, nodes := r.t, mem.Size[T](), len(r.t.Nodes())
 	bytes, shortShare := len(r.src)*size, slotSize/16
 	lanes := min(max(bytes/max(slotSize/2, nodes*shortShare), 1), t.FewestOnANode())
@@ -93,9 +93,7 @@ func (r *laneReduction[T]) run(operator team.Operator, chained bool) {
 		inbox = max(inbox, 2*width)
 	}
 	own := r.open(inbox, width)
-	t.NextPayload()[mem.Size[offsets]()] = byte(operator)
-	team.Exchange(t, own)
-	regroupable := t.CompareOperators(mem.Size[offsets]()) && r.scope == &reduction && isInteger[T]()
+	regroupable := shareOffsets(t, own, note) && r.scope == &reduction && isInteger[T]()
 
 	switch {
 	case r.lane.len() == 0:

@@ -61,14 +61,13 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 	}
 	dst, bytes := dst[:len(src):len(src)], len(src)*mem.Size[T]()
 	t.Begin(s.kind, team.TypeOf[T](t, s.call), team.Args{A: len(src)}, bytes)
-	operator, mustCheck := team.OperatorOf(t, op), t.Claim(mem.Bytes(dst), mem.Bytes(src))
+	note := team.NoteOf(t, op, dst, src)
 	if bytes >= team.PayloadSize {
-		combineLarge(t, s, op, operator, dst, src)
-		end(t, mustCheck)
+		combineLarge(t, s, op, note, dst, src)
 		return
 	}
 
-	// Small operands travel in the inline payload of one sync step, with the operator
+	// Small operands travel in the inline payload of one sync step, with the note
 	// after them, and each member computes its whole result.
 	payload := t.NextPayload()
 	if operands := mem.Prefix[T](payload, len(src)); len(src) == 1 {
@@ -76,9 +75,8 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 	} else {
 		copy(operands, src)
 	}
-	payload[bytes] = byte(operator)
+	payload[bytes] = byte(note)
 	t.Step()
-	t.CompareOperators(bytes)
 	switch operands := s.operands(t); operands {
 	case 0:
 		clear(dst)
@@ -90,7 +88,40 @@ func combine[T any](members *pgas.Team, s *scope, op Op[T], dst, src []T) {
 			op(dst, dst, inlineOperand(t, member, src, !inPlace))
 		}
 	}
+	if !t.PlainNotes(bytes) {
+		checkShortReduction(t, mem.Bytes(dst), mem.Bytes(src))
+	}
+	t.End()
+}
+
+// checkShortReduction takes a further step for the members' claims, so that only the
+// calls that need those pay for them.
+func checkShortReduction(t *team.Team, dst, src []byte) {
+	if _, anyForeign := t.CompareNotes(len(src)); anyForeign {
+		mustCheck := t.Claim(dst, src)
+		t.Step()
+		if mustCheck {
+			t.CheckClaims()
+		}
+	}
+}
+
+func combineLarge[T any](t *team.Team, s *scope, op Op[T], note team.Note, dst, src []T) {
+	mustCheck := t.Claim(mem.Bytes(dst), mem.Bytes(src))
+	if t.SpansNodes() {
+		combineAcrossNodes(t, s, op, note, dst, src)
+	} else {
+		combineOnOneNode(t, s, op, note, dst, src)
+	}
 	end(t, mustCheck)
+}
+
+// shareOffsets is a large reduction's sync step. It reports whether all members have one built-in operator.
+func shareOffsets(t *team.Team, own offsets, note team.Note) (builtIn bool) {
+	t.NextPayload()[mem.Size[offsets]()] = byte(note)
+	team.Exchange(t, own)
+	builtIn, _ = t.CompareNotes(mem.Size[offsets]())
+	return builtIn
 }
 
 // inlineOperand returns a member's operand. The caller's own payload may have moved

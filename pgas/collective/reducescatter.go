@@ -41,11 +41,7 @@ func wholeVectors[T any](n int) int {
 	return ceilDiv(n, grain) * grain
 }
 
-func combineLarge[T any](t *team.Team, s *scope, op Op[T], operator team.Operator, dst, src []T) {
-	if t.SpansNodes() {
-		combineAcrossNodes(t, s, op, operator, dst, src)
-		return
-	}
+func combineOnOneNode[T any](t *team.Team, s *scope, op Op[T], note team.Note, dst, src []T) {
 	slot := max(slotSize/mem.Size[T](), 1)
 	r := reduceScatter[T]{t: t, scope: s, op: op, dst: dst, src: src, slot: slot, chunk: slot}
 	share := len(mem.Bytes(src)) / t.Size()
@@ -54,9 +50,7 @@ func combineLarge[T any](t *team.Team, s *scope, op Op[T], operator team.Operato
 		_, r.own.staging = t.StagingBuffer(min(2*r.slot, len(src)) * mem.Size[T]())
 	}
 	r.stage(0)
-	t.NextPayload()[mem.Size[offsets]()] = byte(operator)
-	team.Exchange(t, r.own)
-	t.CompareOperators(mem.Size[offsets]())
+	shareOffsets(t, r.own, note)
 
 	r.all, r.chunk = scratch[offsets](t, forPeers, t.Size()), len(r.src)
 	for member := range r.all {
