@@ -36,4 +36,10 @@
 // Reductions and scans combine operands strictly from left to right in rank order.
 // So an operator need not commute, and floating-point results are the same bits on
 // every member and in every run, wherever the buffers lie and the members run.
+//
+// # Several nodes
+//
+// In a long reduction a node sends about twice the buffer, however many members it has,
+// if they have consecutive ranks. Otherwise it sends every member's operands, unless a
+// built-in operator combines integers, whose order does not matter.
 package collective
