@@ -23,8 +23,8 @@ static void *count_on(void *unused) {
 }
 
 static void on_alarm(int number) {
-    volatile char frame[256 << 10];
-    for (size_t i = 0; i < sizeof frame; i += 64) frame[i] = (char)number;
+    volatile char frame[6 << 20];
+    for (size_t i = 0; i < sizeof frame; i += 512) frame[i] = (char)number;
     alarms++;
 }
 
@@ -36,9 +36,9 @@ static void *allocate_under_alarms(void *flags) {
     sigset_t none;
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
     alarms = 0;
-    for (int i = 0; i < 5000 || alarms < 50; i++) release(allocate(64));
+    for (int i = 0; i < 5000 || alarms < 20; i++) release(allocate(64));
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     return NULL;
 }

@@ -13,9 +13,11 @@ static void give_up(int number) {
     shmem_global_exit(number); // site: alarm
 }
 
+// Signals do not queue, so by the third the PE has had time to begin its wait.
 static void meet(int number) {
-    (void)number;
-    shmem_barrier_all(); // site: handler
+    static int signals;
+    signals += number == SIGALRM;
+    if (signals == 3) shmem_barrier_all(); // site: handler
 }
 
 int main(int argc, char **argv) {
@@ -52,7 +54,7 @@ int main(int argc, char **argv) {
         CASE("crash") printf("last words\n"), *unmapped = 1;
         CASE("stall") shmem_long_wait_until(&word, SHMEM_CMP_GT, 5); // site: stall
         CASE("alarm") signal(SIGALRM, give_up), ualarm(20000, 0), shmem_long_wait(&word, 0);
-        CASE("handler") signal(SIGALRM, meet), ualarm(200000, 0), shmem_long_wait(&word, 0);
+        CASE("handler") signal(SIGALRM, meet), ualarm(50000, 50000), shmem_long_wait(&word, 0);
         CASE("listen") puts("listening");
         CASE("slow put") usleep(200000), shmem_long_p(&word, 1, 0), shmem_long_p(&word, 1, 2);
     }

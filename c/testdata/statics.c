@@ -8,9 +8,11 @@
 
 #include "check.h"
 
-static char ballast[4 << 20] = {1}; // makes the move take a while
-static atomic_long counts[4], started;
-static atomic_int stop;
+static struct {
+    atomic_long counts[4];
+    char ballast[32 << 20]; // is copied after them, and takes a while
+} data;
+static atomic_int started, stop;
 static int wake_up[2];
 
 static void *count_once(void *count) {
@@ -52,8 +54,8 @@ static void *write_on(void *number) {
     pthread_sigmask(SIG_SETMASK, &all, NULL);
     started++;
     long mine = 0;
-    for (; !stop; mine++) ways[(size_t)number](&counts[(size_t)number]);
-    CHECK(counts[(size_t)number] == mine);
+    for (; !stop; mine++) ways[(size_t)number](&data.counts[(size_t)number]);
+    CHECK(data.counts[(size_t)number] == mine);
     return NULL;
 }
 
@@ -75,6 +77,7 @@ static int is_asleep(int id) {
 int main(void) {
     pthread_t threads[5];
     atomic_int sleeper = 0;
+    memset(data.ballast, 1, sizeof data.ballast);
     CHECK(pipe(wake_up) == 0);
     pthread_create(&threads[4], NULL, sleep_on, &sleeper);
     while (!sleeper || !is_asleep(sleeper)) sched_yield();
@@ -85,6 +88,6 @@ int main(void) {
     stop = 1;
     CHECK(write(wake_up[1], "", 1) == 1);
     for (int i = 0; i < 5; i++) pthread_join(threads[i], NULL);
-    CHECK(shmem_char_g(ballast, next) == 1);
+    CHECK(shmem_char_g(data.ballast, next) == 1);
     return end();
 }
