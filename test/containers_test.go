@@ -41,7 +41,7 @@ func TestSlowHandlerIsNoStall(t *testing.T) {
 func TestUnhandledItemsFailTheJob(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]string{
-		"item-for-freed":             `PE 0 failed: 2 item\(s\) from PE 1 reached a mailbox or map that it had freed`,
+		"item-for-freed":             `PE 0 failed: 2 item\(s\) from PE 1 reached a mailbox or map that this PE had freed`,
 		"items-at-end":               `PE 1 failed: at least 2 item\(s\) that PE 1 sent to a Mailbox\[string\] have not been handled`,
 		"puts-in-freed-team":         `PE 1 failed: at least 1 item\(s\) that PE 1 sent to a Map\[string, int\]`,
 		"items-at-deferred-finalize": `failed: at least 1 item`,

@@ -232,7 +232,7 @@ func (r *router) handleCurrent() {
 	d := &r.current
 	mailbox := r.mailboxes[d.mailbox]
 	if mailbox == nil {
-		r.team.Job().Fail(fmt.Sprintf("%d item(s) from PE %d reached a mailbox or map that it had freed; call dist.Drain before Free",
+		r.team.Job().Fail(fmt.Sprintf("%d item(s) from PE %d reached a mailbox or map that this PE had freed; call dist.Drain before Free",
 			d.items-d.next, r.team.WorldRank(d.from)))
 	}
 	r.handling = true

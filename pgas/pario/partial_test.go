@@ -41,6 +41,14 @@ func TestReadLeavesTheBufferBeyondItsCount(t *testing.T) {
 			}
 			pe.Barrier()
 		}
+		if pe.Rank() == 0 {
+			testkit.Must(t, os.Truncate(name, 6))
+		}
+		pe.Barrier()
+		file.SetView(0, pario.Strided(0, 1, 1))
+		buf := []int32{untouched, untouched}
+		moved(t, 1, io.ErrUnexpectedEOF)(file.At(0).Together().Read(buf))
+		testkit.Equal(t, "the buffer, after the file was cut", buf, []int32{element, untouched})
 		testkit.Must(t, file.Close())
 	}, 1, 3)
 }

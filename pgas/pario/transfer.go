@@ -116,11 +116,14 @@ func (x *transfer) place(at int) {
 }
 
 // omitPartialElement shortens a read that would end inside the last element of the file, whose
-// bytes would land in the buffer beyond the count. A read within the size that was last
-// seen needs no system call for that.
+// bytes would land in the buffer beyond the count. To spare a system call, an independent
+// read within the size that was last seen assumes that the file has not been cut since.
 func (x *transfer) omitPartialElement() {
 	f := x.file
-	if x.direction != reading || x.length == 0 || f.typ.Size == 1 || int64(x.offsetOf(x.length-1)) < f.seenSize.Load() {
+	if x.direction != reading || x.length == 0 || f.typ.Size == 1 {
+		return
+	}
+	if !x.together && int64(x.offsetOf(x.length-1)) < f.seenSize.Load() {
 		return
 	}
 	size, err := fileio.Size(f.os)
