@@ -236,6 +236,7 @@ func TestLinesOfAFileThatShrinksAreNotLostSilently(t *testing.T) {
 }
 
 func TestLinesTakeAFixedBuffer(t *testing.T) {
+	t.Setenv("PGAS_STALL", "0") // the watcher allocates during a long wait
 	sizes := []int{1 << 20, 10 << 20}
 	if testkit.Long {
 		sizes = append(sizes, 100<<20)
