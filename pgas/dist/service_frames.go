@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"runtime"
 	"sync"
+	"time"
 
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/pgas/internal/p2p"
 )
 
@@ -69,10 +71,18 @@ func (e *serviceEndpoint) send(to int, kind frameKind, id int, body []byte) {
 	}
 	if e.woken.Load() > 0 {
 		o.mu.Unlock()
-		runtime.Gosched()
+		e.yieldToWoken()
 		o.mu.Lock()
 	}
 	e.post(to)
+}
+
+// yieldToWoken may take several yields, since with several Ps another can take us up at once.
+func (e *serviceEndpoint) yieldToWoken() {
+	const longest = 100 * time.Microsecond
+	for start := host.Now(); e.woken.Load() > 0 && host.Now()-start < longest; {
+		runtime.Gosched()
+	}
 }
 
 // sendAtOnce sends a frame that has no body, without yielding.
@@ -111,6 +121,8 @@ func (e *serviceEndpoint) post(to int) {
 }
 
 func (e *serviceEndpoint) receiveBatch(from int, batch []byte) {
+	e.woken.Add(1) // stands for those that the rest of the batch will wake
+	defer e.woken.Add(-1)
 	for len(batch) > 0 {
 		f := frame{kind: frameKind(batch[0]), id: int(binary.LittleEndian.Uint64(batch[1:])), size: int(binary.LittleEndian.Uint64(batch[9:]))}
 		batch = batch[frameHeaderSize:]

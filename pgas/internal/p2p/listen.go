@@ -56,9 +56,19 @@ func Listen(ctx context.Context, t *team.Team, tag int, deliver func(from int, m
 		}
 		return found
 	}
+	// A goroutine that has waited for a lock of ours is made runnable on our P, where another
+	// P is slow to find it. With only one P, none ever waits, and a yield would only cost time.
+	severalProcs := false
+	ready := func() bool {
+		found := arrived()
+		if !found && severalProcs {
+			runtime.Gosched()
+		}
+		return found
+	}
 	var spare spareProc
 	defer spare.release()
-	for park.Until(ctx, diag.ForAnything, e.inbox.Event.Eventcount(), arrived, nil) == nil {
+	for park.Until(ctx, diag.ForAnything, e.inbox.Event.Eventcount(), ready, nil) == nil {
 		diag.NoteProgress()
 		mem.RaceAcquire() // a barrier may have ordered the program's writes before this message
 		for more := true; more; more = arrived() {
@@ -71,6 +81,7 @@ func Listen(ctx context.Context, t *team.Team, tag int, deliver func(from int, m
 			deliver(status.Source, message)
 		}
 		spare.yield() // to the goroutines that deliver has woken, which a spin would keep waiting
+		severalProcs = runtime.GOMAXPROCS(0) > 1
 	}
 }
 
