@@ -26,6 +26,9 @@ const (
 	pollNetworkFor = 100 * time.Microsecond
 	serveFor       = 500 * time.Millisecond
 
+	// A peer may take this long to send a mebibyte, of which little shows here until it has nearly ended.
+	longestPause = time.Millisecond
+
 	// RMA shows no packets, but a poll that takes this long has moved its bytes.
 	workingPoll = 10 * time.Microsecond
 
@@ -36,52 +39,64 @@ const (
 
 var rescheduledAt atomic.Int64 // by host.Now
 
-func rescheduleIfDue(now time.Duration) {
-	if now-time.Duration(rescheduledAt.Load()) > rescheduleEvery {
-		rescheduledAt.Store(int64(now))
-		runtime.Gosched()
-	}
-}
-
-// pollNetwork is the first phases of a wait in a job of several nodes. It spins while the network
-// is busy, and yields during a pause, such as a peer's sending of a mebibyte makes.
-//
-// As it spins it seldom calls Gosched, which wakes a thread for the spare P. Nor does it heed a
-// busy core, since that is usually the progress goroutine standing in for waiters that sleep.
-func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) (done bool) {
+// pollNetwork is the first phases of a wait in a job of several nodes.
+func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) bool {
 	network := process.Network
-	moves := network.Moves()
-	now, movedAt := start, start
-	poll := func() (moved bool) {
+	polled := func() bool {
 		network.Poll()
-		if done = ready(); done {
-			return false
-		}
-		began, seen := now, moves
-		now, moves = host.Now(), network.Moves()
-		return !process.Oversubscribed && (moves != seen || now-began > workingPoll)
+		return ready()
 	}
-	for goesOn := true; goesOn && !done; {
-		switch {
-		case now-start > serveFor || ctx.Err() != nil:
-			goesOn = false
-		case !process.Oversubscribed && now-movedAt < pollNetworkFor:
-			if poll() {
-				movedAt = now
-			}
-			rescheduleIfDue(now) // after a poll, so that our own packets travel meanwhile
-		default:
-			goesOn = yield(now, unlimited, func() bool {
-				now = host.Now()
-				return poll() || done
-			})
-			movedAt = now
-		}
+	var done bool
+	if process.Oversubscribed {
+		done = yield(start, unlimited, polled)
+	} else {
+		done = pollOnOwnCore(ctx, start, polled)
 	}
 	if !done {
 		network.StopPolling()
 	}
 	return done
+}
+
+// pollOnOwnCore spins while packets come and go, and yields during a pause. It seldom calls
+// Gosched, which wakes a thread for the spare P; other goroutines can run on that P anyway.
+func pollOnOwnCore(ctx context.Context, start time.Duration, polled func() bool) bool {
+	movedAt, moves := start, process.Network.Moves()
+	for now := start; now-start < serveFor && ctx.Err() == nil; {
+		if pause := now - movedAt; pause > pollNetworkFor {
+			if pause > longestPause || !yieldOnce(now) {
+				return false
+			}
+			now = host.Now()
+		}
+		if polled() {
+			return true
+		}
+		began := now
+		now = host.Now()
+		if seen := process.Network.Moves(); seen != moves || now-began > workingPoll {
+			movedAt, moves = now, seen
+		}
+		if now-time.Duration(rescheduledAt.Load()) > rescheduleEvery { // after a poll, so that our own packets travel meanwhile
+			rescheduledAt.Store(int64(now))
+			runtime.Gosched()
+		}
+	}
+	return false
+}
+
+// yieldOnce reports whether it gave up the core, which it does unless it is better to park.
+func yieldOnce(now time.Duration) bool {
+	if !process.yields || process.UnderQuota || !process.Shared.backoff.mayYield(now) {
+		return false
+	}
+	yieldCore()
+	if end := host.Now(); end-now >= process.slowYield {
+		process.Shared.backoff.recordSlowYield(now, end, process.fastYields.Swap(0))
+	} else {
+		process.fastYields.Add(1)
+	}
+	return true
 }
 
 // traffic is a look at the network, taken before a waiter sleeps.
