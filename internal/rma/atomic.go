@@ -89,14 +89,17 @@ func (a Atomic) apply(word []byte) (old uint64) {
 	if len(word) == 4 {
 		return update(a, mem.At[uint32](word), atomic.LoadUint32, atomic.CompareAndSwapUint32)
 	}
-	wide := mem.At[uint64](word)
+	return a.applyTo(mem.At[uint64](word))
+}
+
+func (a Atomic) applyTo(word *uint64) (old uint64) {
 	switch { // the commonest need no loop
 	case a.Op == Swap:
-		return atomic.SwapUint64(wide, a.Value)
+		return atomic.SwapUint64(word, a.Value)
 	case a.Op == Add && a.Number != Float64:
-		return atomic.AddUint64(wide, a.Value) - a.Value
+		return atomic.AddUint64(word, a.Value) - a.Value
 	}
-	return update(a, wide, atomic.LoadUint64, atomic.CompareAndSwapUint64)
+	return update(a, word, atomic.LoadUint64, atomic.CompareAndSwapUint64)
 }
 
 func update[W uint32 | uint64](a Atomic, word *W, load func(*W) W, compareAndSwap func(*W, W, W) bool) uint64 {

@@ -222,6 +222,23 @@ func (e *Endpoint) Fetch(t Target, a Atomic) (old uint64) {
 	return a.Number.load(reply)
 }
 
+// Apply is an InOrder Update. On this node it builds no Target, which would slow a lock by a quarter.
+func (e *Endpoint) Apply(pe int, word *uint64, a Atomic) {
+	if e.local[pe] {
+		a.applyTo(word)
+		return
+	}
+	e.Update(OrderedWord(pe, word), a)
+}
+
+// Exchange is the same for Fetch.
+func (e *Endpoint) Exchange(pe int, word *uint64, a Atomic) (old uint64) {
+	if e.local[pe] {
+		return a.applyTo(word)
+	}
+	return e.Fetch(OrderedWord(pe, word), a)
+}
+
 // FetchNBI is Fetch, except that the old value is in dst only by the next Quiet or Complete.
 func (e *Endpoint) FetchNBI(dst []byte, t Target, a Atomic) {
 	if e.local[t.PE] {

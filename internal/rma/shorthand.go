@@ -9,14 +9,6 @@ func (e *Endpoint) StartWrite(pe int, dst, src []byte) { e.PutNBI(Ordered(pe, ds
 // FinishWrites is Complete.
 func (e *Endpoint) FinishWrites(pe int) { e.Complete(pe) }
 
-// Apply is an InOrder Update.
-func (e *Endpoint) Apply(pe int, word *uint64, a Atomic) { e.Update(OrderedWord(pe, word), a) }
-
-// Exchange is an InOrder Fetch.
-func (e *Endpoint) Exchange(pe int, word *uint64, a Atomic) uint64 {
-	return e.Fetch(OrderedWord(pe, word), a)
-}
-
 // Read is an InOrder Get.
 func (e *Endpoint) Read(pe int, dst, src []byte) { e.Get(dst, Ordered(pe, src)) }
 

@@ -46,7 +46,7 @@ type DirectTransport interface {
 	StartRead(pe, offset int, dst []byte, done func())
 }
 
-// A Scheduler is a Transport that also decides when the program's operations start. It
+// A Scheduler is a Transport that also decides when Relaxed operations start. It
 // may use all the freedom that the memory model gives. The Endpoint serialises all calls.
 type Scheduler interface {
 	// HoldWrite calls start within a bounded time, and after starting the writes to
