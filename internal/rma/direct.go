@@ -33,9 +33,8 @@ func (e *Endpoint) putDirect(p *peer, r remote, src []byte) bool {
 	if !e.writesDirect(p, r.offset, len(src)) {
 		return false
 	}
-	lent, ok := e.lend(src)
+	lent, ok := e.lend(src, touchForReading)
 	if ok {
-		touchForReading(lent)
 		e.startWrite(p, r, lent)
 		e.awaitCount(&p.transfers)
 		runtime.KeepAlive(src)
@@ -101,7 +100,7 @@ const (
 )
 
 // lend returns a buffer for the transport or another goroutine to use until the call returns, if they can.
-func (e *Endpoint) lend(buffer []byte) (lent []byte, ok bool) {
+func (e *Endpoint) lend(buffer []byte, touch func([]byte)) (lent []byte, ok bool) {
 	if len(buffer) < lendFrom {
 		return nil, false
 	}
@@ -109,7 +108,10 @@ func (e *Endpoint) lend(buffer []byte) (lent []byte, ok bool) {
 	if offset, exposed := regions.offsetOf(buffer); exposed {
 		return regions.resolve(offset, len(buffer)), true
 	}
-	return mem.OffStack(buffer)
+	if lent, ok = mem.OffStack(buffer); ok {
+		touch(lent)
+	}
+	return lent, ok
 }
 
 // A C program may pass a bad buffer. These make it fault in the call that can report it.

@@ -271,8 +271,7 @@ func (e *Endpoint) Get(dst []byte, t Target) {
 	defer w.free()
 	p := e.lockFor(t.PE)
 	defer e.mu.Unlock()
-	if lent, ok := e.lend(dst); ok {
-		touchForWriting(lent)
+	if lent, ok := e.lend(dst, touchForWriting); ok {
 		e.read(p, lent, offset, w)
 		runtime.KeepAlive(dst)
 		return

@@ -16,6 +16,7 @@ import (
 // then: were it blocked in the transport, every packet would wake it for nothing.
 type progress struct {
 	programActive atomic.Bool // the program has polled or sent since the last look
+	unattended    atomic.Bool // a waiter has stopped polling, and none has polled since
 	moves         atomic.Uint32
 	handover      chan struct{} // ends the standing by
 	pollers       chan struct{} // a semaphore: see wait.go
@@ -117,6 +118,9 @@ func (e *Endpoint) Poll() {
 	if !e.programActive.Load() {
 		e.programActive.Store(true)
 	}
+	if e.unattended.Load() {
+		e.unattended.Store(false)
+	}
 	if e.mu.TryLock() { // or else the holder is at work, and a later poll will do
 		defer e.mu.Unlock() // a fault in a C program's buffer is a panic
 		e.step()
@@ -128,6 +132,7 @@ func (e *Endpoint) Moves() uint32 { return e.moves.Load() }
 
 // StopPolling hands the work back to the progress goroutine, before a waiter sleeps.
 func (e *Endpoint) StopPolling() {
+	e.unattended.Store(true)
 	e.programActive.Store(false)
 	select {
 	case e.handover <- struct{}{}:

@@ -65,14 +65,30 @@ func (e *Endpoint) await(w *waiter) {
 	e.mu.Unlock()
 	defer e.lock()
 	defer profile.BeginNetworkWait().Finish()
-	select {
-	case <-w.wake:
-	case e.pollers <- struct{}{}:
+	if e.becomePoller(w) {
 		e.Await(w.isDone, describeTransfer)
 		<-e.pollers
 		<-w.wake
 	}
 	w.done.Store(false)
+}
+
+// becomePoller sleeps until a poller's place is free, or else until the waiter is released.
+func (e *Endpoint) becomePoller(w *waiter) bool {
+	select {
+	case e.pollers <- struct{}{}:
+		return true
+	default:
+	}
+	if e.unattended.Load() {
+		e.StopPolling() // the pollers have parked, so the progress goroutine must not stand by for us
+	}
+	select {
+	case e.pollers <- struct{}{}:
+		return true
+	case <-w.wake:
+		return false
+	}
 }
 
 func describeTransfer() string { return "a transfer to another node" }
