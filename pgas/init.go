@@ -101,7 +101,7 @@ func printBanner(j *job.Job) {
 
 // Finalize undoes one Init. The last waits for all PEs, closes the files that are
 // still open, and ends every handle, team and lock; an earlier one is a barrier. The last
-// fails the job if a message was never received, or a mailbox's item never drained.
+// fails the job if an item of a mailbox or a map was never drained.
 //
 // Among a panic's deferred calls, even after recover, it waits only 1 s for the other
 // PEs, so that the panic can end the job. If they do not come, it prints a warning and
@@ -168,7 +168,6 @@ func (pe *PE) leave() error {
 	err := process.teams.FinishResources()
 	err = errors.Join(err, pe.stopObserving())
 	process.teams.CloseRouters()
-	pe.failOnLoss(p2p.Unreceived(pe.job))
 	pe.job.Endpoint.Close()
 	pe.job.RMA.SettleAll()
 	pe.step(finalizeKind) // now nobody uses our arena or writes a journal
@@ -181,7 +180,7 @@ func (pe *PE) leave() error {
 	return nil
 }
 
-// failOnLoss ends the job if Finalize has found data that can no longer arrive. To return
+// failOnLoss ends the job if Finalize has found items that can no longer arrive. To return
 // the error would not do, since Finalize is often deferred. During a panic it only warns:
 // the panic is the cause, and has yet to be printed.
 func (pe *PE) failOnLoss(err error) {

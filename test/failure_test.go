@@ -118,7 +118,7 @@ func TestReportOnRequest(t *testing.T) {
 
 func TestLostMessagesAreReported(t *testing.T) {
 	t.Parallel()
-	run(t, subject, "lost-message").ends(1, `^pgas: PE 0 failed: PE 0 never received 2 message\(s\) from PE 1; the first has tag 5 and holds 2 of int32\. Receive every`)
+	run(t, subject, "lost-message").ends(0, `^pgas: warning: PE 0 never received 2 message\(s\) from PE 1; the first has tag 5 and holds 2 of int32\n$`)
 }
 
 func TestSignalsToTheSupervisorLeaveNothing(t *testing.T) {

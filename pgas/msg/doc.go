@@ -25,5 +25,5 @@
 // A transfer that is posted on both sides goes on while the PEs compute or sleep.
 // Within a node, a large one takes a single copy if either buffer lies in the symmetric
 // heap. Between nodes it is quickest if both do, and a short one is a single packet.
-// A message that nobody has received when the job ends fails the job.
+// Messages that nobody has received are reported when the job ends.
 package msg

@@ -3,51 +3,25 @@ package p2p
 import (
 	"fmt"
 
-	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/profile"
 )
 
-// Unreceived takes in what is still on its way to the PE, and returns an error if nobody
-// received a message. Every PE must have made its last send and then called Quiet, and the
-// arenas must still be allocated.
-func Unreceived(j *job.Job) (err error) {
-	e := j.Endpoint.(*endpoint)
-	e.stopOverflowHandler()
-	e.lock()
-	defer e.unlock()
-	e.accept()
-	for _, p := range e.senders {
-		for p.in.ready() {
-			e.drain(p)
-		}
-		if p.remote {
-			e.dropShadow(p)
-		}
-	}
-	for _, p := range e.peers {
-		if p != nil && err == nil {
-			err = e.leftovers(p)
-		}
-	}
-	return err
-}
-
-func (e *endpoint) leftovers(p *peer) error {
+func (e *endpoint) reportLeftovers(p *peer) {
 	if first := p.unexpected.first; first != nil {
 		u := first.item
-		return lost(p.unexpected.len(), p.pe, e.job.Rank, u.count, mem.Text(p.types[u.typ].name[:]), u.tag)
+		reportLost(p.unexpected.len(), p.pe, e.job.Rank, u.count, mem.Text(p.types[u.typ].name[:]), u.tag)
 	}
 	if first := p.unsent.first; first != nil {
 		r := first.item
-		return lost(p.unsent.len(), e.job.Rank, p.pe, r.count, r.typ.Name, r.tag)
+		reportLost(p.unsent.len(), e.job.Rank, p.pe, r.count, r.typ.Name, r.tag)
 	}
-	return nil
 }
 
-func lost(messages, from, to, count int, typ string, tag int) error {
-	return fmt.Errorf("PE %d never received %d message(s) from PE %d; the first has tag %d and holds %d of %s. Receive every message before the job ends",
-		to, messages, from, tag, count, typ)
+func reportLost(messages, from, to, count int, typ string, tag int) {
+	diag.Say(fmt.Sprintf("warning: PE %d never received %d message(s) from PE %d; the first has tag %d and holds %d of %s",
+		to, messages, from, tag, count, typ))
 }
 
 func (op *operation) describe(call string) string {

@@ -69,10 +69,26 @@ func Open(j *job.Job) {
 	j.Endpoint = e
 }
 
-// Close ends the endpoint. Unreceived must come first.
+// Close reports the messages that nobody received. Every PE must have made its last send
+// and then called Quiet, and the arenas must still be allocated.
 func (e *endpoint) Close() {
+	e.stopOverflowHandler()
 	e.lock()
 	defer e.unlock()
+	e.accept()
+	for _, p := range e.senders {
+		for p.in.ready() {
+			e.drain(p)
+		}
+		if p.remote {
+			e.dropShadow(p)
+		}
+	}
+	for _, p := range e.peers {
+		if p != nil {
+			e.reportLeftovers(p)
+		}
+	}
 	e.closed = true
 	if e.resume != nil {
 		e.stop()
