@@ -26,7 +26,7 @@ type source struct {
 	program uint64 // a hash of the name; 0 for C
 	host    int
 	file    executable.File
-	mixed   bool // the user allows different builds
+	mixed   bool // different builds are allowed
 }
 
 // build is a PE's second payload.
@@ -46,7 +46,7 @@ func compareBuilds(world *team.Team) {
 	world.Begin(initKind, nil, team.Args{}, 0)
 	defer world.End()
 
-	own := source{file: executable.Own(), mixed: j.Settings.MixedBuilds}
+	own := source{file: executable.Own(), mixed: j.Settings.MixedBuilds || executable.IsInterpreter}
 	if job.Statics == 0 {
 		own.program = team.MixText(0, executable.Name)
 	}

@@ -22,6 +22,10 @@ var Name = func() string {
 	return filepath.Base(os.Args[0])
 }()
 
+// IsInterpreter is set if the executable loaded the C library by dlopen, as Python does. It
+// then has no symmetric statics, and its build says nothing about the program's.
+var IsInterpreter bool
+
 // File identifies a file on one host.
 type File struct {
 	device, inode  uint64
