@@ -17,6 +17,7 @@ func TestCOnHosts(t *testing.T) {
 	c := newCluster(t, 2)
 	c.run("-n", "4", compile(t, "examples/ring.c", "-O2")).prints("the token made 12 hops")
 	c.run("-n", "3", compile(t, "testdata/mistakes.c"), "pe").ends(1, markedLine(t, "mistakes.c", "pe")+": no PE 3")
+	c.run("-n", "3", compile(t, "testdata/exits.cpp"), "implicit").prints("destructor 9")
 	exitsGlobally(t, func(words ...string) *job { return c.run(append([]string{"-n", "3"}, words...)...) })
 	c.run("-n", "2", compile(t, "examples/ring.c", "-fsanitize=address")).prints("the token made 6 hops").ends(0, "^$")
 	forEachFamily(t, func(t *testing.T, program string) {

@@ -55,7 +55,9 @@ const abandoned = "last words\nlater handler 1\nearlier handler 2\ndestructor 3\
 func TestCExitHandlers(t *testing.T) {
 	t.Parallel()
 	program := compile(t, "testdata/exits.cpp")
-	oshrun(t, 3, program, "return").prints("^later handler 3\nearlier handler 6\ndestructor 9\n$").ends(0, "^$")
+	for _, how := range []string{"return", "implicit"} {
+		oshrun(t, 3, program, how).prints("^later handler 3\nearlier handler 6\ndestructor 9\n$").ends(0, "^$")
+	}
 	for how, status := range map[string]int{"fail": 4, "thread": 5} {
 		matches(t, oshrun(t, 3, program, how).ends(status, `^pgas: PE 1 exited with status \d\n$`).stdout.String(), abandoned)
 	}
@@ -87,7 +89,7 @@ func TestCGlobalExit(t *testing.T) {
 func TestCGlobalExitOutlastsAStuckHandler(t *testing.T) {
 	t.Parallel()
 	j := oshrun(t, 2, compile(t, "testdata/exits.cpp"), "stuck").ends(6, "exit handlers are still running after 10 s")
-	matches(t, j.stdout.String(), "unfinished stdout;")
+	matches(t, j.stdout.String(), "unfinished stdout;", "stuck;")
 }
 
 func TestCCoreHoldsTheHeap(t *testing.T) {

@@ -61,6 +61,7 @@ void go_grow_stack(void);
 void go_read_environment(char **environ);
 void go_start(struct layout *layout, size_t statics_size);
 void go_finish(void);
+void flush_idle_files(void); // waits for no lock
 void go_record_exit(int status);
 void go_exit(int status);
 void go_fail(char *reason);

@@ -65,6 +65,14 @@ static void flush_files(void) {
     _IO_list_unlock();
 }
 
+void flush_idle_files(void) {
+    for (FILE *file = _IO_list_all; file; file = file->_chain) {
+        if (!__fpending(file) || ftrylockfile(file) != 0) continue;
+        fflush(file);
+        funlockfile(file);
+    }
+}
+
 static void flush_output(void) {
     if (&cout && cout && flush_ostream) flush_ostream(&cout); // it is all zeros unless constructed
     flush_files();
@@ -82,9 +90,10 @@ static void end_job(void) {
     go_record_exit(global_exit.status); // so that the status stands even if a handler crashes
     sem_post(&global_exit.recorded);
     if (!await_post(&global_exit.handlers_done, EXIT_SECONDS)) {
-        dprintf(STDERR_FILENO, "pgas: PE %d: %s: exit handlers are still running after %d s, and are cut short\n", job.me,
-                global_exit.call.routine, EXIT_SECONDS);
-        flush_files();
+        char line[200]; // written without stdio, whose locks a handler may hold
+        snprintf(line, sizeof line, "pgas: PE %d: %s: exit handlers are still running after %d s, and are cut short\n",
+                 job.me, global_exit.call.routine, EXIT_SECONDS);
+        syscall(SYS_write, STDERR_FILENO, line, strlen(line));
     }
     __atomic_store_n(exit_words.flushed, 1, __ATOMIC_SEQ_CST);
     go_exit(global_exit.status);
@@ -161,15 +170,17 @@ static void after_handlers(int status, void *unused) {
     leave_valgrind();
 }
 
+// This follows the destructors of the executable and of the libraries that link this one. It precedes libfabric's,
+// which was loaded later, and which finalizing still needs.
+__attribute__((destructor)) static void after_destructors(void) {
+    if (job.exiting) after_handlers(exit_status, NULL);
+}
+
 // The destructors of all objects run in a handler that glibc registers just before main. One that is registered
-// earlier than that runs after them, and so does one that they register.
+// earlier runs after them, even if one of them calls exit and so skips the rest.
 void hook_exit(void) {
     watch_thread();
     if (!job.dlopened) on_exit(after_handlers, NULL);
-}
-
-__attribute__((destructor)) static void hook_exit_late(void) {
-    if (job.dlopened) on_exit(after_handlers, NULL);
 }
 
 void watch_for_exit(struct call call, struct exit_words words) {

@@ -53,6 +53,7 @@ func go_exit(status C.int) {
 	flushed := make(chan struct{})
 	go func() {
 		flushAll(job.Current)
+		C.flush_idle_files() // in case the exit handlers were cut short
 		close(flushed)
 	}()
 	select {

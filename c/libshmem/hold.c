@@ -72,7 +72,7 @@ static void wait_at_gate(int number, siginfo_t *info, void *context) {
     }
     int saved_errno = errno;
     struct held *thread = info->si_value.sival_ptr;
-    __atomic_store_n(&thread->arrived, true, __ATOMIC_RELEASE); // after all that the thread has written
+    __atomic_store_n(&thread->arrived, true, __ATOMIC_RELEASE); // after all that the program has written on it
     while (__atomic_load_n(&closed, __ATOMIC_ACQUIRE)) syscall(SYS_futex, &closed, FUTEX_WAIT_PRIVATE, 1, NULL);
     restart_call(thread, context);
     errno = saved_errno;

@@ -55,7 +55,7 @@ func go_read_environment(environ **C.char) {
 		}
 	}
 	for name, value := range current {
-		if os.Getenv(name) != value {
+		if old, set := os.LookupEnv(name); !set || old != value {
 			_ = os.Setenv(name, value)
 		}
 	}

@@ -3,6 +3,7 @@
 // A signal handler runs on whatever stack its thread is using, or on the thread's alternate stack. Go would make
 // both a few kilobytes long. So both are given the usual size of a C stack, and any handler fits, whoever installed
 // it. Go's own threads block the program's signals.
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -34,6 +35,36 @@ static void add_signal_stack(void) {
     pthread_once(&once, create_key);
     pthread_setspecific(signal_stack, memory);
 }
+
+#ifndef __x86_64__
+// Here the kernel leaves no red zone, and Go keeps live words just below its stack pointer. So no handler may run on
+// Go's stack, however large. These functions replace glibc's if the executable is linked with the library.
+
+extern int __sigaction(int number, const struct sigaction *action, struct sigaction *old); // glibc's own
+
+EXPORT int sigaction(int number, const struct sigaction *restrict action, struct sigaction *restrict old) {
+    if (!action) return __sigaction(number, NULL, old);
+    struct sigaction on_stack = *action;
+    on_stack.sa_flags |= SA_ONSTACK;
+    return __sigaction(number, &on_stack, old);
+}
+
+static sighandler_t set_handler(int number, sighandler_t handler, int flags) {
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+    if (handler == SIG_ERR) {
+        errno = EINVAL;
+        return SIG_ERR;
+    }
+    return sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
+}
+
+EXPORT sighandler_t signal(int number, sighandler_t handler) { return set_handler(number, handler, SA_RESTART); }
+
+// This is what signal means in a program compiled as strict ISO C.
+EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
+    return set_handler(number, handler, (int)(SA_RESETHAND | SA_NODEFER));
+}
+#endif
 
 void block_signals(sigset_t *old) {
     sigset_t all;

@@ -18,10 +18,11 @@ static void meet(const char *where) {
 
 static struct Session {
     void *block = nullptr;
+    bool finalizes = true;
     ~Session() {
         meet("destructor");
         shmem_free(block);
-        shmem_finalize();
+        if (finalizes) shmem_finalize();
     }
 } session;
 
@@ -32,7 +33,8 @@ int main(int, char **argv) {
     begin();
     atexit([] { meet("later handler"); });
     session.block = shmem_malloc(8);
-    if (how == "return") return 0;
+    session.finalizes = how != "implicit";
+    if (how == "return" || how == "implicit") return 0;
 
     if (me == 0) {
         printf("unfinished stdout;");
@@ -53,7 +55,13 @@ int main(int, char **argv) {
         shmem_long_wait_until(&arrivals, SHMEM_CMP_LT, 0);
     }
     if (how == "stuck") {
-        atexit([] { pause(); });
+        atexit([] {
+            printf("stuck;");
+            FILE *file = fopen("/dev/null", "w");
+            flockfile(file);
+            fputs("pending", file);
+            pause();
+        });
         shmem_global_exit(6);
     }
     return 4;
