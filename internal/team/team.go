@@ -34,6 +34,10 @@ type Team struct {
 
 	lastReduction lastReduction
 
+	// Oversubscribed is what the last long reduction across nodes showed: that some member's
+	// host has more PEs than cores. So it is the same on all members.
+	Oversubscribed bool
+
 	undrained atomic.Bool   // see SetUndrained
 	Router    Router        // nil until the first mailbox
 	waitLabel func() string // or nil

@@ -2,7 +2,9 @@ package collective
 
 import (
 	"reflect"
+	"slices"
 
+	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
 )
@@ -78,6 +80,10 @@ func (r *laneReduction[T]) run(note team.Note, chained bool) {
 	t, size, nodes := r.t, mem.Size[T](), len(r.t.Nodes())
 	bytes, shortShare := len(r.src)*size, slotSize/16
 	lanes := min(max(bytes/max(slotSize/2, nodes*shortShare), 1), t.FewestOnANode())
+	mayRegroup := r.scope == &reduction && isInteger[T]()
+	if t.Oversubscribed && chained && !mayRegroup {
+		lanes = 1 // each piece wakes a PE on every node, and more of those would only take turns
+	}
 	width := wholeVectors[T](ceilDiv(len(r.src), lanes))
 	r.lane = span{0, len(r.src)}.part(t.Place(), width)
 	r.piece = wholeVectors[T](ceilDiv(pieceSize(bytes, nodes), size))
@@ -93,7 +99,9 @@ func (r *laneReduction[T]) run(note team.Note, chained bool) {
 		inbox = max(inbox, 2*width)
 	}
 	own := r.open(inbox, width)
-	regroupable := shareOffsets(t, own, note) && r.scope == &reduction && isInteger[T]()
+	*isOversubscribed(t.NextPayload()) = t.Job().Oversubscribed
+	regroupable := shareOffsets(t, own, note) && mayRegroup
+	t.Oversubscribed = slices.ContainsFunc(t.Nodes(), func(n groupsync.Node) bool { return *isOversubscribed(t.Payload(n.Members[0])) })
 
 	switch {
 	case r.lane.len() == 0:
@@ -107,6 +115,9 @@ func (r *laneReduction[T]) run(note team.Note, chained bool) {
 	t.MeetNeighbours()
 	r.moveOtherLanes(r.dst, r.at(own.dst, span{0, len(r.dst)}))
 }
+
+// isOversubscribed follows a member's offsets and its note.
+func isOversubscribed(payload []byte) *bool { return mem.At[bool](payload[mem.Size[offsets]()+1:]) }
 
 // open prepares the staging buffer, and returns the caller's payload.
 func (r *laneReduction[T]) open(inbox, width int) offsets {

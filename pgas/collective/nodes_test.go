@@ -63,6 +63,7 @@ func keepNaNs(t *testing.T, pe *pgas.PE) {
 }
 
 func TestRandomSequencesOnNodes(t *testing.T) {
+	t.Setenv(testkit.ManyCores, "1") // or else a chain has one lane
 	for _, p := range []placement{
 		{7, 5, 1},  // uneven nodes, and enough for a tree of three levels
 		{8, 3, 3},  // a chain, with several lanes
