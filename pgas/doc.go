@@ -20,7 +20,8 @@
 //	wait             waiting until a variable meets a condition
 //	barrier          barriers with separate arrival and wait
 //	pgas/collective  reductions, broadcasts and all-to-alls
-//	pgas/dist        distributed arrays, mailboxes and maps
+//	pgas/dist        distributed arrays, grids, mailboxes, maps and services; sorting
+//	pgas/npy         NumPy files
 //	pgas/msg         messages, as in MPI
 //	pgas/pario       parallel file I/O
 //	pgas/pgastest    tests that run on several PEs
