@@ -7,6 +7,7 @@ import (
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/profile"
+	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // Stride describes a transfer of Count blocks of Block elements each. Dst and Src
@@ -61,7 +62,7 @@ func (a Array[T]) getStridedRemotely(dst, src []T, s Stride) {
 	pe, perTrip := a.start().PE(), min(bufferSize/max(s.Block*mem.Size[T](), 1), s.Count)
 	if perTrip < 2 {
 		for b := range s.Count {
-			a.rma().Read(pe, mem.Bytes(dst[b*s.Dst:][:s.Block]), mem.Bytes(src[b*s.Src:][:s.Block]))
+			a.rma().Get(mem.Bytes(dst[b*s.Dst:][:s.Block]), rma.Ordered(pe, mem.Bytes(src[b*s.Src:][:s.Block])))
 		}
 		return
 	}
@@ -69,9 +70,9 @@ func (a Array[T]) getStridedRemotely(dst, src []T, s Stride) {
 	for first := 0; first < s.Count; first += perTrip {
 		count := min(perTrip, s.Count-first)
 		for b := range count {
-			a.rma().StartRead(pe, mem.Bytes(packed[b*s.Block:][:s.Block]), mem.Bytes(src[(first+b)*s.Src:][:s.Block]))
+			a.rma().GetNBI(mem.Bytes(packed[b*s.Block:][:s.Block]), rma.Ordered(pe, mem.Bytes(src[(first+b)*s.Src:][:s.Block])))
 		}
-		a.rma().FinishReads(pe)
+		a.rma().Complete(pe)
 		copyStrided(dst[first*s.Dst:], packed, Stride{Dst: s.Dst, Src: s.Block, Block: s.Block, Count: count})
 	}
 }

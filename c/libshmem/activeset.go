@@ -92,7 +92,7 @@ func (s activeSet) await(pe int) (founding team.Founding) {
 		entry, listed = s.find(pe)
 		return listed
 	}, describedByC)
-	job.Current.RMA.Read(pe, mem.Bytes(mem.One(&founding)), mem.Bytes(mem.One(&entry.founding)))
+	job.Current.RMA.Get(mem.Bytes(mem.One(&founding)), rma.Ordered(pe, mem.Bytes(mem.One(&entry.founding))))
 	return founding
 }
 

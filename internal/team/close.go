@@ -91,7 +91,7 @@ func (b *CloseBarrier) Await(describe func() string) error {
 		return nil
 	}
 	report := make([]byte, len(root.report))
-	b.job.RMA.Read(b.nodes[0].Leader, report, root.report[:])
+	b.job.RMA.Get(report, rma.Ordered(b.nodes[0].Leader, root.report[:]))
 	return fmt.Errorf("deadlock: some members are in Close and the others wait elsewhere: look for a PE that returned early or skipped a call\n%s",
 		mem.Text(report))
 }
@@ -112,7 +112,7 @@ func (b *CloseBarrier) giveUp() {
 	root := b.states[0]
 	report := make([]byte, len(root.report))
 	mem.SetText(report, b.job.Where())
-	b.job.RMA.Write(b.nodes[0].Leader, root.report[:], report)
+	b.job.RMA.Put(rma.Ordered(b.nodes[0].Leader, root.report[:]), report)
 	arrived := b.atRoot(&root.closingNodes, rma.Atomic{Op: rma.Swap, Value: spoilt})
 	if arrived < len(b.nodes) {
 		b.announce(deadlocked)

@@ -136,7 +136,7 @@ func (c *twoPhase) read(window int) (reached int, err error) {
 		all := c.reduceStatus(own)
 		c.eachDomain(window, all.failedAt, half, c.fetch)
 		for _, a := range c.aggregators {
-			c.rma.FinishReads(c.t.WorldRank(a.member))
+			c.rma.Complete(c.t.WorldRank(a.member))
 		}
 		if all.failedAt != noOffset {
 			return all.failedAt, err
@@ -173,7 +173,7 @@ func (c *twoPhase) fetch(d domain, from, to int) {
 		if piece := d.buffer[offset-d.start:][:len(memory)]; isLocal {
 			copy(memory, piece)
 		} else {
-			c.rma.StartRead(d.pe, memory, piece)
+			c.rma.GetNBI(memory, rma.Ordered(d.pe, piece))
 		}
 		return true
 	})
@@ -187,7 +187,7 @@ func (c *twoPhase) deliver(d domain, from, to int) {
 			copy(d.buffer[at:], memory)
 			d.covered.mark(at, len(memory))
 		} else {
-			c.rma.Write(d.pe, d.buffer[at:][:len(memory)], memory)
+			c.rma.Put(rma.Ordered(d.pe, d.buffer[at:][:len(memory)]), memory)
 			remote.mark(at, len(memory))
 		}
 		return true

@@ -50,11 +50,11 @@ func TestTransfersKeepTheirOrder(t *testing.T) {
 				case 2:
 					p.PutSignal(dst, src, p.target(next, mem.Bytes(mem.One(p.word(0)))), rma.Atomic{Op: rma.Add, Value: 1})
 				case 3:
-					p.Write(next, dst.Memory, src)
+					p.Put(rma.Ordered(next, dst.Memory), src)
 					clear(src)
 				case 4:
-					p.StartWrite(next, dst.Memory, src)
-					p.FinishWrites(next)
+					p.PutNBI(rma.Ordered(next, dst.Memory), src)
+					p.Complete(next)
 					clear(src)
 				}
 				p.Fence()
@@ -68,8 +68,8 @@ func TestTransfersKeepTheirOrder(t *testing.T) {
 				p.GetNBI(got, src)
 				p.Quiet()
 			case 2:
-				p.StartRead(next, got, src.Memory)
-				p.FinishReads(next)
+				p.GetNBI(got, rma.Ordered(next, src.Memory))
+				p.Complete(next)
 			}
 			if !bytes.Equal(got, model[offset:][:len(got)]) {
 				t.Fatalf("round %d: %d bytes at %d differ", round, len(got), offset)
@@ -126,7 +126,7 @@ func TestALongWriteWakesItsTarget(t *testing.T) {
 		p.pause()
 		if p.Rank == 0 {
 			time.Sleep(20 * time.Millisecond)
-			p.Write(1, data, fill(data, 2))
+			p.Put(rma.Ordered(1, data), fill(data, 2))
 		} else {
 			p.Await(func() bool { return byte(last.Load()) == 2 }, nil)
 		}

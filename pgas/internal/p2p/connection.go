@@ -31,7 +31,7 @@ func (e *endpoint) connect(p *peer) {
 	start := e.job.Bytes(block.Offset, mem.Size[channelHeader]()+seqSize) // what the receiver reads first
 	for {
 		if p.remote {
-			p.rma.Write(p.pe, start, start)
+			p.rma.Put(rma.Ordered(p.pe, start), start)
 		}
 		found := p.rma.Exchange(p.pe, newest, rma.Atomic{Op: rma.CompareSwap, Compare: c.next, Value: uint64(block.Offset)})
 		if found == c.next {
@@ -81,7 +81,7 @@ func (p *peer) mirror(position int) {
 	ring, start := &p.out.ring, position%ringSize
 	end := start + p.out.position - position + seqSize
 	if end > ringSize {
-		p.rma.Write(p.pe, ring[:end-ringSize], ring[:end-ringSize])
+		p.rma.Put(rma.Ordered(p.pe, ring[:end-ringSize]), ring[:end-ringSize])
 	}
 	p.rma.Mirror(p.pe, ring[start+seqSize:min(end, ringSize)], &p.out.cellAt(position).seq, p.event)
 }

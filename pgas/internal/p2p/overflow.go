@@ -8,6 +8,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // A ring is much smaller than a sender's credit, and its receiver may be in a barrier,
@@ -36,7 +37,7 @@ func (e *endpoint) reportOverflow(p *peer) {
 	inbox := e.job.Area.Inbox(p.pe)
 	var set atomic.Bool
 	set.Store(true)
-	p.rma.Write(p.pe, mem.Bytes(mem.One(&inbox.Overflow)), mem.Bytes(mem.One(&set)))
+	p.rma.Put(rma.Ordered(p.pe, mem.Bytes(mem.One(&inbox.Overflow))), mem.Bytes(mem.One(&set)))
 	mem.FullFence() // between the flag and the look for waiters
 	p.rma.Notify(p.pe, inbox.OverflowEvent.Eventcount())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/rma"
 )
 
 // reply is a rendezvous cell that waits for room.
@@ -105,7 +106,7 @@ func (e *endpoint) handleReply(p *peer, k kind, h handshake) {
 		e.addToBacklog(p)
 		return
 	case ctsPutCell:
-		p.rma.Write(p.pe, e.job.Bytes(h.offset, len(r.buf)), r.buf)
+		p.rma.Put(rma.Ordered(p.pe, e.job.Bytes(h.offset, len(r.buf))), r.buf)
 		e.sendReply(p, putDoneCell, h)
 	}
 	e.finish(r)
@@ -118,7 +119,7 @@ func (p *peer) canStream() bool {
 
 func (e *endpoint) sendChunk(p *peer, r *Request) {
 	n := min(chunkSize, len(r.buf)-r.moved)
-	p.rma.Write(p.pe, p.out.chunks[p.chunksSent%streamChunks][:n], r.buf[r.moved:][:n])
+	p.rma.Put(rma.Ordered(p.pe, p.out.chunks[p.chunksSent%streamChunks][:n]), r.buf[r.moved:][:n])
 	e.writeHandshake(p, chunkCell, r.handshake)
 	p.chunksSent++
 	r.moved += n
