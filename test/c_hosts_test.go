@@ -19,7 +19,8 @@ func TestCOnHosts(t *testing.T) {
 	c.run("-n", "3", compile(t, "testdata/mistakes.c"), "pe").ends(1, markedLine(t, "mistakes.c", "pe")+": no PE 3")
 	c.run("-n", "3", compile(t, "testdata/exits.cpp"), "implicit").prints("destructor 9")
 	exitsGlobally(t, func(words ...string) *job { return c.run(append([]string{"-n", "3"}, words...)...) })
-	c.run("-n", "2", compile(t, "examples/ring.c", "-fsanitize=address")).prints("the token made 6 hops").ends(0, "^$")
+	// A stale pointer on a stack could hide a leak.
+	c.run("-n", "2", "env", "LSAN_OPTIONS=use_stacks=0:use_registers=0", compile(t, "examples/ring.c", "-fsanitize=address")).prints("the token made 6 hops").ends(0, "^$")
 	forEachFamily(t, func(t *testing.T, program string) {
 		(&cluster{c.Hosts, t}).run("-n", "3", program).prints("^ok\n$")
 	})

@@ -36,10 +36,14 @@ func TestCChildrenKeepToTheirOwnStatics(t *testing.T) {
 
 func TestCLoadedByDlopen(t *testing.T) {
 	t.Parallel()
-	program, library := t.TempDir()+"/loaded", installed(t, "lib/libgoshmem.so")
-	run(t, append([]string{"cc", "-I" + installed(t, "include"), "../c/testdata/loaded.c", "-o", program, "-pthread", "-ldl"}, strict...)...).ends(0)
+	program, other, library := t.TempDir()+"/loaded", t.TempDir()+"/other", installed(t, "lib/libgoshmem.so")
+	for name, level := range map[string]string{program: "-O0", other: "-O2"} {
+		run(t, append([]string{"cc", level, "-I" + installed(t, "include"), "../c/testdata/loaded.c", "-o", name, "-pthread", "-ldl"}, strict...)...).ends(0)
+	}
 	run(t, "GOGC=1", program, library).prints("^ok\n$").ends(0, "^$")
-	run(t, program, library, "static").ends(1, "is not symmetric.*loaded by dlopen")
+
+	// Such executables may differ, since their statics are their own.
+	oshrun(t, 2, "sh", "-c", `shift $PGAS_RANK; exec "$1" "$0" static`, library, program, other).ends(1, "is not symmetric.*loaded by dlopen")
 }
 
 func TestCFromPython(t *testing.T) {

@@ -30,6 +30,11 @@ static void describe_start(char *text, size_t size, const void *statics_size) {
     snprintf(text, size, "(a program with %zu bytes of statics)", *(const size_t *)statics_size);
 }
 
+// LeakSanitizer does not search Go's memory, which has the only pointers to libfabric's. What is allocated between
+// these two calls it takes to be in use, and so also all that it points to.
+extern void __lsan_disable(void) __attribute__((weak, visibility("default")));
+extern void __lsan_enable(void) __attribute__((weak, visibility("default")));
+
 static void start(struct call call) {
     bool first = !job.finalized;
     if (first) refuse_shared_pmi();
@@ -39,7 +44,9 @@ static void start(struct call call) {
 
     // Only a job so large that its sockets would crowd out the program's files keeps a higher limit.
     rlim_t files = allow_files(RLIM_INFINITY);
+    if (__lsan_disable) __lsan_disable();
     go_start(&layout, statics_size);
+    if (__lsan_enable) __lsan_enable();
     allow_files(first && (rlim_t)layout.sockets > files / 4 ? files + (rlim_t)layout.sockets : files);
     if (first) watch_for_exit(call, layout.exit_words);
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/bootstrap"
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/executable"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/shm"
@@ -42,6 +43,7 @@ func go_start(layout *C.struct_layout, staticsSize C.size_t) {
 	defer reportPanic()
 	first := job.Current == nil
 	job.Statics = directorySize + noticeSize + int(staticsSize)
+	executable.IsInterpreter = staticsSize == 0
 	var err error
 	if self, err = pgas.Init(); err != nil {
 		failToStart(err)
