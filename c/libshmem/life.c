@@ -30,8 +30,8 @@ static void describe_start(char *text, size_t size, const void *statics_size) {
     snprintf(text, size, "(a program with %zu bytes of statics)", *(const size_t *)statics_size);
 }
 
-// LeakSanitizer does not search Go's memory, which has the only pointers to libfabric's. What is allocated between
-// these two calls it takes to be in use, and so also all that it points to.
+// LeakSanitizer takes all that is allocated between these two calls to be in use, as libfabric's registrations of
+// the heap are. leaks.c covers what the library allocates later.
 extern void __lsan_disable(void) __attribute__((weak, visibility("default")));
 extern void __lsan_enable(void) __attribute__((weak, visibility("default")));
 

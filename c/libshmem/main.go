@@ -12,7 +12,7 @@
 package main
 
 // #cgo CFLAGS: -std=gnu11 -D_GNU_SOURCE -O2 -fvisibility=hidden
-// #cgo LDFLAGS: -ldl
+// #cgo LDFLAGS: -ldl -Wl,--wrap=malloc -Wl,--wrap=calloc
 import "C"
 
 func main() {}
