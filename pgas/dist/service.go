@@ -71,10 +71,7 @@ func (s *Service[Q, A]) Call(ctx context.Context, to int, query Q) (answer A, er
 	if size := len(s.endpoint.outboxes); to < 0 || to >= size {
 		panic(fmt.Sprintf("dist: Call: no rank %d in a team of %d", to, size))
 	}
-	encoded, err := encodeValue(s.queries, "query", query)
-	if err == nil {
-		encoded, err = s.endpoint.call(ctx, to, encoded)
-	}
+	encoded, err := s.endpoint.call(ctx, to, func() ([]byte, error) { return encodeValue(s.queries, "query", query) })
 	if err != nil {
 		return answer, err
 	}
@@ -82,8 +79,8 @@ func (s *Service[Q, A]) Call(ctx context.Context, to int, query Q) (answer A, er
 }
 
 // Close is a collective call that serves until every member has called it and no call is
-// left, cancelled ones included. Once all have called it, a member takes new calls only while
-// it runs a handler. Other calls, and a second Close, return an error that is fs.ErrClosed.
+// left, cancelled ones included. Once all have called it, only its own handlers may start calls,
+// by passing on their contexts. Other calls, and a second Close, return an error that is fs.ErrClosed.
 //
 // A program need not call Close: the end of the job cancels the contexts of any handlers,
 // and then closes the service. If it is deferred, it gives up on a deadlock, and during a

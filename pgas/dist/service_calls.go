@@ -54,7 +54,7 @@ type encodedHandler func(ctx context.Context, from int, query []byte) (answer []
 // mostCalls bounds memory at the caller. A limit on a target's handlers would deadlock nested calls.
 const mostCalls = 1024
 
-// inHandler is the key of a value that marks a handler's context.
+// inHandler is the key under which a handler's context holds its endpoint.
 type inHandler struct{}
 
 type pendingCall struct {
@@ -76,26 +76,39 @@ type incomingCall struct{ from, id int }
 
 var errorCodec = codec.For[remote.Error]("dist")
 
-func (e *serviceEndpoint) call(ctx context.Context, to int, query []byte) ([]byte, error) {
+// call encodes its query only once it has room, so that calls which wait hold no copy.
+func (e *serviceEndpoint) call(ctx context.Context, to int, encode func() ([]byte, error)) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	pe := e.wire.WorldRank(to)
+	var query []byte
 	if observed := profile.Begin("dist.Call"); observed != nil {
-		observed.Team, observed.Peer, observed.Bytes = e.wire.ID(), pe, len(query)
-		defer observed.Finish()
+		defer func() {
+			observed.Team, observed.Peer, observed.Bytes = e.wire.ID(), pe, len(query)
+			observed.Finish()
+		}()
 	}
-	c := spareCalls.Get().(*pendingCall)
-	c.tookRoom, c.owed = ctx.Value(inHandler{}) == nil, 1
+	c, within := spareCalls.Get().(*pendingCall), ctx.Value(inHandler{})
+	c.tookRoom, c.owed = within == nil, 1
 	if c.tookRoom {
 		describe := func() string { return fmt.Sprintf("dist.Call(until one of %d earlier calls has ended)", mostCalls) }
 		if err := park.Receive(ctx, e.room, describe); err != nil {
 			return nil, err
 		}
 	}
-	id, admitted := e.admit(c)
+	id, admitted := 0, false
+	defer func() { // encode may panic
+		if !admitted {
+			e.returnRoom(c)
+		}
+	}()
+	query, err := encode()
+	if err != nil {
+		return nil, err
+	}
+	id, admitted = e.admit(c, within == e)
 	if !admitted {
-		e.returnRoom(c)
 		return nil, e.closedError()
 	}
 	kind := queryFrame
@@ -104,7 +117,7 @@ func (e *serviceEndpoint) call(ctx context.Context, to int, query []byte) ([]byt
 	}
 	e.send(to, kind, id, query)
 
-	err := park.Receive(ctx, c.done, func() string { return fmt.Sprintf("dist.Call(to PE %d, %s)", pe, e.name) })
+	err = park.Receive(ctx, c.done, func() string { return fmt.Sprintf("dist.Call(to PE %d, %s)", pe, e.name) })
 	if err != nil && e.abandon(c) {
 		e.sendAtOnce(to, cancelFrame, id)
 		return nil, err
@@ -123,10 +136,12 @@ func (e *serviceEndpoint) closedError() error {
 	return fmt.Errorf("dist: the %s is closed%.0w", e.name, fs.ErrClosed) // its text speaks of a file
 }
 
-func (e *serviceEndpoint) admit(c *pendingCall) (id int, admitted bool) {
+// admit takes only nested calls while draining, since a steady load of others would keep Close
+// from ending. A context can outlive its handler, so one must also be running.
+func (e *serviceEndpoint) admit(c *pendingCall, nested bool) (id int, admitted bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.phase == draining && e.handlers == 0 {
+	if e.phase == draining && (!nested || e.handlers == 0) {
 		return 0, false
 	}
 	e.started++

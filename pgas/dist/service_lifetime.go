@@ -51,7 +51,7 @@ func openService(parent *team.Team, label name, handle encodedHandler) (*service
 		e.room <- struct{}{}
 	}
 	e.idle, e.closed = make(chan struct{}, 1), make(chan struct{})
-	e.handlerContext, e.cancelHandlers = context.WithCancel(context.WithValue(context.Background(), inHandler{}, true))
+	e.handlerContext, e.cancelHandlers = context.WithCancel(context.WithValue(context.Background(), inHandler{}, e))
 	wire.SetWaitLabel(func() string { return fmt.Sprintf("dist: a long query or answer of a %s", label) })
 	wire.Hold(e)
 

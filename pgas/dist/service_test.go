@@ -273,6 +273,32 @@ func TestCancelledCallsKeepTheirRoomUntilTheirHandlersEnd(t *testing.T) {
 	}, 1, 2)
 }
 
+// A query that cannot be encoded shows whether Call has tried.
+func TestAQueryIsCopiedOnlyOnceItHasRoom(t *testing.T) {
+	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
+		defer testkit.Watchdog("calls hang")()
+		release := make(chan struct{})
+		s := dist.NewService(pe.World(), func(context.Context, int, unsendable) (int, error) {
+			<-release
+			return 0, nil
+		})
+		abandon := func(query ...byte) error {
+			ctx, cancel := context.WithCancel(background)
+			defer cancel()
+			_, err := s.Call(cancelledOnceSent{ctx, cancel}, 0, unsendable{query})
+			return err
+		}
+		for range mostCalls { // those that fail give their room back
+			testkit.Contains(t, fmt.Sprint(abandon(1)), "no way out")
+			testkit.Panics(t, func() { _ = abandon() }, "out of range")
+			testkit.Fails(t, abandon(0), context.Canceled)
+		}
+		err := abandon(1)
+		close(release)
+		testkit.Fails(t, err, context.Canceled)
+	}, 1)
+}
+
 // A cancel may cross its answer. A frame that was left over would fail the job.
 func TestCancelsRaceWithAnswersAndClose(t *testing.T) {
 	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
@@ -301,22 +327,22 @@ func TestCloseWaitsForAChainOfAbandonedCalls(t *testing.T) {
 		previous, _ := testkit.Neighbours(pe)
 		var handled atomic.Int64
 		var s *dist.Service[int, int]
-		pass := func(left int) {
-			ctx, cancel := context.WithCancel(background)
+		pass := func(ctx context.Context, left int) {
+			ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 			defer cancel()
 			_, _ = s.Call(cancelledOnceSent{ctx, cancel}, previous, left) // the count shows a failure
 		}
-		s = dist.NewService(pe.World(), func(_ context.Context, _, left int) (int, error) {
+		s = dist.NewService(pe.World(), func(ctx context.Context, _, left int) (int, error) {
 			time.Sleep(time.Millisecond) // work, which outlasts a wave
 			if left > 1 {
-				pass(left - 1)
+				pass(ctx, left-1)
 			}
 			handled.Add(1)
 			return 0, nil
 		})
 		pe.Barrier()
 		if pe.Rank() == 0 {
-			pass(links)
+			pass(background, links)
 		}
 		testkit.Must(t, s.Close())
 		testkit.Equal(t, "links", collective.ReduceValue(pe.World(), collective.Sum, handled.Load()), links)
@@ -352,6 +378,45 @@ func TestCloseServesUntilAllHaveCalledIt(t *testing.T) {
 		stacks := make([]byte, 1<<20)
 		testkit.Equal(t, "a listener remains", strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "p2p.Listen"), false)
 	}, 3)
+}
+
+// Each handler lasts until the next has started, so the callers never leave the service idle.
+func TestCloseEndsUnderASteadyLoad(t *testing.T) {
+	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
+		defer testkit.Watchdog("Close hangs")()
+		started, refused := make(chan struct{}), make(chan struct{})
+		var mu sync.Mutex
+		latest := started
+		s := dist.NewService(pe.World(), func(context.Context, int, int) (int, error) {
+			relieved := make(chan struct{})
+			mu.Lock()
+			close(latest)
+			latest = relieved
+			mu.Unlock()
+			select {
+			case <-relieved:
+			case <-refused:
+			}
+			return 0, nil
+		})
+		errs := make(chan error, 2)
+		stop := sync.OnceFunc(func() { close(refused) })
+		for range cap(errs) {
+			go func() {
+				defer stop()
+				var err error
+				for err == nil {
+					_, err = s.Call(background, pe.Rank(), 0)
+				}
+				errs <- err
+			}()
+		}
+		<-started
+		testkit.Must(t, s.Close())
+		for range cap(errs) {
+			testkit.Fails(t, <-errs, fs.ErrClosed)
+		}
+	}, 1, 2)
 }
 
 func TestTheEndOfTheJobCancelsHandlers(t *testing.T) {
