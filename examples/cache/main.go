@@ -39,7 +39,7 @@ func run(world *pgas.Team, keys int) error {
 		}
 		value, _ := shard.LoadOrStore(key, sync.OnceValues(func() (int, error) { // calls for one key share the work
 			misses.Add(1)
-			steps, err := get(ctx, next(key))
+			steps, err := get(context.WithoutCancel(ctx), next(key)) // or else one cancelled call would spoil the value for all
 			return steps + 1, err
 		}))
 		return value.(func() (int, error))()

@@ -37,7 +37,7 @@ func read(world *pgas.Team, name string) (header []string, rows map[string][][]s
 		return nil, nil, err
 	}
 	var text io.Reader = lines
-	if world.Rank() == 0 { // it has any byte-order mark, and the header
+	if world.Rank() == 0 { // it has any byte-order mark
 		text = transform.NewReader(lines, unicode.BOMOverride(transform.Nop))
 	}
 	records := csv.NewReader(text)
@@ -45,10 +45,10 @@ func read(world *pgas.Team, name string) (header []string, rows map[string][][]s
 	all, err := records.ReadAll()
 	if err := collective.FirstError(world, cmp.Or(err, lines.Close())); err != nil {
 		return nil, nil, fmt.Errorf("%s, read with -comma %q, and with lines counted on each PE: %w", name, *comma, err)
-	} else if world.Rank() == 0 && len(all) > 0 {
+	} else if collective.ExScanValue(world, collective.Sum, len(all)) == 0 && len(all) > 0 { // blank lines may fill the first runs
 		header, all = all[0], all[1:]
 	}
-	header = collective.BroadcastValue(world, header, 0)
+	header = slices.Concat(collective.CollectValue(world, header)...)
 	column := slices.IndexFunc(header, func(h string) bool { return strings.EqualFold(strings.TrimSpace(h), *key) })
 	if column < 0 {
 		return nil, nil, fmt.Errorf("%s: no column %q in %.60q: the first line must name the columns, with %q (-comma) between", name, *key, header, *comma)

@@ -38,6 +38,7 @@ func TestJoin(t *testing.T) {
 		for _, left := range []string{
 			parts, strings.TrimSpace(parts), strings.ReplaceAll(parts, "\n", "\r\n"), "\ufeff\"id\"" + parts[2:],
 			"ID " + parts[2:], strings.Replace(parts, "p1", " p1 ", 1), parts + "\n,,\n  \n", parts + "p5,long," + strings.Repeat("x", 100_000),
+			strings.Repeat("\r\n", 40) + parts,
 		} {
 			testkit.Must(t, join(left))
 			testkit.Equal(t, "the result", contents(t, dir+"/out"), want)
@@ -53,4 +54,17 @@ func TestJoin(t *testing.T) {
 			testkit.Equal(t, "the old result", contents(t, dir+"/out"), want)
 		}
 	}, 1, 3, 7)
+}
+
+func TestJoinWithSemicolons(t *testing.T) {
+	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
+		*key, *comma = "part", ";"
+		dir := testkit.SharedDir(t, pe)
+		if pe.Rank() == 0 {
+			testkit.Must(t, os.WriteFile(dir+"/left", []byte("price;part\n0,25;bolt\n0,06;nail\n"), 0o666))
+			testkit.Must(t, os.WriteFile(dir+"/right", []byte("part;note\nnail;\"long;\nthin\"\nbolt;M6\n"), 0o666))
+		}
+		testkit.Must(t, run(pe.World(), dir+"/left", dir+"/right", dir+"/out"))
+		testkit.Equal(t, "the result", contents(t, dir+"/out"), "part,price,note\nbolt,\"0,25\",M6\nnail,\"0,06\",\"long;\nthin\"\n")
+	}, 3)
 }
