@@ -7,7 +7,7 @@ import (
 
 // Link is what a PE exchanges with one neighbour, which on a periodic axis may be itself.
 // All that goes one way is packed into one message, which has its own place in the
-// receiver's inb. If A has a link to B, then B has one to A, even if a message is empty.
+// receiver's inbox. If A has a link to B, then B has one to A, even if a message is empty.
 type Link struct {
 	PE             int
 	Pack           []Plane // from the tile to the message
