@@ -86,7 +86,9 @@ func (a *Array[T]) gatherAcrossNodes(dst []T, indices []int) {
 	s := sortedRuns.Get().(*sortedRun)
 	for run := range slices.Chunk(indices, a.runLength()) {
 		s.sort(a.layout, run, mem.Size[T]())
-		a.forOwners(call, s, func(e *rma.Endpoint, part rma.Target, values []byte, offsets []int) { e.GatherNBI(values, part, offsets) })
+		a.forOwners(call, s, func(e *rma.Endpoint, part rma.Target, values []byte, offsets []int) {
+			e.GatherNBI(values, part, offsets)
+		})
 		a.forOwners(call, s, func(e *rma.Endpoint, part rma.Target, _ []byte, _ []int) { e.Complete(part.PE) })
 		values := mem.Slice[T](s.values)
 		for k, place := range s.places {
