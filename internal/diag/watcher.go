@@ -2,6 +2,7 @@ package diag
 
 import (
 	"runtime"
+	"runtime/metrics"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -88,6 +89,8 @@ var watcher struct {
 	waits   longWaits
 	running bool
 	freeAt  time.Duration // when the PE last did not seem Stuck
+
+	ignored sync.Map // goroutines, by ID
 }
 
 // NoteProgress records that a wait has ended with what it waited for, or that a transfer
@@ -98,9 +101,22 @@ func NoteProgress() {
 	}
 }
 
-// BeginLongWait tells the watcher that the calling goroutine is in a long wait.
-func BeginLongWait(kind WaitKind) (end func()) {
-	onInit := OnInitGoroutine()
+// IgnoreWaits hides the calling goroutine's waits from the watcher. It is for one that asks
+// whether PEs are Stuck: on a slow network each answer would count as its own PE's progress.
+func IgnoreWaits() (undo func()) {
+	id := goroutineID()
+	watcher.ignored.Store(id, nil)
+	return func() { watcher.ignored.Delete(id) }
+}
+
+// BeginLongWait tells the watcher that the calling goroutine is in a long wait. A wait
+// is fulfilled if it ends with what it waited for.
+func BeginLongWait(kind WaitKind) (end func(fulfilled bool)) {
+	id := goroutineID()
+	if _, ignored := watcher.ignored.Load(id); ignored {
+		return func(bool) {}
+	}
+	onInit := id == process.initGoroutine.Load()
 	dependent := kind == InCollective || kind == ForPeer && onInit
 	watcher.Lock()
 	defer watcher.Unlock()
@@ -113,7 +129,10 @@ func BeginLongWait(kind WaitKind) (end func()) {
 		watcher.running = true
 		go watch()
 	}
-	return func() {
+	return func(fulfilled bool) {
+		if fulfilled {
+			NoteProgress()
+		}
 		watcher.Lock()
 		defer watcher.Unlock()
 		watcher.waits.add(-1, onInit, dependent)
@@ -156,6 +175,7 @@ func watch() {
 		if waits.all == 0 {
 			return
 		}
+		cpu := host.CPUTime()
 		asked := atomic.SwapUint64(&process.table.Asked, 0) != 0
 		if asked {
 			askedUntil = now + 2*AskEvery*CheckEvery()
@@ -169,7 +189,7 @@ func watch() {
 			retractStuck()
 			watcher.Unlock()
 		}
-		pause = max(tick, CensusShare*(host.Now()-now))
+		pause = max(tick, CensusShare*min(host.Now()-now, host.CPUTime()-cpu)) // not for time spent stopped
 	}
 }
 
@@ -214,12 +234,23 @@ const (
 	mostWaitersToCount = 10_000
 )
 
+// fewRunnable goroutines may be the library's, or have just been woken by one timer.
+const fewRunnable = 16
+
+// hasBacklog reports whether more goroutines wait for a turn than long waits can explain. A census
+// would wait behind them all, for seconds if each computes, and the PE would seem Idle meanwhile.
+func hasBacklog(waits longWaits) bool {
+	sample := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
+	metrics.Read(sample)
+	return int(sample[0].Value.Uint64()) > waits.all+fewRunnable
+}
+
 // judge returns the state of the PE at this instant. The load is in cores.
 func judge(waits longWaits, load float64, mayBeStuck bool) State {
 	progressed := watcher.progressed.Swap(false)
 	tooMany := runtime.NumGoroutine() > mostToCount+min(waits.all, mostWaitersToCount)
 	switch {
-	case progressed || tooMany && load > idleLoad:
+	case progressed || load > idleLoad && (tooMany || hasBacklog(waits)):
 		return Working
 	case tooMany && !mayBeStuck:
 		return Idle

@@ -94,3 +94,39 @@ func TestWaitForAFileLockIsNoWork(t *testing.T) {
 		t.Error("a wait for a file's lock counts as running")
 	}
 }
+
+func TestABacklogIsWorkAtOnce(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const goroutines = 200
+	var judged atomic.Bool
+	var all sync.WaitGroup
+	for range goroutines {
+		all.Add(1)
+		go func() { // as the library's, a census leaves it out
+			defer all.Done()
+			for !judged.Load() {
+			}
+		}()
+	}
+	var verdict State
+	asWatcher(func() { verdict = judge(longWaits{all: 1, onInit: 1}, 1, false) })
+	judged.Store(true)
+	all.Wait()
+	if verdict != Working {
+		t.Errorf("the verdict is %d", verdict)
+	}
+}
+
+func TestOnlyAFulfilledWaitOfTheProgramIsProgress(t *testing.T) {
+	progresses := func(fulfilled bool) bool {
+		watcher.progressed.Store(false)
+		BeginLongWait(ForAnything)(fulfilled)
+		return watcher.progressed.Swap(false)
+	}
+	undo := IgnoreWaits()
+	ignored := progresses(true)
+	undo()
+	if cancelled, fulfilled := progresses(false), progresses(true); ignored || cancelled || !fulfilled {
+		t.Errorf("progress by an ignored wait: %t, a cancelled one: %t, a fulfilled one: %t", ignored, cancelled, fulfilled)
+	}
+}

@@ -16,6 +16,7 @@ func (j *Job) OnDeadlock(elected func() bool, found func()) (stop func()) {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
+		defer diag.IgnoreWaits()()
 		if pause(ctx) && elected() && j.awaitDeadlock(ctx) {
 			found()
 		}

@@ -31,12 +31,13 @@ func Receive(ctx context.Context, ch <-chan struct{}, describe func() string) er
 	}
 
 	defer diag.RecordWait(host.Now()-process.recordAfter, describe).Remove()
-	defer diag.BeginLongWait(diag.ForAnything)()
+	endLongWait := diag.BeginLongWait(diag.ForAnything)
 	select {
 	case <-ch:
-		diag.NoteProgress()
+		endLongWait(true)
 		return nil
 	case <-ctx.Done():
+		endLongWait(false)
 		return ctx.Err()
 	}
 }

@@ -59,7 +59,7 @@ func TestTheLibrarysGoroutinesDoNotStopTheNaps(t *testing.T) {
 		msg.Send[int](pe.World(), nil, 0, 0)
 		_, err := request.Wait()
 		testkit.Must(t, err)
-		defer diag.BeginLongWait(diag.InCollective)() // starts the watcher
+		defer diag.BeginLongWait(diag.InCollective)(false) // starts the watcher
 		for diag.ProgramHasGoroutines() {             // until both have run
 			runtime.Gosched()
 		}

@@ -22,16 +22,12 @@ func park(ctx context.Context, kind diag.WaitKind, start time.Duration, event Ev
 		defer context.AfterFunc(ctx, func() { wakeAll(futex) })()
 	}
 	var record *diag.WaitRecord
-	var endLongWait func()
+	var endLongWait func(fulfilled bool)
 	defer func() {
 		record.Remove()
-		if endLongWait == nil {
-			return
+		if endLongWait != nil {
+			endLongWait(ctx.Err() == nil)
 		}
-		if ctx.Err() == nil {
-			diag.NoteProgress()
-		}
-		endLongWait()
 	}()
 
 	gosched() // a thread in a system call keeps its P for a while
