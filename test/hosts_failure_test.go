@@ -158,7 +158,7 @@ func TestHostsThatCannotStartGetOneLine(t *testing.T) {
 	c.refuses(
 		refusal{1, "cannot log in to nowhere .*Could not resolve.*check the name", []string{"-host", "nowhere", "hostname"}},
 		refusal{1, "cannot log in to host1 .*PGAS_SSH", []string{"PGAS_SSH=/no/ssh", "hostname"}},
-		refusal{1, "cannot log in to host2, which has not answered in 1s", []string{"PGAS_HOST_TIMEOUT=1s", onHost2("exec sleep 3600"), "hostname"}},
+		refusal{1, "cannot log in to host2, which has not answered in 10s", []string{"PGAS_HOST_TIMEOUT=1s", onHost2("exec sleep 3600"), "hostname"}},
 		refusal{127, "cannot run pgasrun on host2 .*not found.*-copy", []string{onHost2("mount -t tmpfs none " + bin), "hostname"}},
 		refusal{126, "cannot run the copy of pgasrun on host. .*mkdir.*TMPDIR", []string{c.sshThat("export TMPDIR=/no/dir"), "-copy", "hostname"}},
 		refusal{1, "pgasrun on host2 is of goshmem 9, .*same version", []string{onHost2("echo pgasrun supervises this host: goshmem 9; exec cat >/dev/null"), "hostname"}},

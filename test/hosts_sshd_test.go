@@ -45,9 +45,11 @@ func newSSHCluster(t *testing.T) *sshCluster {
 	return c
 }
 
-func (c *sshCluster) start(key string, words ...string) *job {
+func (c *sshCluster) start(key string, words ...string) *job { return c.command(key, words...).start() }
+
+func (c *sshCluster) command(key string, words ...string) *job {
 	ssh := fmt.Sprintf("PGAS_SSH=ssh -F %s/ssh_config -i %[1]s/%s", c.dir, key)
-	return command(c.t, slices.Concat([]string{ssh}, c.settings, c.Command("host1", pgasrun, words...).Args)...).start()
+	return command(c.t, slices.Concat([]string{ssh}, c.settings, c.Command("host1", pgasrun, words...).Args)...)
 }
 
 // finish requires that pgasrun exits within 15 s, and that nothing but sshd then remains.

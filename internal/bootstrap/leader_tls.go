@@ -62,7 +62,7 @@ func (l *Link) admitLeaders(table hostTable) ([]hostStream, error) {
 	listener, errListen := net.Listen("tcp", ":0")
 	addresses, errAddresses := net.InterfaceAddrs()
 	if err := cmp.Or(errListen, errAddresses); err != nil {
-		return nil, fmt.Errorf("PE 0 cannot listen for the other hosts (%w): %s", err, failure.Remedy(err, "check that host's network"))
+		return nil, cannotListen(err)
 	}
 	contact := fmt.Sprint(cmp.Or(table.names[0], "?"), " ", listener.Addr().(*net.TCPAddr).Port)
 	for _, address := range addresses {
@@ -96,11 +96,18 @@ func (l *Link) admitLeaders(table hostTable) ([]hostStream, error) {
 	})
 	mu.Lock()
 	defer mu.Unlock()
-	if i := 1 + slices.IndexFunc(streams, isAbsent); i > 0 {
+	switch i := 1 + slices.IndexFunc(streams, isAbsent); {
+	case i > 0 && err != nil:
+		return nil, cannotListen(err)
+	case i > 0:
 		return nil, fmt.Errorf("PE %d on %s has not reached PE 0 on %s within %v: %s",
-			table.leaders[i], table.names[i], table.names[0], l.Settings.HostTimeout, failure.Remedy(err, unreachableRemedy))
+			table.leaders[i], table.names[i], table.names[0], l.Settings.HostTimeout, unreachableRemedy)
 	}
 	return streams, startHeartbeats(streams, l.Settings.HostTimeout)
+}
+
+func cannotListen(err error) error {
+	return fmt.Errorf("PE 0 cannot listen for the other hosts (%w): %s", err, failure.Remedy(err, "check that host's network"))
 }
 
 // dialHub returns the stream to PE 0, and the name of its host.

@@ -1,8 +1,10 @@
 package shm
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"syscall"
 	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
@@ -23,6 +25,9 @@ type File struct{ *os.File }
 // CreateFile makes an empty file.
 func CreateFile() (File, error) {
 	file, err := createFile()
+	if errors.Is(err, syscall.EMFILE) {
+		return File{}, fmt.Errorf("create shared memory (%w): raise `ulimit -n`", err)
+	}
 	if err != nil {
 		return File{}, fmt.Errorf("create shared memory: %w", err)
 	}

@@ -14,6 +14,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -45,20 +46,24 @@ func Peer(state tls.ConnectionState, keys []ed25519.PublicKey) int {
 }
 
 // Accept passes on each connection that a trusted Dial has kept, with its label, until the context
-// ends. It then closes the listener, and returns the last error in accepting, if there was any.
-func Accept(ctx context.Context, listener net.Listener, config *tls.Config, accepted func(conn *tls.Conn, label byte)) (last error) {
+// ends, which closes the listener, or no more can be accepted.
+func Accept(ctx context.Context, listener net.Listener, config *tls.Config, accepted func(conn *tls.Conn, label byte)) error {
 	context.AfterFunc(ctx, func() { _ = listener.Close() }) // nothing was written
-	for {
+	for unknown := new(atomic.Int64); ; {
+		hadUnknown := unknown.Load() > 0
 		raw, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return last
-		}
-		if err != nil {
-			last = err
+		switch {
+		case ctx.Err() != nil && err != nil:
+			return nil
+		case err != nil && hadUnknown:
 			time.Sleep(10 * time.Millisecond) // strangers may hold all descriptors for a while
 			continue
+		case err != nil:
+			return err
 		}
+		unknown.Add(1)
 		go func() {
+			defer unknown.Add(-1)
 			conn, label := tls.Server(raw, config), []byte{0}
 			keep := context.AfterFunc(ctx, func() { _ = raw.Close() })
 			if _, err := io.ReadFull(conn, label); err == nil && keep() {

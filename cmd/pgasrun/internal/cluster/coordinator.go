@@ -81,7 +81,7 @@ func (c *coordinator) logIn(env config.Settings) error {
 		if c.Copy {
 			script = copyScript(len(executable), env.HostTimeout)
 		}
-		l, err := startLogin(loginCommand(env.SSH, h.Name, script), executable)
+		l, err := startLogin(loginCommand(env.SSH, h.Name, script), executable, env.HostTimeout)
 		if err != nil {
 			return fmt.Errorf("cannot log in to %s (%w): %s", h.Name, err, failure.Remedy(err, "install ssh, or set "+config.SSHVar+" to a command that takes its place"))
 		}

@@ -27,18 +27,23 @@ type login struct {
 	stderr        tail
 	exited        chan struct{}
 
-	copying  bool
-	uploaded atomic.Bool // some of pgasrun, since the last heartbeat
-	from     *bufio.Reader
-	greeted  atomic.Bool
-	mayWrite sync.WaitGroup // until the greeting, or the end
+	timeout      time.Duration // for the greeting
+	excusedUntil time.Time
+	copying      bool
+	uploaded     atomic.Bool // some of pgasrun, since the last heartbeat
+	from         *bufio.Reader
+	greeted      atomic.Bool
+	mayWrite     sync.WaitGroup // until the greeting, or the end
 }
+
+// minLoginTimeout applies however short PGAS_HOST_TIMEOUT is: a healthy login can take seconds.
+const minLoginTimeout = 10 * time.Second
 
 // logoutGrace is for each step of ending a login: closing its input, and then SIGTERM.
 const logoutGrace = time.Second
 
 // startLogin runs a command, and sends it the agent's executable if there is one.
-func startLogin(words []string, executable []byte) (*login, error) {
+func startLogin(words []string, executable []byte, timeout time.Duration) (*login, error) {
 	// The pipes of exec.Cmd would not do: its Wait closes them, with whatever is still unread.
 	theirIn, stdin, errIn := os.Pipe()
 	stdout, theirOut, errOut := os.Pipe()
@@ -48,6 +53,7 @@ func startLogin(words []string, executable []byte) (*login, error) {
 	l := &login{
 		cmd: exec.Command(words[0], words[1:]...), stdin: stdin, stdout: stdout, exited: make(chan struct{}),
 		copying: executable != nil, from: bufio.NewReader(stdout),
+		timeout: max(timeout, minLoginTimeout), excusedUntil: time.Now().Add(minLoginTimeout - timeout),
 	}
 	// In a session of its own, ssh is out of reach of Ctrl-C and Ctrl-Z, which the PEs are to get.
 	l.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -111,8 +117,10 @@ func (l *login) Write(p []byte) (int, error) {
 	return l.stdin.Write(p)
 }
 
-// Alive counts the upload as a sign of life, since no agent runs yet.
-func (l *login) Alive() bool { return l.uploaded.Swap(false) }
+// Alive excuses the silence before an agent runs, during the upload and for a short time.
+func (l *login) Alive() bool {
+	return l.uploaded.Swap(false) || !l.greeted.Load() && time.Now().Before(l.excusedUntil)
+}
 
 // Close tells the agent to end.
 func (l *login) Close() error { return l.stdin.Close() }
@@ -149,7 +157,7 @@ func (l *login) explain(err error, lost launch.Failure) launch.Failure {
 	case lost.Kind == failure.Silent && l.greeted.Load():
 		return lost
 	case lost.Kind == failure.Silent:
-		return explained(lost.Status, "cannot log in to %s, which has not answered in %s: check that `ssh %[1]s true` works, or raise %[3]s", lost.Detail, config.HostTimeoutVar)
+		return explained(lost.Status, "cannot log in to %s, which has not answered in %s: check that `ssh %[1]s true` works, or raise %[3]s", l.timeout, config.HostTimeoutVar)
 	case otherVersion:
 		return explained(lost.Status, "pgasrun on %s is of %s, and this one of %s: install the same version on all hosts, or use -copy", theirs, control.Version)
 	case exit == statusNoInput && (l.greeted.Load() || l.copying):
