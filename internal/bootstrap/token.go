@@ -122,7 +122,7 @@ func (l *Link) useUplink() {
 	l.Network.Pulse = l.Area.Pulse(l.Rank)
 	l.Network.PulseOf = func(pe int) (uint64, error) {
 		if l.Area.Refresh() == shm.SomeGone {
-			return 0, errors.New("a host has left the job")
+			return l.Area.Pulse(pe).Load(), errors.New("a host has left the job")
 		}
 		return l.Area.Pulse(pe).Load(), nil
 	}

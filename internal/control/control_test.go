@@ -200,6 +200,7 @@ func (j *testJob) live(host int, s *Spoke) {
 func TestEveryFaultAtEveryStep(t *testing.T) {
 	for _, f := range faults {
 		for step, struck := 1, true; struck; step++ {
+			struck = false // in case -run leaves this step out
 			t.Run(fmt.Sprint(f.name, " ", step), func(t *testing.T) {
 				simulate(t, uint64(step), func(j *testJob) {
 					var at time.Time

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -77,7 +78,7 @@ func TestAHostThatHasLeftIsMissedOnlyAtTheNextInit(t *testing.T) {
 		j.want("the cause", j.cause(ages), "none")
 		j.want("a refresh", j.spokes[0].refresh(), shm.SomeGone)
 		j.spokes[2].Send(joined(2))
-		j.want("the kind of the cause", (<-j.hub.Ended()).Kind, failure.Disconnected) // and not Silent
+		j.want("b is called lost, and not silent", strings.HasPrefix(j.cause(time.Second), "1 lost the connection to b"), true)
 		j.locked(func() { j.want("warnings", j.said, "[]") })
 	})
 }
