@@ -97,7 +97,7 @@ func (e *serviceEndpoint) call(ctx context.Context, to int, encode func() ([]byt
 			return nil, err
 		}
 	}
-	id, admitted := 0, false
+	admitted := false
 	defer func() { // encode may panic
 		if !admitted {
 			e.returnRoom(c)
@@ -107,7 +107,7 @@ func (e *serviceEndpoint) call(ctx context.Context, to int, encode func() ([]byt
 	if err != nil {
 		return nil, err
 	}
-	id, admitted = e.admit(c, within == e)
+	id, admitted := e.admit(c, within == e)
 	if !admitted {
 		return nil, e.closedError()
 	}

@@ -99,7 +99,7 @@ func TestCallIsAnsweredWhateverItsTargetDoes(t *testing.T) {
 			return
 		}
 		pe.Barrier()
-		for answered.Load() < 2 { //nolint:revive // computes
+		for answered.Load() < 2 { // computes
 		}
 		_, err := msg.Recv(pe.World(), make([]byte, 1), msg.AnySource, msg.AnyTag)
 		testkit.Must(t, err)
@@ -420,7 +420,7 @@ func TestCloseEndsUnderASteadyLoad(t *testing.T) {
 }
 
 func TestTheEndOfTheJobCancelsHandlers(t *testing.T) {
-	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
+	testkit.Sizes(t, func(_ *testing.T, pe *pgas.PE) {
 		testkit.Watchdog("the end of the job hangs")
 		_, next := testkit.Neighbours(pe)
 		started := make(chan struct{})
