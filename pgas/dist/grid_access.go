@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/internal/tiling"
 )
@@ -24,9 +25,19 @@ func (g *Grid[T]) At(at ...int) pgas.Var[T] {
 
 // Get fills dst, in row-major order, with the box of count[d] cells from start[d] on in
 // each dimension d. It reads from the cells' owners, and never from a halo. The length of
-// dst must be the number of cells, and dst must not be a part of the grid.
+// dst must be the number of cells. It may be a part of [Grid.Local].
 func (g *Grid[T]) Get(dst []T, start, count []int) {
 	g.checkBox("Get", len(dst), start, count)
+	if mem.Overlap(dst, g.Local()) { // or else a row could overwrite one that is yet to be read
+		cells := make([]T, len(dst))
+		g.get(cells, start, count)
+		copy(dst, cells)
+		return
+	}
+	g.get(dst, start, count)
+}
+
+func (g *Grid[T]) get(dst []T, start, count []int) {
 	pending := false
 	for pe, p := range g.tiling.Split(start, count) {
 		src := g.memory.On(pe).Slice(p.Src, g.memory.Len())
@@ -48,6 +59,9 @@ func (g *Grid[T]) Get(dst []T, start, count []int) {
 // exchange after the put is complete, so call Barrier between the two.
 func (g *Grid[T]) Put(src []T, start, count []int) {
 	g.checkBox("Put", len(src), start, count)
+	if mem.Overlap(src, g.Local()) {
+		src = slices.Clone(src)
+	}
 	for pe, p := range g.tiling.Split(start, count) { // the planes are those of a Get, so their ends are swapped
 		dst := g.memory.On(pe).Slice(p.Src, g.memory.Len())
 		dst.PutStrided(src[p.Dst:], pgas.Stride{Dst: p.SrcStride, Src: p.DstStride, Block: p.Width, Count: p.Rows})

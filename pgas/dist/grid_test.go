@@ -214,6 +214,27 @@ func TestGridAccessMatchesAPlainArray(t *testing.T) {
 	})
 }
 
+func TestGridAccessTakesItsOwnCellsAsABuffer(t *testing.T) {
+	testkit.Sizes(t, func(t *testing.T, pe *pgas.PE) {
+		g, cells := dist.NewGrid[int](pe, []int{2, 4}, dist.Tiles(1, 2)), make([]int, 8)
+		if pe.Rank() != 0 {
+			return
+		}
+		g.Put([]int{1, 2, 3, 4, 5, 6, 7, 8}, []int{0, 0}, g.Shape())
+		pe.Quiet()
+		g.Put(g.Local(), []int{0, 1}, []int{2, 2})
+		pe.Quiet()
+		g.Get(cells, []int{0, 0}, g.Shape())
+		testkit.Equal(t, "after Put", cells, []int{1, 1, 2, 4, 5, 5, 6, 8})
+
+		copy(g.Local(), []int{1, 2, 5, 6})
+		g.Get(g.Local()[1:], []int{1, 0}, []int{1, 3})
+		testkit.Equal(t, "after Get of a row", g.Local(), []int{1, 5, 6, 6})
+		g.Get(g.Local()[2:], []int{0, 0}, []int{2, 1})
+		testkit.Equal(t, "after Get of a column", g.Local(), []int{1, 5, 1, 6})
+	}, 2)
+}
+
 // PE 0 stays in round 1 until every other PE has gone as far as it can: PE r to round r+1.
 // That they can shows that an exchange waits only for neighbours.
 func TestGridHaloIsSafeFromPEsThatAreAhead(t *testing.T) {
