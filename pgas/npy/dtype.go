@@ -58,6 +58,10 @@ func parseDtype(descr string) (d dtype, err error) {
 }
 
 func otherKind(code string) string {
+	switch code {
+	case "f2", "f12", "f16", "c24", "c32":
+		return "half or extended precision numbers"
+	}
 	switch code[:min(len(code), 1)] {
 	case "O":
 		return "Python objects"
@@ -65,8 +69,6 @@ func otherKind(code string) string {
 		return "strings"
 	case "M", "m":
 		return "times"
-	case "f", "c":
-		return "half or extended precision numbers"
 	}
 	return "elements"
 }

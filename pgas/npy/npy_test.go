@@ -189,6 +189,7 @@ func TestBadFilesFailOnAllPEs(t *testing.T) {
 		{with("<i4", "<f8"), nil, "holds float64 and not int32: call Load[float64]"},
 		{with("<i4", "<u4"), nil, "holds uint32 and not int32"},
 		{with("<i4", "<f2"), errors.ErrUnsupported, `"<f2"`},
+		{with("<i4", "float64"), errors.ErrUnsupported, `elements of type "float64"`},
 		{with("<i4", "|O"), errors.ErrUnsupported, "Python objects"},
 		{with("'<i4'", "[('x', '<i4')]"), errors.ErrUnsupported, "records"},
 		{with("2, 3", "2, -3"), nil, `want a length at "-3), }"`},
