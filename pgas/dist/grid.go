@@ -43,6 +43,7 @@ func Halo(width int) GridOption {
 // Periodic joins the two ends of some dimensions, counted from 0, so that the halo
 // beyond one end copies the cells at the other. Beyond any other edge of the grid the
 // halo is the caller's, for boundary values: it starts as zero, and no exchange writes it.
+// With no arguments, Periodic joins none.
 func Periodic(dims ...int) GridOption {
 	dims = slices.Clone(dims)
 	return func(o *tiling.Options) { o.Periodic = append(o.Periodic, dims...) }

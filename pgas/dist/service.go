@@ -83,8 +83,9 @@ func (s *Service[Q, A]) Call(ctx context.Context, to int, query Q) (answer A, er
 // by passing on their contexts. Other calls, and a second Close, return an error that is fs.ErrClosed.
 //
 // A program need not call Close: the end of the job cancels the contexts of any handlers,
-// and then closes the service. If it is deferred, it gives up on a deadlock, and during a
-// panic, as pario's does. A PE whose body waits for a Call is never taken to be deadlocked.
+// and then closes the service. Do not defer it. It gives up on a deadlock, and during a panic,
+// as pario's does, but a Call counts as progress: a PE that is returning an error would wait
+// for every call. A handler that is to close its service must start a goroutine for that.
 func (s *Service[Q, A]) Close() error { return s.endpoint.Close() }
 
 func encodeValue[T any](c codec.Codec[T], what string, value T) ([]byte, error) {

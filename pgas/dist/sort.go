@@ -19,8 +19,8 @@ var sortKind = team.NewKind("dist.SortFunc")
 // and must be the same order on all members. The sort is stable: equal items stay in the
 // order of their ranks, and then of their indices.
 //
-// T may be any value. Members may pass any number of items, and each gets about the mean,
-// never twice that (or 1), even if all are equal. The result is a new slice, and items is
+// T may be any value. Members may pass any number of items, and each gets the mean to within
+// an eighth and one item, even if all are equal. The result is a new slice, and items is
 // left as it was, though the two may share what their strings, slices and maps refer to.
 func SortFunc[T any](t *pgas.Team, items []T, cmp func(a, b T) int) []T {
 	core, c := (*team.Team)(t).Check(sortCall), codec.For[T](sortCall)
