@@ -90,6 +90,15 @@ func TestCGlobalExit(t *testing.T) {
 	oshrun(t, 3, program, "all").prints("unfinished stdout;", "unfinished cout;").ends(0, "^$")
 }
 
+func TestCGlobalExitRunsEveryLibrarysDestructors(t *testing.T) {
+	t.Parallel()
+	library := t.TempDir() + "/liblate.so"
+	run(t, "cc", "-shared", "-fPIC", "../c/testdata/late.c", "-o", library).ends(0)
+	program := t.TempDir() + "/exits"
+	run(t, installed(t, "bin/oshc++"), "../c/testdata/exits.cpp", "-o", program, "-Wl,--no-as-needed", "-lgoshmem", library).ends(0)
+	matches(t, oshrun(t, 2, program, "global").ends(7).stdout.String(), "late destructor;", "unfinished stdout;")
+}
+
 func TestCGlobalExitOutlastsAStuckHandler(t *testing.T) {
 	t.Parallel()
 	j := oshrun(t, 2, compile(t, "testdata/exits.cpp"), "stuck").ends(6, "exit handlers are still running after 10 s")

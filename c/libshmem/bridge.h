@@ -63,6 +63,7 @@ void go_start(struct layout *layout, size_t statics_size);
 void go_finish(void);
 void flush_idle_files(void); // waits for no lock
 void go_record_exit(int status);
+void go_flush_job(void);
 void go_exit(int status);
 void go_fail(char *reason);
 

@@ -25,7 +25,7 @@ static struct {
     bool claimed, ready; // by one thread, which then fills in the next two
     struct call call;
     int status;
-    sem_t recorded, handlers_done;
+    sem_t recorded, handlers_done, all_flushed, all_done; // in the order of their posts
 } global_exit;
 
 static THREAD_LOCAL bool is_global_exiter;
@@ -89,13 +89,17 @@ static void end_job(void) {
     enter(global_exit.call, NULL, NULL);
     go_record_exit(global_exit.status); // so that the status stands even if a handler crashes
     sem_post(&global_exit.recorded);
-    if (!await_post(&global_exit.handlers_done, EXIT_SECONDS)) {
+    bool timely = await_post(&global_exit.handlers_done, EXIT_SECONDS);
+    if (!timely) {
         char line[200]; // written without stdio, whose locks a handler may hold
         snprintf(line, sizeof line, "pgas: PE %d: %s: exit handlers are still running after %d s, and are cut short\n",
                  job.me, global_exit.call.routine, EXIT_SECONDS);
         syscall(SYS_write, STDERR_FILENO, line, strlen(line));
     }
     __atomic_store_n(exit_words.flushed, 1, __ATOMIC_SEQ_CST);
+    go_flush_job();
+    sem_post(&global_exit.all_flushed);
+    if (timely) await_post(&global_exit.all_done, EXIT_SECONDS);
     go_exit(global_exit.status);
 }
 
@@ -158,22 +162,32 @@ EXPORT void exit(int status) {
 
 // After the last
 
+static bool is_exiting_globally(void) { return job.pes && __atomic_load_n(&global_exit.claimed, __ATOMIC_SEQ_CST); }
+
 static void after_handlers(int status, void *unused) {
     (void)unused;
-    if (job.pes && __atomic_load_n(&global_exit.claimed, __ATOMIC_SEQ_CST)) {
+    if (is_exiting_globally()) {
         flush_output();
         leave_valgrind();
-        sem_post(&global_exit.handlers_done);
+        sem_post(&global_exit.handlers_done); // in case after_destructors was skipped
+        sem_post(&global_exit.all_done);
         await_end();
     }
     if (job.pes && (status & 0xff) == 0) finish((struct call){"exit", NULL}); // programs of the start_pes era never do
     leave_valgrind();
 }
 
-// This follows the destructors of the executable and of the libraries that link this one. It precedes libfabric's,
-// which was loaded later, and which finalizing still needs.
+// This follows the destructors of the executable and of the libraries that link this one. It precedes those of
+// libraries that were loaded later. libfabric is one, so whatever needs the network is done here.
 __attribute__((destructor)) static void after_destructors(void) {
-    if (job.exiting) after_handlers(exit_status, NULL);
+    if (is_exiting_globally()) {
+        flush_output();
+        sem_post(&global_exit.handlers_done);
+        await_post(&global_exit.all_flushed, EXIT_SECONDS);
+        if (job.dlopened) on_exit(after_handlers, NULL); // which follows the other destructors
+    } else if (job.exiting) {
+        after_handlers(exit_status, NULL);
+    }
 }
 
 // The destructors of all objects run in a handler that glibc registers just before main. One that is registered
@@ -189,6 +203,8 @@ void watch_for_exit(struct call call, struct exit_words words) {
     exit_words = words;
     sem_init(&global_exit.recorded, 0, 0);
     sem_init(&global_exit.handlers_done, 0, 0);
+    sem_init(&global_exit.all_flushed, 0, 0);
+    sem_init(&global_exit.all_done, 0, 0);
 
     sigset_t mask;
     pthread_t thread;

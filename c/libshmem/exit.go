@@ -49,7 +49,10 @@ func exitReport(status C.int) string {
 func go_record_exit(status C.int) { job.Current.Area.Abort.Claim(int(status), exitReport(status)) }
 
 //export go_exit
-func go_exit(status C.int) {
+func go_exit(status C.int) { job.Current.End(int(status), exitReport(status)) }
+
+//export go_flush_job
+func go_flush_job() {
 	flushed := make(chan struct{})
 	go func() {
 		flushAll(job.Current)
@@ -60,7 +63,6 @@ func go_exit(status C.int) {
 	case <-flushed:
 	case <-time.After(C.EXIT_SECONDS * time.Second):
 	}
-	job.Current.End(int(status), exitReport(status))
 }
 
 func flushAll(j *job.Job) {
