@@ -37,7 +37,8 @@ type Network struct {
 	HostName func(pe int) string // if set, names a PE's host in reports
 
 	// The transport keeps a word in Pulse, from which other PEs can tell whether this one has been able
-	// to run. PulseOf blocks until it has read the word of a PE on another host. Both are optional.
+	// to run. PulseOf blocks until it has read the word of a PE on another host. Once any host has left
+	// the job, it returns an error beside the last word that was seen. Both are optional.
 	Pulse   *atomic.Uint64
 	PulseOf func(pe int) (uint64, error)
 }

@@ -157,6 +157,23 @@ func TestDrainWaitsForABusyPEAndNotForOneThatHasLeft(t *testing.T) {
 	j.succeeds()
 }
 
+// PE 1 has exited without hearing of PE 0, and its last pulse went with its host.
+func TestDrainDoesNotWaitForAHostThatHasGone(t *testing.T) {
+	asPE(t, func(p *pe) {
+		if p.Rank == 0 {
+			p.pause()
+			p.network.Probe(1)
+		}
+		p.network.Drain(nil)
+	})
+	t.Parallel()
+	j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2, Timeout: time.Hour, HostsGone: true})
+	testkit.Must(t, j.pes[1].cmd.Wait())
+	j.pes = j.pes[:1]
+	j.meanwhile(func() {})
+	j.succeeds()
+}
+
 func TestAFailedTransferReleasesItsBuffer(t *testing.T) {
 	asPE(t, func(p *pe) {
 		p.network.Expose(heapAt, p.heap)

@@ -36,6 +36,7 @@ type setup struct {
 	Plain      bool
 	ActAsRDMA  bool
 	Pulses     string // a file with a word for each PE, if they are to see each other's pulses
+	HostsGone  bool   // no pulse can be fetched
 }
 
 const (
@@ -90,6 +91,9 @@ func asPE(t *testing.T, body func(*pe)) {
 	if p.Pulses != "" {
 		pulses := mem.Slice[atomic.Uint64](mapFile(t, p.Pulses, 8*p.Size))
 		config.Pulse, config.PulseOf = &pulses[p.Rank], func(pe int) (uint64, error) { return pulses[pe].Load(), nil }
+	}
+	if p.HostsGone {
+		config.PulseOf = func(int) (uint64, error) { return 0, os.ErrClosed }
 	}
 	var err error
 	if p.network, err = ofi.Open(config); err != nil {

@@ -44,7 +44,8 @@ type Config struct {
 	Ending func() bool
 
 	// PulseOf fetches another PE's Pulse, by some other way than libfabric, and may block. With it,
-	// the timeout applies only to a PE that has been able to run.
+	// the timeout applies only to a PE that has been able to run. Once any host has left the job,
+	// it returns an error beside the last pulse that was seen.
 	Pulse   *atomic.Uint64
 	PulseOf func(pe int) (uint64, error)
 }

@@ -29,7 +29,7 @@ func (n *Network) publishPulse() {
 type answer struct {
 	peer  *peer
 	pulse pulse
-	known bool
+	err   error // the pulse may be an old one
 }
 
 // ask fetches a peer's pulse for a later tick.
@@ -41,7 +41,7 @@ func (n *Network) ask(p *peer) {
 	}
 	go func() {
 		word, err := n.config.PulseOf(p.pe)
-		n.answers <- answer{p, pulse(word), err == nil}
+		n.answers <- answer{p, pulse(word), err}
 	}()
 }
 
@@ -53,10 +53,12 @@ func (n *Network) takeAnswer() {
 	n.asking = false
 	switch s := &a.peer.silence; {
 	case s.asked == 0: // it has been heard meanwhile
-	case !a.known:
-		s.ran = n.config.Timeout // nothing excuses it
 	case a.pulse.drains() > n.drains:
 		n.abandon(a.peer) // it left without knowing of us
+	case a.err != nil && n.draining && a.pulse == s.pulse:
+		n.abandon(a.peer) // likewise, and its host has gone before we could see that in its pulse
+	case a.err != nil || n.config.PulseOf == nil:
+		s.pulse, s.ran = a.pulse, n.config.Timeout // nothing excuses it
 	case s.pulse == 0:
 		s.pulse = a.pulse
 	default:
