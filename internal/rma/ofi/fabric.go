@@ -47,7 +47,7 @@ type fabric struct {
 // operation is the context of one send, receive or RMA at a time.
 type operation struct {
 	context    *C.ofi_context
-	buffer     []byte // in C's memory; nil for RMA
+	buffer     []byte // in C's memory; nil for RMA, and for a send that has long been idle
 	descriptor unsafe.Pointer
 
 	peer *peer // nil for a receive
@@ -153,12 +153,24 @@ func (f *fabric) newOperation(size int) (op *operation, err error) {
 	*op.context = C.ofi_context{id: C.int(len(f.operations))}
 	f.operations = append(f.operations, op)
 	if size > 0 {
-		op.buffer = unsafe.Slice((*byte)(C.malloc(C.size_t(size))), size)
+		op.allocate(size)
 		if f.registersBuffers {
 			_, op.descriptor, err = f.register(op.buffer, C.FI_SEND|C.FI_RECV)
 		}
 	}
 	return op, err
+}
+
+func (op *operation) allocate(size int) {
+	op.buffer = unsafe.Slice((*byte)(C.malloc(C.size_t(size))), size)
+}
+
+// free releases the buffer, if there is one.
+func (op *operation) free() {
+	if op.buffer != nil {
+		C.free(unsafe.Pointer(&op.buffer[0]))
+		op.buffer = nil
+	}
 }
 
 // openWindow lets whoever knows the key read and write memory.

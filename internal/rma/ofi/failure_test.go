@@ -105,6 +105,21 @@ func TestAnUnreachablePEIsNamed(t *testing.T) {
 	eachFault(t, 300*time.Millisecond, func(p *process) { p.failsWith("PE 0 cannot reach PE 1", "firewall") })
 }
 
+// The cut outlasts the kernel's search for the host, so the first attempt to connect fails.
+func TestAFirstContactOutlastsACut(t *testing.T) {
+	asPE(t, func(p *pe) {
+		p.pause()
+		p.join()
+		p.leave()
+	})
+	t.Parallel()
+	j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2})
+	j.meanwhile(func() { j.Cut(j.Names[1]) })
+	time.Sleep(4 * time.Second)
+	j.Mend(j.Names[1])
+	j.succeeds()
+}
+
 func TestALostPEIsNamed(t *testing.T) {
 	asPE(t, func(p *pe) {
 		p.join()

@@ -113,6 +113,9 @@ func (n *Network) take(idle *[]*operation, size int) *operation {
 	if last := len(*idle) - 1; last >= 0 {
 		op := (*idle)[last]
 		*idle = (*idle)[:last]
+		if len(op.buffer) < size {
+			op.allocate(size)
+		}
 		return op
 	}
 	if n.failed {
@@ -124,6 +127,16 @@ func (n *Network) take(idle *[]*operation, size int) *operation {
 		return nil
 	}
 	return op
+}
+
+// trimSends frees the buffers that have been idle longest, or one all-to-all would leave one for
+// every peer. Registered buffers stay, since the card may still name them.
+func (n *Network) trimSends() {
+	if surplus := len(n.idleSends) - manyInFlight; surplus > 0 && !n.fabric.registersBuffers {
+		for _, op := range n.idleSends[:surplus] {
+			op.free()
+		}
+	}
 }
 
 // receive takes a message from anybody. One that is forged, changed or repeated leaves no trace.

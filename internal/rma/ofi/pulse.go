@@ -15,8 +15,9 @@ type pulse uint64
 func (p pulse) drains() uint64           { return uint64(p>>32) & (1<<30 - 1) }
 func (p pulse) shortOfDescriptors() bool { return p>>62&1 != 0 }
 
+// since may be negative, because the control plane's snapshots can overtake each other.
 func (p pulse) since(earlier pulse) time.Duration {
-	return time.Duration(uint32(p)-uint32(earlier)) * time.Millisecond
+	return time.Duration(int32(p)-int32(earlier)) * time.Millisecond
 }
 
 func (n *Network) publishPulse() {
@@ -63,6 +64,6 @@ func (n *Network) takeAnswer() {
 		s.pulse = a.pulse
 	default:
 		ran := a.pulse.since(s.pulse)
-		s.pulse, s.ran, s.stopped = a.pulse, s.ran+ran, ran == 0
+		s.pulse, s.ran, s.stopped = a.pulse, s.ran+ran, ran <= 0
 	}
 }

@@ -47,8 +47,10 @@ const (
 	overdueTicks    = 3 // a running peer acknowledges within two
 
 	// patience is the timeout where waiting cannot help. It is not zero, because the launcher knows
-	// why a peer has died, and its report should come first. A warning also comes after this long.
+	// why a peer has died, and its report should come first.
 	patience = 10 * time.Second
+
+	warnAfter = 10 * time.Second
 )
 
 func (n *Network) startWatch() {
@@ -96,6 +98,7 @@ func (n *Network) tick() {
 	n.ticks++
 	n.publishPulse()
 	n.takeAnswer()
+	n.trimSends()
 
 	var suspect *peer
 	for _, p := range n.known {
@@ -135,10 +138,10 @@ func (n *Network) judge(p *peer) {
 		} else {
 			n.fail(n.diagnose(p))
 		}
-	case overdue(patience) && p == n.probed && !n.warned && n.config.Warn != nil:
+	case overdue(warnAfter) && p == n.probed && !n.warned && n.config.Warn != nil:
 		n.warned = true
 		n.config.Warn(fmt.Sprintf("%s has had no answer from %s for %v, though both are running: the job ends if the network between them "+
-			"stays silent for %v", n.name(n.config.Rank), n.name(p.pe), patience, timeout))
+			"stays silent for %v", n.name(n.config.Rank), n.name(p.pe), warnAfter, timeout))
 	}
 }
 

@@ -1,0 +1,40 @@
+//go:build libfabric && cgo
+
+package ofi
+
+import (
+	"testing"
+	"time"
+)
+
+func TestAPulseThatGoesBackIsNoSignOfRunning(t *testing.T) {
+	n, p := &Network{watch: watch{answers: make(chan answer, 1)}}, &peer{silence: silence{asked: time.Second}}
+	n.config.PulseOf = func(int) (uint64, error) { return 0, nil }
+	for _, served := range []pulse{1<<32 - 100, 400, 150, 400} { // it wraps, and goes back
+		n.answers <- answer{peer: p, pulse: 1<<63 | served}
+		n.takeAnswer()
+	}
+	if p.silence.ran != 500*time.Millisecond {
+		t.Errorf("the peer is thought to have run for %v", p.silence.ran)
+	}
+}
+
+func TestATickFreesTheSendBuffersOfABurst(t *testing.T) {
+	n := &Network{fabric: new(fabric)}
+	for range 2 {
+		var burst []*operation
+		for range 3 * manyInFlight {
+			op := n.take(&n.idleSends, maxFrame)
+			op.buffer[maxFrame-1], burst = 1, append(burst, op)
+		}
+		n.idleSends = burst
+		n.tick()
+		kept := 0
+		for _, op := range n.fabric.operations {
+			kept += len(op.buffer)
+		}
+		if kept != manyInFlight*maxFrame {
+			t.Errorf("%d bytes of buffers remain", kept)
+		}
+	}
+}
