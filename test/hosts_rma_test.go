@@ -14,6 +14,15 @@ func TestHostsBoundTheMemoryOfTransfers(t *testing.T) {
 	}
 }
 
+// The simulation has no RMA, so only here do the collectives' puts go that way.
+func TestHostsRunLongCollectives(t *testing.T) {
+	t.Parallel()
+	c, program := newCluster(t, 2), fabricSubject(t)
+	for _, encrypt := range []string{"PGAS_ENCRYPT=1", "PGAS_ENCRYPT=0"} {
+		c.run(encrypt, "-n", "4", program, "long-collectives").ends(0, "^$")
+	}
+}
+
 func TestProfileCountsWaitsForTheNetwork(t *testing.T) {
 	t.Parallel()
 	j := profile(t, "2", "-simulate", "2", subject, "remote-gets").ends(0, `wait for the network +transfers.go:\d+ +3000 `)
