@@ -51,6 +51,16 @@ func TestPMIHostsNameALackOfDescriptors(t *testing.T) {
 	}
 }
 
+// PE 1 has connected, and hears nothing while PE 0 waits for PE 2.
+func TestPMIHostsNameOnlyTheOneThatCannotConnect(t *testing.T) {
+	t.Parallel()
+	slow(t)
+	c := newHydra(t, 3)
+	c.launcher[len(c.launcher)-1] = "host2,host1,host3"
+	testkit.Must(t, c.Command("host3", "ip", "neighbour", "replace", "10.99.0.2", "lladdr", "02:00:00:00:00:01", "dev", "eth0").Run())
+	c.launch("PGAS_HOST_TIMEOUT=3s", "-n", "3", c.subject, "hello").start().waitForAll().failsOnce("PE 2 on host3 cannot reach PE 0 on host2")
+}
+
 func TestMPICHLeavesTimeToNameAKilledPE(t *testing.T) {
 	t.Parallel()
 	long(t)

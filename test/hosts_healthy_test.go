@@ -69,6 +69,16 @@ func TestHostsRunTwoJobsWithControlMaster(t *testing.T) {
 	c.finish(second).ends(0, "^$")
 }
 
+func TestHostsThatHaveFinishedAreLetGo(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2)
+	j := c.pgasrun("sh", "-c", `[ $PGAS_RANK = 0 ] || echo running; exec cat`)
+	input := talk(j)
+	j.eventually("nothing is left on host2", func() bool { return len(c.Processes("host2")) == 0 })
+	testkit.Must(t, input.Close())
+	c.finish(j).ends(0, "^$")
+}
+
 func isRunning(pid int) bool {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	return !bytes.Contains(stat, []byte(") T "))

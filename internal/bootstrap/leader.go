@@ -44,7 +44,15 @@ func (l *Link) lead(table hostTable) (err error) {
 		return err
 	}
 	r.spoke = control.NewSpoke(toHub, l.Settings.HostTimeout, func(control.Message) control.Message { return nil })
-	if err := r.spoke.Start(l.Settings, address); err != nil {
+	switch err := r.spoke.Start(l.Settings, address); {
+	case errors.Is(err, control.ErrEnded):
+		time.Sleep(control.ReplyLimit) // PE 0 prints the cause
+		l.abort(&control.Failure{Status: 1})
+	case errors.Is(err, control.ErrSilent):
+		// PE 0 is silent too while it waits for a leader that cannot connect. Their report ends the job.
+		time.Sleep(l.Settings.HostTimeout/4 + control.ReplyLimit)
+		fallthrough
+	case err != nil:
 		return fmt.Errorf("PE %d cannot join the other hosts: %w", l.Rank, err)
 	}
 	l.Area, l.leader = r.spoke.Area, r
@@ -107,7 +115,7 @@ func (ownStream) Alive() bool { return true }
 // hosts after host 1 give it time to print, and to have the launcher kill them.
 func (r *hostLeader) exitWithHub() {
 	silent := errors.Is(r.spoke.Wait(), control.ErrSilent)
-	cause := r.spoke.Cause()
+	cause := r.spoke.Cause.Load()
 	if cause == nil {
 		r.waitUntilRejoined(r.Rank)
 		lost := control.Failure{Kind: failure.Died, Host: r.hubsHost}
@@ -149,7 +157,7 @@ func (r *hostLeader) broadcastFailure(crashing bool) {
 
 func (r *hostLeader) leave() {
 	// PE 0 may exit before its reply is out, so a lost hub is no error here.
-	if err := r.spoke.Leave(r.Rank); errors.Is(err, control.ErrEnded) || r.spoke.Cause() != nil {
+	if err := r.spoke.Leave(r.Rank); errors.Is(err, control.ErrEnded) || r.spoke.Cause.Load() != nil {
 		select {} // for exitWithHub
 	}
 }

@@ -121,7 +121,11 @@ func (l *Link) useUplink() {
 	l.Network.Plain, l.Network.HostName, l.Network.Warn = l.Settings.Plain, l.Area.HostName, diag.Say
 	l.Network.Pulse = l.Area.Pulse(l.Rank)
 	l.Network.PulseOf = func(pe int) (uint64, error) {
-		if l.Area.Refresh() == shm.SomeGone {
+		reach := l.Area.Refresh()
+		for reach == shm.SomeLate { // an old pulse shows a stopped PE, and a wait for a cut link as a deadlock
+			reach = l.Area.Refresh()
+		}
+		if reach == shm.SomeGone {
 			return l.Area.Pulse(pe).Load(), errors.New("a host has left the job")
 		}
 		return l.Area.Pulse(pe).Load(), nil

@@ -25,14 +25,17 @@ func (h *Hub) eachConn(do func(*Conn)) {
 // callAll asks every host, if the PEs have started, and records the snapshots that come in time.
 func (h *Hub) callAll(ctx context.Context, m Message) (reach shm.Reach) {
 	var calls sync.WaitGroup
-	h.eachConn(func(c *Conn) {
-		if h.started {
+	h.update(func() {
+		for i := 0; h.started && i < len(h.hosts); i++ {
+			s := &h.hosts[i]
 			calls.Go(func() {
-				reply, err := c.Call(ctx, m)
+				reply, err := s.Call(ctx, m)
 				v, _ := reply.(view)
 				h.useArea(func() {
-					h.Area.Restore(v.PEs)
-					reach = max(reach, reachAfter(err))
+					if !s.finished { // or else its last snapshots are here
+						h.Area.Restore(v.PEs)
+						reach = max(reach, reachAfter(err))
+					}
 				})
 			})
 		}

@@ -21,7 +21,7 @@ type Conn struct {
 	heard   atomic.Bool  // since the last heartbeat was due
 	timeout atomic.Int64 // a duration, or 0 for none
 	queued  chan struct{}
-	ended   context.Context // its cause is errGoodbye, ErrSilent or the stream's error
+	ended   context.Context // its cause is ErrEnded, ErrSilent or the stream's error
 	end     context.CancelCauseFunc
 
 	mu          sync.Mutex
@@ -44,7 +44,8 @@ type envelope struct {
 // ErrSilent ends a Conn whose timeout has passed.
 var ErrSilent = errors.New("the other end is silent")
 
-var errGoodbye = errors.New("the connection is closed")
+// ErrEnded ends a Conn after a goodbye, and a spoke's wait for the other hosts once the job has ended.
+var ErrEnded = errors.New("the job has ended")
 
 // SuspectAfter is how long a silence lasts before the user is told of it.
 const SuspectAfter = 10 * time.Second
@@ -109,7 +110,7 @@ func (c *Conn) read(handle func(Message) Message) error {
 		c.mu.Unlock()
 		switch {
 		case e.Goodbye, err != nil && saidGoodbye:
-			return errGoodbye
+			return ErrEnded
 		case err != nil:
 			return err
 		case call != nil:
@@ -190,7 +191,7 @@ func (c *Conn) Close() { c.post(envelope{Goodbye: true}) }
 // Wait blocks until the connection has ended. It returns nil after a goodbye from either end.
 func (c *Conn) Wait() error {
 	<-c.ended.Done()
-	if err := context.Cause(c.ended); !errors.Is(err, errGoodbye) {
+	if err := context.Cause(c.ended); !errors.Is(err, ErrEnded) {
 		return err
 	}
 	return nil

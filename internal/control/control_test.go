@@ -234,8 +234,8 @@ func (j *testJob) judge(f fault, failures []Failure) {
 	failures = slices.DeleteFunc(failures, func(f Failure) bool { return f == Failure{} })
 	switch {
 	case len(failures) == 0:
-		for host, s := range j.spokes {
-			j.want(names[host]+" has stopped", s.Cause() != nil, true)
+		for host, s := range j.hub.hosts {
+			j.want(names[host]+" has finished", s.finished, true)
 		}
 	case len(failures) > 1 || !f.fatal || failures[0].Host != names[j.victim] || failures[0].Kind != f.kind:
 		j.t.Errorf("a %s of %s gives %q", f.name, names[j.victim], failures)

@@ -27,8 +27,8 @@ import (
 //
 // The step to ended decides the first cause. Stop leads to stopped, where the area is left alone.
 //
-//  1. A host that disconnects after Finalize has not failed, unless a PE calls Init again and
-//     needs it. The same goes for a PE that has exited with 0.
+//  1. A host that has finished and said goodbye is not lost. Nor is one that disconnects after Leave,
+//     unless a PE calls Init again and needs it. The same goes for a PE that has exited with 0.
 //  2. Drain returns the loss, if any PE has started.
 type hubState int
 
@@ -190,6 +190,9 @@ func (h *Hub) gather(i int, part arrival) Message {
 }
 
 func (h *Hub) finish(i int, m finished) {
+	if h.state < stopped {
+		h.Area.Restore(m.PEs)
+	}
 	for _, text := range m.Warnings {
 		if !slices.Contains(h.warnings, text) {
 			h.warnings = append(h.warnings, text)
@@ -207,6 +210,7 @@ func (h *Hub) finish(i int, m finished) {
 func (h *Hub) disconnect(i int, lost bool, f Failure) {
 	h.hosts[i].gone = true
 	switch leaves := h.hosts[i].leaves; {
+	case !lost && h.hosts[i].finished:
 	case h.state < inGrace && leaves > 0:
 		h.depart(leaves, f)
 	case h.state < inGrace:

@@ -45,7 +45,7 @@ func TestAFailedJobWaitsLessForASilentHost(t *testing.T) {
 		start := time.Now()
 		j.hub.Stop(context.Background(), Failure{Status: 124})
 		j.want("it waited about 10 s", time.Since(start).Round(5*time.Second), SuspectAfter)
-		j.want("what a was told", j.spokes[0].Cause().Status, 124)
+		j.want("what a was told", j.spokes[0].Cause.Load().Status, 124)
 		j.spokes[0].Close()
 		j.spokes[2].Close()
 		j.want("the lost host", j.hub.Drain()[0].Host, "b")
@@ -80,6 +80,24 @@ func TestAHostThatHasLeftIsMissedOnlyAtTheNextInit(t *testing.T) {
 		j.spokes[2].Send(joined(2))
 		j.want("b is called lost, and not silent", strings.HasPrefix(j.cause(time.Second), "1 lost the connection to b"), true)
 		j.locked(func() { j.want("warnings", j.said, "[]") })
+	})
+}
+
+func TestAHostThatHasFinishedIsNotNeeded(t *testing.T) {
+	simulate(t, 1, func(j *testJob) {
+		j.start()
+		b := j.spokes[1]
+		b.Area.Pulse(1).Store(7)
+		b.Finish(nil)
+		b.Close()
+		time.Sleep(time.Second)
+		holdUp(ages, 0, 1)(j.links[1])
+		j.want("the cause while others work", j.cause(ages), "none")
+		j.want("a refresh", j.spokes[0].refresh(), shm.AllAnswered)
+		j.want("its last pulse", j.spokes[0].Area.Pulse(1).Load(), 7)
+		j.spokes[0].Finish(nil)
+		j.spokes[2].Finish(nil)
+		j.want("the cause", j.cause(time.Second), "0 ")
 	})
 }
 

@@ -50,6 +50,7 @@ type (
 		Failure  Failure
 		Failed   bool
 		Warnings []string
+		PEs      []shm.Snapshot // the last
 	}
 )
 

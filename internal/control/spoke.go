@@ -2,8 +2,9 @@ package control
 
 import (
 	"context"
-	"errors"
 	"io"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/config"
@@ -15,32 +16,30 @@ import (
 //
 //	           by                      there the owner may call
 //	joining    NewSpoke                Finish, to refuse the job
-//	running    Start                   Exited, Leave, Finish
+//	running    Start                   Exited, Leave, Finish, and then Close
 //	suspended  the hub's Suspend(true) the same; no silence counts until Suspend(false)
-//	stopped    the hub's Stop          Close, once it has nothing more to send
+//	stopped    the hub's Stop          the same
 //	gone       a goodbye or a loss     nothing: Wait has returned, and the owner ends the PEs
 type Spoke struct {
 	*Conn
 	Area *shm.Area // from Start on
 
-	stopped chan struct{}
-	cause   Failure // set before stopped is closed
-}
+	// Cause is what the hub's Stop gave, once that has been carried out.
+	Cause atomic.Pointer[Failure]
 
-// ErrEnded is the error of a spoke that waited for the other hosts when the job ended.
-var ErrEnded = errors.New("the job has ended")
+	lastJournals sync.Once // at Stop or Close, whichever is first
+}
 
 // NewSpoke connects a host to the hub. As in Conn, handle gets the owner's own messages, and Stop and Suspend.
 func NewSpoke(stream io.ReadWriteCloser, timeout time.Duration, handle func(Message) Message) *Spoke {
-	s := &Spoke{Conn: newConn(stream, timeout), stopped: make(chan struct{})}
+	s := &Spoke{Conn: newConn(stream, timeout)}
 	s.serve(func(m Message) Message {
 		switch m := m.(type) {
 		case snapshotQuery:
 			return view{PEs: s.Area.Snapshots(s.Area.OnHost())}
 		case Stop:
-			s.cause = m.Cause
-			defer close(s.stopped)
-			defer s.sendJournals()
+			defer s.Cause.Store(&m.Cause)
+			defer s.lastJournals.Do(s.sendJournals)
 		case Suspend:
 			s.timeout.Store(int64(timeout))
 			if m {
@@ -136,26 +135,17 @@ func (s *Spoke) Finish(f *Failure, warnings ...string) {
 	if f != nil {
 		m.Failure = *f
 	}
+	if s.Area != nil {
+		m.PEs = s.Area.Snapshots(s.Area.OnHost())
+	}
 	s.Send(m)
 }
 
-// Cause returns what the hub's Stop gave, or nil if none has been carried out.
-func (s *Spoke) Cause() *Failure {
-	select {
-	case <-s.stopped:
-		return &s.cause
-	default:
-		return nil
-	}
-}
-
-// Close waits for the hub's Stop, and then says goodbye.
+// Close says goodbye, once the host's PEs are gone and it has nothing more to send.
+// The job no longer depends on the host, though other hosts' PEs may run on.
 func (s *Spoke) Close() {
-	select {
-	case <-s.stopped:
-		s.Conn.Close()
-	case <-s.ended.Done():
-	}
+	s.lastJournals.Do(s.sendJournals)
+	s.Conn.Close()
 }
 
 func (s *Spoke) sendJournals() {
