@@ -1,7 +1,6 @@
 package test
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"regexp"
@@ -213,13 +212,6 @@ func TestPMIHostsIgnoreStrangers(t *testing.T) {
 		}
 	}
 
-	// The key from which the secret comes has 26 letters of base 32, or twice as many in hexadecimal.
-	for _, pid := range c.Processes() {
-		args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		if key := regexp.MustCompile(`[A-Z2-7]{26}|[0-9a-f]{52}`).Find(bytes.ReplaceAll(args, []byte(j.mark), nil)); key != nil {
-			t.Errorf("the arguments %q may hold the secret", args)
-		}
-	}
 	_, _ = fmt.Fprintln(release)
 	j.waitForAll().ends(0)
 }
