@@ -60,7 +60,7 @@ func TestTheLibrarysGoroutinesDoNotStopTheNaps(t *testing.T) {
 		_, err := request.Wait()
 		testkit.Must(t, err)
 		defer diag.BeginLongWait(diag.InCollective)(false) // starts the watcher
-		for diag.ProgramHasGoroutines() {             // until both have run
+		for diag.ProgramHasGoroutines() {                  // until both have run
 			runtime.Gosched()
 		}
 	})
