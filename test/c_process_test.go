@@ -22,6 +22,11 @@ func TestCKeepsWritesDuringInit(t *testing.T) {
 	}
 }
 
+func TestCRefusesToMoveItsOwnStack(t *testing.T) {
+	t.Parallel()
+	oshrun(t, 1, compile(t, "testdata/stack.c")).ends(1, "shmem_init.*stack is a static array")
+}
+
 func TestCChildrenKeepToTheirOwnStatics(t *testing.T) {
 	t.Parallel()
 	oshrun(t, 2, compile(t, "testdata/forks.c", "-D_GNU_SOURCE")).prints("^ok\n$")

@@ -113,6 +113,9 @@ static int move_statics(const struct layout *layout, int pagemap) {
 
 void share_statics(struct layout *layout) {
     if (file >= 0 || range_count == 0) return;
+    for (const struct range *range = job.statics; range < job.statics + range_count; range++)
+        if (within(range, __builtin_frame_address(0), 1))
+            fail(current_call(), "this thread's stack is a static array, which has to move: call it from another thread");
     int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 
     // A write between the copy and the mapping would be lost, be it a signal handler's or another thread's.
@@ -185,7 +188,8 @@ static void adopt_snapshot(void) {
     for (const struct range *range = job.statics; range < job.statics + range_count; range++) {
         if (snapshot == MAP_FAILED ||
             mremap(part, range->size, range->size, MREMAP_MAYMOVE | MREMAP_FIXED, range->start) == MAP_FAILED) {
-            dprintf(STDERR_FILENO, "pgas: fork: no memory for the child's own %zu bytes of statics\n", total_size);
+            dprintf(STDERR_FILENO, "pgas: fork: cannot give the child its own %zu bytes of statics: memory is short, "
+                                   "or the program has closed the library's file descriptors\n", total_size);
             _exit(1);
         }
         part += range->size;
