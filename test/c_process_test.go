@@ -22,6 +22,11 @@ func TestCKeepsWritesDuringInit(t *testing.T) {
 	}
 }
 
+func TestCStartsBesideADeafThread(t *testing.T) {
+	t.Parallel()
+	oshrun(t, 1, compile(t, "testdata/deaf.c")).prints("^ok\n$").ends(0, "^$")
+}
+
 func TestCRefusesToMoveItsOwnStack(t *testing.T) {
 	t.Parallel()
 	oshrun(t, 1, compile(t, "testdata/stack.c")).ends(1, "shmem_init.*stack is a static array")

@@ -22,6 +22,7 @@ enum { SIGSETXID = 33, MAX_THREADS = 1 << 16 };
 static struct held {
     long id;
     long call, argument, sp, pc; // the system call in which it was last seen asleep
+    long first_ticks;            // its user time when first seen with the signal pending, or -1
     int deaf_rounds;
     bool signalled, arrived;
 } threads[MAX_THREADS];
@@ -110,16 +111,21 @@ static bool note_call(struct held *thread, long directory) {
     return true;
 }
 
-// is_deaf is true of a thread that will never take the signal: a main thread that has ended, or one that sleeps on
-// with the signal pending, such as a worker of io_uring.
+// is_deaf is true of a thread that will never take the signal: a main thread that has ended, or one that sleeps or
+// computes on with the signal pending, such as a worker of io_uring, or one that has blocked it by a raw system call.
 static bool is_deaf(struct held *thread, long directory) {
-    enum { ROUNDS_ASLEEP = 1000 };
-    char text[TEXT_SIZE], state = 'Z';
+    enum { ROUNDS_ASLEEP = 1000, TICKS_AWAKE = 100, FIELDS_BEFORE_USER_TIME = 11 };
+    char text[TEXT_SIZE];
+    const char *fields = "Z";
     read_text(directory, "stat", text);
     for (const char *at = text; *at; at++)
-        if (at[0] == ')' && at[1] == ' ') state = at[2]; // the last one ends the thread's name
+        if (at[0] == ')' && at[1] == ' ') fields = at + 2; // the last one ends the thread's name
+    char state = fields[0];
+    for (int i = 0; i < FIELDS_BEFORE_USER_TIME; i++) scan(&fields);
+    long ticks = scan(&fields);
+    if (thread->first_ticks < 0) thread->first_ticks = ticks;
     thread->deaf_rounds = state == 'S' ? thread->deaf_rounds + 1 : 0;
-    return state == 'Z' || thread->deaf_rounds > ROUNDS_ASLEEP;
+    return state == 'Z' || thread->deaf_rounds > ROUNDS_ASLEEP || ticks - thread->first_ticks > TICKS_AWAKE;
 }
 
 static struct held *find_thread(long id) {
@@ -127,6 +133,7 @@ static struct held *find_thread(long id) {
         if (thread->id == id) return thread;
     struct held *thread = &threads[thread_count < MAX_THREADS ? thread_count++ : MAX_THREADS - 1];
     thread->id = id;
+    thread->first_ticks = -1;
     thread->signalled = thread->arrived = false;
     return thread;
 }
