@@ -189,7 +189,10 @@ func (n *Network) handle(p *peer, frame []byte, deliver func(from int, packet []
 		p.owesAck = true
 		deliver(p.pe, body)
 	case windowFrame:
-		p.owesAck, p.windows = true, append(p.windows, mem.Slice[window](body)...)
+		p.owesAck = true
+		if len(body) >= mem.Size[window]() {
+			p.windows = append(p.windows, mem.Slice[window](body)...)
+		}
 	case probeFrame:
 		p.ackDue = true
 	case ackFrame:
