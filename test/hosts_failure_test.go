@@ -68,8 +68,8 @@ func (c *cluster) kill(sig syscall.Signal, pids ...int) func() {
 	}
 }
 
+// It runs alone, for its short limit.
 func TestHostsEndWhenAPEIsKilled(t *testing.T) {
-	t.Parallel()
 	c := newCluster(t, 2)
 	j := c.pgasrun(fabricSubject(t), "busy").start()
 	j.awaitText(&j.stdout, "running")

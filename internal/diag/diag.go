@@ -10,7 +10,8 @@ import (
 
 // process is where this process records. Until Attach, nobody reads the records.
 var process = struct {
-	rank, pes     int
+	rank          atomic.Int32 // the control plane's goroutines may read it during Attach
+	pes           int
 	stall         time.Duration // after which a blocked job is reported, or 0
 	table         *WaitTable
 	initGoroutine atomic.Uint64
@@ -18,11 +19,12 @@ var process = struct {
 
 // Attach moves this PE's records into the job's shared memory. It is called once.
 func Attach(rank, pes int, stall time.Duration, table *WaitTable) {
-	process.rank, process.pes, process.stall, process.table = rank, pes, stall, table
+	process.rank.Store(int32(rank))
+	process.pes, process.stall, process.table = pes, stall, table
 }
 
 // Rank returns this PE's number.
-func Rank() int { return process.rank }
+func Rank() int { return int(process.rank.Load()) }
 
 // MarkInitGoroutine notes that the calling goroutine is the one that called Init.
 func MarkInitGoroutine() { process.initGoroutine.Store(goroutineID()) }

@@ -49,9 +49,12 @@ func park(ctx context.Context, kind diag.WaitKind, start time.Duration, event Ev
 				endLongWait = diag.BeginLongWait(kind)
 			}
 		}
-		traffic := lookAtTraffic()
+		var before traffic
+		if describe != nil { // a background goroutine never polls, and may have parked before Configure
+			before = lookAtTraffic()
+		}
 		process.queues.wait(event.futex, seen, waited, timeout(event, waited, describe != nil))
-		if ready() || describe != nil && traffic.pollIfBusy(ctx, ready) {
+		if ready() || before.pollIfBusy(ctx, ready) {
 			return nil
 		}
 		if event.lossy && event.hasWaiters.Load()&sleeping == 0 {
