@@ -106,6 +106,17 @@ func TestHostsEndWhenOneIsLost(t *testing.T) {
 	c.endsWithin(5*time.Second, j, c.kill(syscall.SIGSTOP, c.Processes("host1")...)).ends(1, `^pgas: lost host1, which has been silent for 1s.*PGAS_HOST_TIMEOUT\n$`)
 }
 
+func TestHostsEndAtASignalWhileOneIsSilent(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2)
+	j := c.pgasrun(fabricSubject(t), "exit-on-signal").start()
+	j.awaitText(&j.stdout, "ready")
+	c.kill(syscall.SIGSTOP, c.Processes("host2")...)()
+	c.kill(syscall.SIGUSR2, c.pe("host1", 0))()
+	j.eventually("host1 has ended well", func() bool { return len(c.Processes("host1")) == 0 })
+	c.endsWithin(8*time.Second, j, c.kill(syscall.SIGINT, j.Process.Pid)).ends(130, `lost host2, which has been silent for 3s: check that host and the network to it\n`)
+}
+
 func TestHostsEndWithPgasrun(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2)
@@ -117,7 +128,7 @@ func TestHostsEndWithPgasrun(t *testing.T) {
 	j := c.startSleepers("PGAS_HOST_TIMEOUT=1s")
 	c.kill(syscall.SIGSTOP, j.Process.Pid)()
 	j.eventually("the hosts give up", func() bool { return len(c.Processes()) == 0 })
-	c.endsWithin(patience, j, c.kill(syscall.SIGCONT, j.Process.Pid)).ends(1, "no word from this pgasrun, as when that is stopped")
+	c.endsWithin(patience, j, c.kill(syscall.SIGCONT, j.Process.Pid)).ends(1, "no word from this pgasrun, as when that is stopped.: pause a job with Ctrl-Z")
 }
 
 // The stand-in for ssh is not affected by a cut, like a login over a management network.

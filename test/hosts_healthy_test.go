@@ -52,6 +52,14 @@ func TestHostsKeepTheirLoginsOnASaturatedLink(t *testing.T) {
 	}
 }
 
+func TestHostsGetACopyOverASlowLink(t *testing.T) {
+	t.Parallel()
+	c := newSSHCluster(t)
+	c.Shape("host3", "2mbit")
+	c.settings = impatient
+	c.finish(c.start("user", "-copy", "-host", "host3", "true").wait()).ends(0, "^$")
+}
+
 func TestHostsRunTwoJobsWithControlMaster(t *testing.T) {
 	t.Parallel()
 	c := newSSHCluster(t)

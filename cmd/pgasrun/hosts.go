@@ -8,6 +8,7 @@ import (
 
 	"github.com/goshmem/goshmem/cmd/pgasrun/internal/hostlist"
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/launch"
 	"github.com/goshmem/goshmem/internal/shm"
 )
@@ -52,7 +53,7 @@ func (h *hostFlags) add(entries []hostlist.Host, err error) error {
 }
 
 // place deals the job's PEs to the hosts, if there are any.
-func (h *hostFlags) place(job *request) *launch.Failure {
+func (h *hostFlags) place(job *request) *failure.Failure {
 	if h.entries == nil {
 		if job.Copy {
 			return badUsage("-copy needs -host or -hostfile")
@@ -69,7 +70,7 @@ func (h *hostFlags) place(job *request) *launch.Failure {
 		job.Hosts, err = hostlist.Deal(h.entries, job.PEs)
 	}
 	if err != nil {
-		return &launch.Failure{Status: launch.StatusUsage, Detail: err.Error()}
+		return &failure.Failure{Status: launch.StatusUsage, Detail: err.Error()}
 	}
 	if settings, _ := config.Read(); settings.Simulate > 1 && len(job.Hosts) > 1 { // a bad setting is reported later
 		return badUsage("-simulate and %s are for one machine: leave them out, or name one host", config.SimulateVar)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/goshmem/goshmem/cmd/pgasrun/internal/cluster"
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
@@ -44,12 +45,12 @@ type request struct {
 	cluster.Options
 }
 
-func badUsage(format string, args ...any) *launch.Failure {
-	return &launch.Failure{Status: launch.StatusUsage, Detail: fmt.Sprintf(format, args...) + "; see pgasrun -help"}
+func badUsage(format string, args ...any) *failure.Failure {
+	return &failure.Failure{Status: launch.StatusUsage, Detail: fmt.Sprintf(format, args...) + "; see pgasrun -help"}
 }
 
 // parse returns neither a job nor a refusal if it has printed all that was asked for.
-func parse(args []string) (*request, *launch.Failure) {
+func parse(args []string) (*request, *failure.Failure) {
 	var job request
 	flags := flag.NewFlagSet("pgasrun", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)

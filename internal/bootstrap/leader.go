@@ -47,7 +47,7 @@ func (l *Link) lead(table hostTable) (err error) {
 	switch err := r.spoke.Start(l.Settings, address); {
 	case errors.Is(err, control.ErrEnded):
 		time.Sleep(control.ReplyLimit) // PE 0 prints the cause
-		l.abort(&control.Failure{Status: 1})
+		l.abort(&failure.Failure{Status: 1})
 	case errors.Is(err, control.ErrSilent):
 		// PE 0 is silent too while it waits for a leader that cannot connect. Their report ends the job.
 		time.Sleep(l.Settings.HostTimeout/4 + control.ReplyLimit)
@@ -76,7 +76,7 @@ func (r *hostLeader) startHub(table hostTable) (io.ReadWriteCloser, string, erro
 
 	var anySilent atomic.Bool
 	attach := func(i int, stream io.ReadWriteCloser) {
-		hub.Attach(i, stream, func(_ error, lost control.Failure) control.Failure {
+		hub.Attach(i, stream, func(_ error, lost failure.Failure) failure.Failure {
 			if lost.Kind == failure.Silent {
 				anySilent.Store(true)
 			} else {
@@ -97,7 +97,7 @@ func (r *hostLeader) startHub(table hostTable) (io.ReadWriteCloser, string, erro
 		hub.Stop(ctx, cause)
 		report.End(r.published, r.Settings, cause, diag.Say)
 		if ctx.Err() != nil || anySilent.Load() { // that host would outlast us
-			r.abort(&control.Failure{Status: cause.Status})
+			r.abort(&failure.Failure{Status: cause.Status})
 		}
 		hub.Close()
 	}()
@@ -118,7 +118,7 @@ func (r *hostLeader) exitWithHub() {
 	cause := r.spoke.Cause.Load()
 	if cause == nil {
 		r.waitUntilRejoined(r.Rank)
-		lost := control.Failure{Kind: failure.Died, Host: r.hubsHost}
+		lost := failure.Failure{Kind: failure.Died, Host: r.hubsHost}
 		if silent {
 			lost.Kind, lost.Detail = failure.Silent, r.Settings.HostTimeout.String()
 		}
@@ -137,10 +137,10 @@ func (r *hostLeader) exitWithHub() {
 }
 
 // cause returns the host's abort record, which somebody has claimed.
-func (r *hostLeader) cause() *control.Failure {
+func (r *hostLeader) cause() *failure.Failure {
 	for start := time.Now(); time.Since(start) < firstCauseGrace; time.Sleep(time.Millisecond) {
-		if status, text, ok := r.Area.Abort.Read(); ok {
-			return &control.Failure{Status: status, Detail: text}
+		if cause := r.Area.Abort.Read(); cause != nil {
+			return cause
 		}
 	}
 	return failure.New(1, "a PE died as it was failing")

@@ -125,17 +125,14 @@ func (l *Link) RecordCrash(status int, text string) {
 // reportAbort returns the abort record's status. Without a supervisor, the first
 // PE to call it also prints the report.
 func (l *Link) reportAbort() int {
-	status, text, ok := l.Area.Abort.Read()
-	if !ok {
+	cause := l.Area.Abort.Read()
+	if cause == nil {
 		return 1 // another PE is still writing the record, and will report it
 	}
-	if l.Supervised {
-		return status
+	if !l.Supervised && l.Area.Abort.Announce() {
+		report.End(l.Area, l.Settings, *cause, diag.Say)
 	}
-	if first := l.Area.Abort.Announce(); first {
-		report.End(l.Area, l.Settings, failure.Failure{Status: status, Detail: text}, diag.Say)
-	}
-	return status
+	return cause.Status
 }
 
 // exitLater lets the launcher see the failed PE exit first, and so report its status.
@@ -165,10 +162,7 @@ func (l *Link) watch(conn *os.File, peer int) {
 // waitUntilRejoined blocks while a PE that has finalized is not missed, which it is
 // once a PE here calls Init again. It also returns if the job fails.
 func (l *Link) waitUntilRejoined(pe int) {
-	for {
-		if _, _, ended := l.Area.Abort.Read(); ended || l.Area.LeftEarly(pe) {
-			return
-		}
+	for l.Area.Abort.Read() == nil && !l.Area.LeftEarly(pe) {
 		time.Sleep(100 * time.Millisecond)
 	}
 }

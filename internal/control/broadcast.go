@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -83,7 +84,7 @@ func (h *Hub) Suspend(suspend bool) {
 func (h *Hub) Interrupt(grace time.Duration) {
 	h.update(func() {
 		if h.state == starting {
-			h.end(Failure{})
+			h.end(failure.Failure{})
 		}
 		h.state = max(h.state, inGrace)
 	})
@@ -92,12 +93,18 @@ func (h *Hub) Interrupt(grace time.Duration) {
 
 // limitSilence spares the user the whole timeout, in a job that can no longer succeed.
 func (h *Hub) limitSilence(limit time.Duration) {
-	h.eachConn(func(c *Conn) { c.timeout.Store(int64(min(h.Timeout, limit))) })
+	h.eachConn(func(c *Conn) {
+		h.hurried = true
+		c.timeout.Store(min(c.timeout.Load(), int64(limit)))
+	})
 }
+
+// Hurry is for a user who will wait no longer for Stop or Drain. A host may then miss only a few heartbeats.
+func (h *Hub) Hurry() { h.limitSilence(3 * time.Second) }
 
 // Stop tells all hosts the cause of the end, and fetches their journals. The hub is then done with its
 // area. It returns the hosts' warnings.
-func (h *Hub) Stop(ctx context.Context, cause Failure) (warnings []string) {
+func (h *Hub) Stop(ctx context.Context, cause failure.Failure) (warnings []string) {
 	h.Fail(cause)
 	if cause.Status != 0 {
 		h.limitSilence(SuspectAfter)
@@ -109,7 +116,7 @@ func (h *Hub) Stop(ctx context.Context, cause Failure) (warnings []string) {
 
 // Drain follows Stop, and waits until every host has said goodbye or is lost. It
 // returns the losses that came too late to be the cause.
-func (h *Hub) Drain() (lost []Failure) {
+func (h *Hub) Drain() (lost []failure.Failure) {
 	h.update(func() {
 		h.await(func() bool {
 			return !h.started || !slices.ContainsFunc(h.hosts, func(s spokeState) bool { return !s.gone })

@@ -20,6 +20,7 @@ type Conn struct {
 	stream  io.ReadWriteCloser
 	heard   atomic.Bool  // since the last heartbeat was due
 	timeout atomic.Int64 // a duration, or 0 for none
+	silence atomic.Int64 // a duration, in whole heartbeats
 	queued  chan struct{}
 	ended   context.Context // its cause is ErrEnded, ErrSilent or the stream's error
 	end     context.CancelCauseFunc
@@ -72,18 +73,18 @@ func (c *Conn) serve(handle func(Message) Message, suspect func()) {
 // beat counts ticks and not time, so that a pause of this process is not blamed on the other.
 func (c *Conn) beat(interval time.Duration, suspect func()) {
 	witness, hasWitness := c.stream.(interface{ Alive() bool })
-	for ticks, silence := time.Tick(interval), time.Duration(0); ; {
+	for ticks := time.Tick(interval); ; {
 		select {
 		case <-c.ended.Done():
 			return
 		case <-ticks:
 		}
 		c.post(envelope{})
-		silence += interval
+		silence := time.Duration(c.silence.Add(int64(interval)))
 		timeout, heard := time.Duration(c.timeout.Load()), c.heard.Swap(false)
 		switch {
 		case hasWitness && witness.Alive(), heard, timeout == 0:
-			silence = 0
+			c.silence.Store(0)
 		case silence >= timeout:
 			c.end(ErrSilent)
 		case silence >= SuspectAfter && silence-interval < SuspectAfter:

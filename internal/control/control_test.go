@@ -111,7 +111,7 @@ func simulate(t *testing.T, seed uint64, test func(*testJob)) {
 		test(j)
 		j.hub.Close()
 		j.running.Wait()
-		j.hub.Stop(context.Background(), Failure{})
+		j.hub.Stop(context.Background(), failure.Failure{})
 		for _, s := range j.spokes {
 			if _ = s.Wait(); s.Area != nil {
 				s.Area.Close()
@@ -142,7 +142,7 @@ func (j *testJob) connect(owner func(host int, s *Spoke)) *sync.WaitGroup {
 	for i := range names {
 		l := j.newLink()
 		j.locked(func() { j.links = append(j.links, l) })
-		j.hub.Attach(i, l.hubsEnd, func(_ error, f Failure) Failure { return f })
+		j.hub.Attach(i, l.hubsEnd, func(_ error, f failure.Failure) failure.Failure { return f })
 		s := NewSpoke(l.spokesEnd, timeout, func(m Message) Message {
 			j.locked(func() { j.orders[i] = append(j.orders[i], m) })
 			return nil
@@ -230,8 +230,8 @@ func TestEveryFaultAtEveryStep(t *testing.T) {
 
 // judge requires that only a fatal fault fails the job, in the victim's name. One that
 // has no effect must have come after all that the victim had to say.
-func (j *testJob) judge(f fault, failures []Failure) {
-	failures = slices.DeleteFunc(failures, func(f Failure) bool { return f == Failure{} })
+func (j *testJob) judge(f fault, failures []failure.Failure) {
+	failures = slices.DeleteFunc(failures, func(f failure.Failure) bool { return f == failure.Failure{} })
 	switch {
 	case len(failures) == 0:
 		for host, s := range j.hub.hosts {

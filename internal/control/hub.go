@@ -47,16 +47,17 @@ const ReplyLimit = time.Second
 type Hub struct {
 	HubConfig
 	plan       plan
-	first      chan Failure
+	first      chan failure.Failure
 	refreshing chan struct{} // a lock
 
 	mu       sync.Mutex
 	changed  sync.Cond
 	state    hubState
 	started  bool
+	hurried  bool // the limit on silence is no longer the user's
 	hosts    []spokeState
 	warnings []string
-	lost     []Failure
+	lost     []failure.Failure
 
 	arrived           int
 	filling, gathered map[int][]byte // of this allgather, and of the last
@@ -65,8 +66,8 @@ type Hub struct {
 	refreshes atomic.Int64 // how many have begun
 	reach     shm.Reach    // of the last; guarded by refreshing
 
-	joins      uint32   // the most of any PE
-	departed   *Failure // to be the cause once joins exceeds departedAt
+	joins      uint32           // the most of any PE
+	departed   *failure.Failure // to be the cause once joins exceeds departedAt
 	departedAt uint32
 }
 
@@ -89,7 +90,7 @@ type HubConfig struct {
 // NewHub draws the job's secret, and has the area's Refresh ask the hosts.
 func NewHub(c HubConfig) *Hub {
 	h := &Hub{
-		HubConfig: c, first: make(chan Failure, 1), refreshing: make(chan struct{}, 1),
+		HubConfig: c, first: make(chan failure.Failure, 1), refreshing: make(chan struct{}, 1),
 		plan:  plan{HostOf: c.HostOf, Names: c.Names, Journalled: c.Area.Journalled, Interactive: c.Area.Interactive},
 		hosts: make([]spokeState, len(c.Names)), filling: map[int][]byte{},
 	}
@@ -102,12 +103,12 @@ func NewHub(c HubConfig) *Hub {
 
 // Attach connects a host. If the connection is lost, explain gets the error with the failure that
 // the hub sees in it, and returns the one to report.
-func (h *Hub) Attach(i int, stream io.ReadWriteCloser, explain func(error, Failure) Failure) {
+func (h *Hub) Attach(i int, stream io.ReadWriteCloser, explain func(error, failure.Failure) failure.Failure) {
 	c := newConn(stream, h.Timeout)
 	h.update(func() { h.hosts[i].Conn = c })
 	c.serve(func(m Message) Message { return h.handle(i, m) }, func() { h.warnOfSilence(i) })
 	go func() {
-		err, f := c.Wait(), Failure{Kind: failure.Disconnected, Host: h.Names[i], Status: 1}
+		err, f := c.Wait(), failure.Failure{Kind: failure.Disconnected, Host: h.Names[i], Status: 1}
 		if errors.Is(err, ErrSilent) {
 			f.Kind, f.Detail = failure.Silent, time.Duration(c.timeout.Load()).String()
 		}
@@ -154,7 +155,9 @@ func (h *Hub) handle(i int, m Message) (reply Message) {
 			h.checkDeparted()
 		})
 	case exited:
-		h.update(func() { h.depart(m.Leaves, Failure{Kind: failure.NeverJoined, PE: m.PE, Host: h.Names[i], Status: 1}) })
+		h.update(func() {
+			h.depart(m.Leaves, failure.Failure{Kind: failure.NeverJoined, PE: m.PE, Host: h.Names[i], Status: 1})
+		})
 	case finished:
 		m.Failure.Host = h.Names[i]
 		h.update(func() { h.finish(i, m) })
@@ -203,26 +206,36 @@ func (h *Hub) finish(i int, m finished) {
 	}
 	h.hosts[i].finished = true
 	if !slices.ContainsFunc(h.hosts, func(s spokeState) bool { return !s.finished }) {
-		h.end(Failure{})
+		h.end(failure.Failure{})
 	}
 }
 
-func (h *Hub) disconnect(i int, lost bool, f Failure) {
+func (h *Hub) disconnect(i int, lost bool, f failure.Failure) {
 	h.hosts[i].gone = true
 	switch leaves := h.hosts[i].leaves; {
 	case !lost && h.hosts[i].finished:
 	case h.state < inGrace && leaves > 0:
 		h.depart(leaves, f)
 	case h.state < inGrace:
+		if f.Kind == failure.Silent && len(h.hosts) > 1 && !slices.ContainsFunc(h.hosts, h.heardLately) {
+			f.Kind = failure.AllSilent
+		}
 		h.end(f)
 	case lost && h.started:
+		if h.hurried && f.Kind == failure.Silent {
+			f.Kind = failure.SilentAtEnd
+		}
 		h.lost = append(h.lost, f)
 		h.finish(i, finished{})
 	}
 }
 
+func (h *Hub) heardLately(s spokeState) bool {
+	return s.Conn == nil || time.Duration(s.silence.Load()) < h.Timeout*3/4
+}
+
 // depart records that a PE or a host is gone for good, having left the job so often.
-func (h *Hub) depart(leaves uint32, f Failure) {
+func (h *Hub) depart(leaves uint32, f failure.Failure) {
 	if h.departed == nil || leaves < h.departedAt {
 		h.departed, h.departedAt = &f, leaves
 	}
@@ -235,7 +248,7 @@ func (h *Hub) checkDeparted() {
 	}
 }
 
-func (h *Hub) end(cause Failure) {
+func (h *Hub) end(cause failure.Failure) {
 	if h.state < ended {
 		h.state = ended
 		h.first <- cause
@@ -251,7 +264,7 @@ func (h *Hub) warnOfSilence(i int) {
 }
 
 // Fail ends the job, unless it has a cause already.
-func (h *Hub) Fail(cause Failure) { h.update(func() { h.end(cause) }) }
+func (h *Hub) Fail(cause failure.Failure) { h.update(func() { h.end(cause) }) }
 
 // Ended gives the first cause of the job's end, which is zero if all PEs have ended well.
-func (h *Hub) Ended() <-chan Failure { return h.first }
+func (h *Hub) Ended() <-chan failure.Failure { return h.first }

@@ -27,10 +27,20 @@ func TestSilenceIsAnnouncedOnceAndThenEndsTheJob(t *testing.T) {
 	})
 }
 
+func TestNoHostIsBlamedIfAllAreSilent(t *testing.T) {
+	simulate(t, 1, func(j *testJob) {
+		j.start()
+		for _, l := range j.links {
+			holdUp(ages, 0, 1)(l)
+		}
+		j.want("the cause", j.cause(ages), "1 lost all hosts, which have been silent for 1m0s: check this machine's network, or raise PGAS_HOST_TIMEOUT")
+	})
+}
+
 func TestTheFirstFailureIsTheCause(t *testing.T) {
 	simulate(t, 1, func(j *testJob) {
 		j.start()
-		j.spokes[2].Finish(&Failure{Kind: failure.Killed, PE: 5, Status: 137, Detail: "SIGKILL"})
+		j.spokes[2].Finish(&failure.Failure{Kind: failure.Killed, PE: 5, Status: 137, Detail: "SIGKILL"})
 		time.Sleep(time.Second)
 		j.spokes[0].Finish(failure.New(1, "PE 0 misses PE 5"))
 		j.want("the cause", j.cause(time.Second), "137 PE 5 was killed by SIGKILL (on c)")
@@ -43,12 +53,23 @@ func TestAFailedJobWaitsLessForASilentHost(t *testing.T) {
 		j.start()
 		holdUp(ages, 0, 1)(j.links[1])
 		start := time.Now()
-		j.hub.Stop(context.Background(), Failure{Status: 124})
+		j.hub.Stop(context.Background(), failure.Failure{Status: 124})
 		j.want("it waited about 10 s", time.Since(start).Round(5*time.Second), SuspectAfter)
 		j.want("what a was told", j.spokes[0].Cause.Load().Status, 124)
 		j.spokes[0].Close()
 		j.spokes[2].Close()
-		j.want("the lost host", j.hub.Drain()[0].Host, "b")
+		j.want("the loss", j.hub.Drain(), "[lost b, which has been silent for 10s: check that host and the network to it]")
+	})
+}
+
+func TestHurryEndsTheWaitOfAJobThatEndsWell(t *testing.T) {
+	simulate(t, 1, func(j *testJob) {
+		j.start()
+		holdUp(ages, 0, 1)(j.links[1])
+		start := time.Now()
+		time.AfterFunc(19*time.Second, j.hub.Hurry)
+		j.hub.Stop(context.Background(), failure.Failure{})
+		j.want("the wait", time.Since(start).Round(4*time.Second), 20*time.Second)
 	})
 }
 

@@ -22,9 +22,6 @@ const protocolVersion = 2
 // Version must be the same on all hosts, which the owners check before a Conn opens.
 var Version = fmt.Sprintf("%s %s (protocol %d, layout %d)", config.Name, config.Version, protocolVersion, shm.Layout())
 
-// Failure is the cause of a job's end.
-type Failure = failure.Failure
-
 // From a spoke to the hub, each with its reply if it has one.
 type (
 	planQuery  struct{} // plan
@@ -47,7 +44,7 @@ type (
 		Leaves uint32
 	}
 	finished struct {
-		Failure  Failure
+		Failure  failure.Failure
 		Failed   bool
 		Warnings []string
 		PEs      []shm.Snapshot // the last
@@ -59,7 +56,7 @@ type (
 	snapshotQuery struct{} // view, of the host's PEs
 
 	// Stop asks that the host's PEs be ended. Their journals precede the reply.
-	Stop struct{ Cause Failure }
+	Stop struct{ Cause failure.Failure }
 
 	// Suspend asks that the host's PEs be stopped, or if false, continued.
 	Suspend bool

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/config"
+	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
 )
@@ -25,7 +26,7 @@ type Spoke struct {
 	Area *shm.Area // from Start on
 
 	// Cause is what the hub's Stop gave, once that has been carried out.
-	Cause atomic.Pointer[Failure]
+	Cause atomic.Pointer[failure.Failure]
 
 	lastJournals sync.Once // at Stop or Close, whichever is first
 }
@@ -130,7 +131,7 @@ func (s *Spoke) Leave(pe int) error {
 }
 
 // Finish tells the hub that the host has failed, or with nil that all its PEs have ended well.
-func (s *Spoke) Finish(f *Failure, warnings ...string) {
+func (s *Spoke) Finish(f *failure.Failure, warnings ...string) {
 	m := finished{Failed: f != nil, Warnings: warnings}
 	if f != nil {
 		m.Failure = *f

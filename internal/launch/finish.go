@@ -6,7 +6,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/control/report"
 )
@@ -18,63 +17,74 @@ const (
 	maxFlush   = 5 * time.Second // for all of them
 )
 
-// finish relays the remaining output, prints the supervisor's messages and returns the status.
-func (s *supervisor) finish(result *Failure, env config.Settings, drain func() error, awaitMonitor func()) int {
+// Finish waits for drain, which relays the remaining output and returns the hosts that were lost
+// with some. It then prints the launcher's messages and returns the status.
+func (c *Console) Finish(result *failure.Failure, drain func() []failure.Failure) int {
 	var messages []string // collected, so that a stuck reader cannot cost the trace
 	collect := func(text string) { messages = append(messages, text) }
 
-	var lost error
-	drained := s.flush(func() { lost = drain() }, s.output.stdout, s.output.stderr)
+	var lost []failure.Failure
+	drained := c.flush(func() {
+		lost = drain()
+		for rank := range c.sources { // a lost host may have left lines open
+			c.write(Stream{rank, false}, nil)
+			c.write(Stream{rank, true}, nil)
+		}
+	}, c.stdout, c.stderr)
 	switch {
 	case !drained:
 		collect("the rest of the job's output is lost: its reader did not take it in time")
 		if result.Status == 0 {
-			result = s.cutoff
+			result = c.cutoff
 		}
 	case lost != nil:
-		collect("the rest of the job's output is lost: " + lost.Error())
+		collect("the rest of the job's output is lost: " + lost[0].String())
 		result = new(*result)
-		result.Status = cmp.Or(result.Status, StatusFailed)
-	case len(s.output.broken) > 0 && result.Status == 0:
-		result = brokenOutput(<-s.output.broken)
+		result.Status = cmp.Or(result.Status, cmp.Or(c.cutoff, &lost[0]).Status)
+	case len(c.broken) > 0 && result.Status == 0:
+		result = brokenOutput(<-c.broken)
 	}
-	messages = append(messages, s.warnings...)
-	status := report.End(s.area, env, *result, collect)
-	s.flush(func() {
-		awaitMonitor() // it reads the area, and may be stuck writing too
-		s.area.Close()
+	messages = append(messages, c.Warnings...)
+	status := report.End(c.Area, c.Settings, *result, collect)
+	c.flush(func() {
+		c.monitoring.Wait() // it reads the area, and may be stuck writing too
+		c.Area.Close()
 		for _, text := range messages {
-			s.output.say(text)
+			c.Say(text)
 		}
-	}, s.output.stderr)
+	}, c.stderr)
 	return status
 }
 
-// refuse reports why no job starts.
-func (s *supervisor) refuse(status int, err error) int {
-	s.flush(func() { s.output.say(err.Error()) }, s.output.stderr)
-	return status
+// Watch starts a step in the job's end. It returns when that is done, or the cutoff has come.
+func (c *Console) Watch(step func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		step()
+		close(done)
+	}()
+	if c.cutoff != nil {
+		return done
+	}
+	select {
+	case <-done:
+		return done
+	case sig := <-c.signals:
+		c.cutoff = endedBy(sig.(syscall.Signal))
+	case <-c.timeout:
+		c.cutoff = failure.New(StatusTimedOut, "the job timed out after %v, waiting for the reader of its output", c.job.Timeout)
+	}
+	if c.OnCutoff != nil {
+		c.OnCutoff()
+	}
+	return done
 }
 
 // flush runs write, which writes to the given sinks, and reports whether it
 // finished. A write cannot be cancelled, so one that is given up stays blocked
 // until the process exits.
-func (s *supervisor) flush(write func(), to ...*sink) (finished bool) {
-	done := make(chan struct{})
-	go func() {
-		write()
-		close(done)
-	}()
-	for s.cutoff == nil {
-		select {
-		case <-done:
-			return true
-		case sig := <-s.signals:
-			s.cutoff = endedBy(sig.(syscall.Signal))
-		case <-s.timeout:
-			s.cutoff = failure.New(StatusTimedOut, "the job timed out after %v, waiting for the reader of its output", s.Timeout)
-		}
-	}
+func (c *Console) flush(write func(), to ...*sink) (finished bool) {
+	done := c.Watch(write)
 	limit, checks := time.After(maxFlush), time.Tick(stuckAfter/4)
 	for {
 		select {

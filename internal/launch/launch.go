@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"slices"
@@ -30,9 +31,6 @@ type Job struct {
 	// Debugged. That PE has the terminal to itself.
 	Debugger []string
 	Debugged int
-
-	signalChannels
-	first int // the lowest rank, which is 0 unless the job has other hosts
 }
 
 // The exit statuses that do not come from a PE, as the shell and timeout(1) use them.
@@ -51,27 +49,26 @@ var (
 	Args   = slices.Clone(os.Args)
 )
 
-// RunInForeground runs the job on this process's standard streams and signals,
-// and returns the status to exit with.
-func (j Job) RunInForeground() int { return j.inForeground().Run() }
+// Run runs the job to its end and returns its status. No PE outlives the call.
+func (j Job) Run() int { return newConsole(j, signalChannels{}).run() }
 
-func (j Job) inForeground() Job {
-	j.Stdin, j.Stdout, j.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if sameFile(os.Stdout, os.Stderr) {
-		j.Stdout = j.Stderr
+// RunInForeground is Run on this process's standard streams and signals.
+func (j Job) RunInForeground() int { return j.Foreground().run() }
+
+func (c *Console) run() int {
+	if status := c.Open(); status != 0 {
+		return status
 	}
-	j.signalChannels = catchSignals()
-	return j
+	s, cause := &Supervisor{Console: c}, &failure.Failure{}
+	if c.signals != nil {
+		s.sentinel = startSentinel()
+	}
+	stopMonitor := c.startMonitor()
+	s.Run(c.job, func(f *failure.Failure, _ ...string) { cause = cmp.Or(f, cause) })
+	s.sentinel.stop()
+	stopMonitor()
+	return c.Finish(cause, func() []failure.Failure {
+		s.Drain()
+		return nil
+	})
 }
-
-func sameFile(a, b *os.File) bool {
-	infoA, errA := a.Stat()
-	infoB, errB := b.Stat()
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-// Failure is the cause of a job's end.
-type Failure = failure.Failure
-
-// completed is the end of PEs that have all ended well. Exit(0) has the same status.
-var completed = &Failure{}

@@ -2,14 +2,10 @@ package launch
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"sync"
 	"syscall"
 	"time"
-
-	"github.com/goshmem/goshmem/internal/diag"
 )
 
 // A Stream is one PE's standard output or error.
@@ -20,75 +16,29 @@ type Stream struct {
 
 // Streams is where the PEs' text goes.
 type Streams struct {
-	Open   func(Stream) io.WriteCloser
-	Merged bool // both go to one place, so a PE gets one pipe, which keeps its order
+	Write  func(Stream, []byte) // an empty text ends the stream; a failure is heard of in another way
+	Merged bool                 // both go to one place, so a PE gets one pipe, which keeps its order
 }
 
 // output relays the PEs' standard streams, each through a pipe of its own.
 type output struct {
-	Streams
-	stdout, stderr *sink // nil on a host whose text goes to a coordinator
-	tag            bool
-	broken         chan error // the first failed write
-	pipes          []*os.File
-	relays         sync.WaitGroup
-}
-
-func newOutput(j Job) *output {
-	o := &output{tag: j.Tag, broken: make(chan error, 1)}
-	o.stderr = newSink(j.Stderr, o.broken)
-	o.stdout = o.stderr
-	if j.Stdout != j.Stderr {
-		o.stdout = newSink(j.Stdout, o.broken)
-	}
-	o.Streams = Streams{Open: o.openSource, Merged: o.stdout == o.stderr}
-	return o
-}
-
-func (o *output) openSource(stream Stream) io.WriteCloser {
-	w := sourceWriter{&source{}, o.stdout}
-	if stream.Stderr {
-		w.to = o.stderr
-	}
-	if o.tag {
-		w.from.tag = fmt.Sprintf("[%d] ", stream.Rank)
-	}
-	return w
-}
-
-// sourceWriter never fails: a sink reports a failed write on its own channel.
-type sourceWriter struct {
-	from *source
-	to   *sink
-}
-
-func (w sourceWriter) Write(text []byte) (int, error) {
-	w.to.write(w.from, text)
-	return len(text), nil
-}
-
-func (w sourceWriter) Close() error {
-	w.to.end(w.from)
-	return nil
+	to     Streams
+	pipes  []*os.File
+	relays sync.WaitGroup
 }
 
 // streams returns how many pipes a PE has.
 func (o *output) streams() int {
-	if o.Merged {
+	if o.to.Merged {
 		return 1
 	}
 	return 2
 }
 
-// say prints a message of the supervisor's own.
-func (o *output) say(text string) {
-	o.stderr.write(&source{}, []byte(diag.Prefix+text+"\n"))
-}
-
 // connect returns the files that a PE is to write to.
 func (o *output) connect(rank int) (stdout, stderr *os.File, err error) {
 	stderr, err = o.pipe(Stream{rank, true})
-	if err != nil || o.Merged {
+	if err != nil || o.to.Merged {
 		return stderr, stderr, err
 	}
 	stdout, err = o.pipe(Stream{rank, false})
@@ -104,19 +54,18 @@ func (o *output) pipe(stream Stream) (*os.File, error) {
 		return nil, err
 	}
 	o.pipes = append(o.pipes, r)
-	o.relays.Go(func() { relay(r, o.Open(stream)) })
+	o.relays.Go(func() { o.relay(r, stream) })
 	return w, nil
 }
 
 // maxPipeSize bounds what a pipe can hold when the job ends.
 const maxPipeSize = 1 << 20
 
-// relay ignores errors in writing, so that the PE is not blocked while the job ends.
-func relay(pipe *os.File, to io.WriteCloser) {
-	defer func() { _ = to.Close() }()
+func (o *output) relay(pipe *os.File, stream Stream) {
+	defer o.to.Write(stream, nil)
 	buffer := make([]byte, 4<<10)
 	pass := func(n int) {
-		_, _ = to.Write(buffer[:n])
+		o.to.Write(stream, buffer[:n])
 		if n == len(buffer) && n < 64<<10 {
 			buffer = make([]byte, 2*n) // most PEs never need more
 		}
@@ -145,8 +94,8 @@ func relay(pipe *os.File, to io.WriteCloser) {
 	}
 }
 
-// drain relays what the exited PEs have left in their pipes.
-func (o *output) drain() {
+// Drain relays what the exited PEs have left in their pipes.
+func (o *output) Drain() {
 	for _, pipe := range o.pipes {
 		_ = pipe.SetReadDeadline(time.Now()) // pipes support deadlines
 	}

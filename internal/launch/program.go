@@ -11,7 +11,7 @@ import (
 )
 
 // Find looks a program up as the shell does.
-func Find(program string) (path string, refused *Failure) {
+func Find(program string) (path string, refused *failure.Failure) {
 	path, err := exec.LookPath(program)
 	switch {
 	case err == nil:

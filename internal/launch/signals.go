@@ -43,17 +43,29 @@ func catchSignals() signalChannels {
 	return in
 }
 
+// Signal has the effect of a signal to this process. Like one, it may be merged with another.
+func (in signalChannels) Signal(sig syscall.Signal) {
+	to := in.userSignals
+	if slices.Contains(endingSignals, sig) {
+		to = in.signals
+	}
+	select {
+	case to <- sig:
+	default:
+	}
+}
+
 // A pendingSignal is a user signal that has yet to be forwarded to one PE.
 type pendingSignal struct {
 	rank int
 	sig  syscall.Signal
 }
 
-func (s *supervisor) forward(sig syscall.Signal) {
-	for i := range s.PEs {
-		s.pending[pendingSignal{s.first + i, sig}] = true
+func (s *Supervisor) forward(sig syscall.Signal) {
+	for _, rank := range s.spawner.ranks {
+		s.pending[pendingSignal{rank, sig}] = true
 		if sig == syscall.SIGCONT {
-			delete(s.pending, pendingSignal{s.first + i, syscall.SIGSTOP})
+			delete(s.pending, pendingSignal{rank, syscall.SIGSTOP})
 		}
 	}
 	s.forwardPending()
@@ -62,10 +74,10 @@ func (s *supervisor) forward(sig syscall.Signal) {
 // forwardPending holds a signal back until its PE has joined. Before that it could
 // hit a wrapper, or a Go runtime that has no handlers yet, and would kill either. To stop
 // or continue a PE, it need only have started.
-func (s *supervisor) forwardPending() {
+func (s *Supervisor) forwardPending() {
 	for p := range s.pending {
 		isJobControl := p.sig == syscall.SIGSTOP || p.sig == syscall.SIGCONT
-		if p.rank < len(s.processes) && (isJobControl || s.area.Joined(p.rank)) {
+		if p.rank < len(s.processes) && (isJobControl || s.Area.Joined(p.rank)) {
 			if wrapper := s.processes[p.rank]; isJobControl && wrapper != nil {
 				_ = wrapper.Signal(p.sig) // it may have just exited
 			}
@@ -76,37 +88,37 @@ func (s *supervisor) forwardPending() {
 }
 
 // interrupt forwards a signal that ends the job, and waits out the grace period.
-func (s *supervisor) interrupt(sig syscall.Signal) *Failure {
+func (s *Supervisor) interrupt(sig syscall.Signal) *failure.Failure {
 	toGroup := s.sentinel.received(sig)
-	if toGroup && sig == syscall.SIGINT && s.Debugger != nil {
+	if toGroup && sig == syscall.SIGINT && s.spawner.Debugger != nil {
 		s.sentinel = startSentinel()
 		return nil // meant for the debugger
 	}
-	s.area.InGrace.Store(true)
+	s.Area.InGrace.Store(true)
 	for rank := range s.processes {
 		if !toGroup || !inOurGroup(s.pid(rank)) {
 			s.signal(rank, sig)
 		}
 	}
 	s.awaitGrace()
-	if result := s.aborted(); result != nil && result.Detail != "" {
-		s.warnings = append(s.warnings, result.Detail) // such as a checkpoint that failed
+	if result := s.Area.Abort.Read(); result != nil && result.Detail != "" {
+		s.Warnings = append(s.Warnings, result.Detail) // such as a checkpoint that failed
 	}
 	s.cutoff = endedBy(sig)
 	return s.cutoff
 }
 
-func endedBy(sig syscall.Signal) *Failure {
+func endedBy(sig syscall.Signal) *failure.Failure {
 	return failure.New(statusSignal+int(sig), "the job was ended by %s", signalName(sig))
 }
 
 // awaitGrace returns when the PEs have exited or their time is up. One PE's
 // failure does not cut it short, since another may still be saving its state.
-func (s *supervisor) awaitGrace() {
+func (s *Supervisor) awaitGrace() {
 	start, checks := time.Now(), time.Tick(checkEvery)
 	for s.anyAlive() {
-		if grace := time.Duration(s.area.Grace.Load()); time.Since(start) >= grace {
-			s.warnings = append(s.warnings, fmt.Sprintf("PEs still ran %v after the signal, and were killed: PGAS_GRACE gives them longer", grace))
+		if grace := time.Duration(s.Area.Grace.Load()); time.Since(start) >= grace {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("PEs still ran %v after the signal, and were killed: PGAS_GRACE gives them longer", grace))
 			return
 		}
 		select {
@@ -129,12 +141,12 @@ func (s *supervisor) awaitGrace() {
 }
 
 // anyAlive also counts a PE whose wrapper the signal has killed.
-func (s *supervisor) anyAlive() bool {
+func (s *Supervisor) anyAlive() bool {
 	if s.running > 0 {
 		return true
 	}
 	for rank := range s.processes {
-		if _, alive := s.area.Marked(rank); alive {
+		if _, alive := s.Area.Marked(rank); alive {
 			return true
 		}
 	}
@@ -143,7 +155,7 @@ func (s *supervisor) anyAlive() bool {
 
 // jobWideSignal reports whether the signal that killed a process also reached the
 // supervisor. If so, the other PEs get the grace period instead of being killed.
-func (s *supervisor) jobWideSignal(e exit) (sig syscall.Signal, ok bool) {
+func (s *Supervisor) jobWideSignal(e exit) (sig syscall.Signal, ok bool) {
 	status := e.state.Sys().(syscall.WaitStatus)
 	if s.signals == nil || !status.Signaled() || !slices.Contains(endingSignals, status.Signal()) {
 		return 0, false
@@ -157,8 +169,8 @@ func (s *supervisor) jobWideSignal(e exit) (sig syscall.Signal, ok bool) {
 }
 
 // signal sends to a PE itself, even behind a wrapper. Errors mean that it is gone already.
-func (s *supervisor) signal(rank int, sig syscall.Signal) {
-	if s.area.Wrapped(rank) {
+func (s *Supervisor) signal(rank int, sig syscall.Signal) {
+	if s.Area.Wrapped(rank) {
 		if pid := s.pid(rank); pid > 0 {
 			_ = syscall.Kill(pid, sig)
 		}
@@ -168,11 +180,11 @@ func (s *supervisor) signal(rank int, sig syscall.Signal) {
 }
 
 // pid returns the ID of the process that signal reaches, or 0 for none.
-func (s *supervisor) pid(rank int) int {
-	if pid, alive := s.area.Marked(rank); alive && pid > 0 {
+func (s *Supervisor) pid(rank int) int {
+	if pid, alive := s.Area.Marked(rank); alive && pid > 0 {
 		return pid
 	}
-	if process := s.processes[rank]; process != nil && !s.area.Wrapped(rank) {
+	if process := s.processes[rank]; process != nil && !s.Area.Wrapped(rank) {
 		return process.Pid
 	}
 	return 0

@@ -12,11 +12,13 @@ import (
 
 	"github.com/goshmem/goshmem/internal/bootstrap"
 	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // spawner starts the processes of one job.
 type spawner struct {
 	Job
+	ranks   []int // on this host
 	program program
 	output  *output
 	token   bootstrap.Token
@@ -27,12 +29,13 @@ type spawner struct {
 	owned   []*os.File // includes the write end of the parent-death pipe
 }
 
-func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
+func newSpawner(j Job, area *shm.Area, out *output) (*spawner, error) {
+	ranks := area.OnHost()
 	// Each PE costs a process handle and a pipe for each stream.
-	if need, allowed := (1+out.streams())*j.PEs+32, host.OpenFiles(); need > allowed {
-		return nil, fmt.Errorf("%d PEs need %d open files, and `ulimit -n` allows %d: raise it", j.PEs, need, allowed)
+	if need, allowed := (1+out.streams())*len(ranks)+32, host.OpenFiles(); need > allowed {
+		return nil, fmt.Errorf("%d PEs need %d open files, and `ulimit -n` allows %d: raise it", len(ranks), need, allowed)
 	}
-	s := &spawner{Job: j, output: out, cores: host.Cores()}
+	s := &spawner{Job: j, ranks: ranks, output: out, cores: host.Cores()}
 	if err := s.findProgram(); err != nil {
 		return nil, err
 	}
@@ -44,12 +47,12 @@ func newSpawner(j Job, memory *os.File, out *output) (*spawner, error) {
 		s.close()
 		return nil, err
 	}
-	s.token = bootstrap.Token{Memory: s.pass(memory), ParentDeathPipe: s.pass(deathPipe), Supervisor: os.Getpid(), Name: s.program.name}
+	s.token = bootstrap.Token{Memory: s.pass(area.File.File), ParentDeathPipe: s.pass(deathPipe), Supervisor: os.Getpid(), Name: s.program.name}
 
 	added := slices.Clone(j.Env)
 	s.token.SetProcs = os.Getenv("GOMAXPROCS") == ""
 	if s.token.SetProcs {
-		added = append(added, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/j.PEs, 1)))
+		added = append(added, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/len(ranks), 1)))
 	}
 	s.env = append(slices.DeleteFunc(os.Environ(), func(own string) bool {
 		name, _, _ := strings.Cut(own, "=")
@@ -154,7 +157,7 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 
 	if s.Bind {
 		// The child inherits this thread's cores, so its runtime never sees others.
-		if err := host.Bind(host.CoreShare(s.cores, rank-s.first, s.PEs)); err != nil {
+		if err := host.Bind(host.CoreShare(s.cores, rank-s.ranks[0], len(s.ranks))); err != nil {
 			return nil, err
 		}
 		defer func() { _ = host.Bind(s.cores) }() // they were ours before

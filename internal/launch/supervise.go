@@ -1,19 +1,14 @@
 package launch
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"runtime"
-	"sync"
 	"syscall"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/control/failure"
-	"github.com/goshmem/goshmem/internal/control/report"
 	"github.com/goshmem/goshmem/internal/host"
-	"github.com/goshmem/goshmem/internal/shm"
 )
 
 const (
@@ -21,11 +16,19 @@ const (
 	wrapperGrace = 50 * time.Millisecond // for a wrapper to tidy up after its PE
 )
 
-// supervisor is the state of one running job. Only Run's goroutine changes it.
-type supervisor struct {
-	Job
-	area     *shm.Area
-	output   *output
+// A Supervisor runs the PEs that its console's area places on this host, at consecutive
+// ranks. Only Run's goroutine changes it.
+//
+// On one host of several, the user's console is elsewhere. This one then has only
+// the process's signals, and the Area and Streams that its owner fills in.
+type Supervisor struct {
+	*Console
+
+	// OnCleanExit, if set, names a PE that has exited with 0. Peers on other hosts may yet call Init and need it.
+	OnCleanExit func(rank int)
+
+	cancel <-chan struct{}
+	output
 	spawner  *spawner
 	oomKills int // the machine's count when the job began
 
@@ -38,13 +41,6 @@ type supervisor struct {
 
 	sentinel *sentinel
 	pending  map[pendingSignal]bool
-	timeout  <-chan time.Time
-	cutoff   *Failure // the signal or timeout after which output is no longer waited for
-	warnings []string // to print before the cause
-
-	// For one host of several: see Host.
-	cancel      <-chan struct{}
-	onCleanExit func(rank int)
 }
 
 type exit struct {
@@ -52,88 +48,40 @@ type exit struct {
 	state *os.ProcessState
 }
 
-// Run runs the job to its end and returns its status. No PE outlives the call.
-func (j Job) Run() int {
+// NewSupervisor is for one host of several, and catches this process's signals. Closing cancel kills the PEs.
+func NewSupervisor(cancel <-chan struct{}) *Supervisor {
+	return &Supervisor{Console: &Console{signalChannels: catchSignals()}, cancel: cancel}
+}
+
+// Run starts this host's PEs of j, and returns when none is left. It calls ended as soon
+// as one has failed, or with nil when all have ended well.
+func (s *Supervisor) Run(j Job, ended func(f *failure.Failure, warnings ...string)) {
 	// A child's parent-death signal comes when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	s := newSupervisor(j, newOutput(j))
-	env, status, err := s.createArea()
-	if err != nil {
-		return s.refuse(status, err)
+	var err error
+	s.output.to = s.Streams
+	if s.spawner, err = newSpawner(j, s.Area, &s.output); err != nil {
+		ended(failure.New(StatusFailed, "%v", err))
+		return
 	}
-	if err := s.prepare(); err != nil {
-		s.area.Close()
-		return s.refuse(StatusFailed, err)
-	}
-	if j.signals != nil {
-		s.sentinel = startSentinel()
-	}
-
-	stopMonitor, awaitMonitor := s.startMonitor()
-	result := s.supervise()
-	s.killAll()
-	s.sentinel.stop()
-	stopMonitor()
-	drain := func() error {
-		s.output.drain()
-		return nil
-	}
-	return s.finish(result, env, drain, awaitMonitor)
-}
-
-func newSupervisor(j Job, out *output) *supervisor {
-	s := &supervisor{
-		Job: j, output: out, processes: make([]*os.Process, j.first),
-		cleanExit: -1, onCleanExit: func(int) {}, vanished: map[int]bool{}, pending: map[pendingSignal]bool{},
-	}
-	if j.Timeout > 0 {
-		s.timeout = time.After(j.Timeout)
-	}
-	return s
-}
-
-// createArea returns the settings, or else the status and the reason for refusing the job.
-func (s *supervisor) createArea() (env config.Settings, status int, err error) {
-	if err := shm.CheckPEs(s.PEs); err != nil {
-		return env, StatusUsage, err
-	}
-	env, err = config.Read()
-	if err == nil {
-		err = report.StartTrace(env.Trace)
-	}
-	if err == nil {
-		s.area, err = shm.Create(s.PEs, env, s.signals != nil && host.IsTerminal(syscall.Stderr))
-	}
-	return env, StatusFailed, err
-}
-
-func (s *supervisor) startMonitor() (stop, await func()) {
-	var monitor sync.WaitGroup
-	stopped := make(chan struct{})
-	monitor.Go(func() { report.Monitor(s.area, s.reportRequests, stopped, s.output.say) })
-	return func() { close(stopped) }, monitor.Wait
-}
-
-func (s *supervisor) prepare() (err error) {
-	s.spawner, err = newSpawner(s.Job, s.area.File.File, s.output)
-	if err != nil {
-		return err
-	}
+	s.processes, s.exits = make([]*os.Process, s.spawner.ranks[0]), make(chan exit, len(s.spawner.ranks))
+	s.cleanExit, s.vanished, s.pending = -1, map[int]bool{}, map[pendingSignal]bool{}
 	s.oomKills = host.System.OOMKills()
-	s.exits = make(chan exit, s.PEs)
-	return nil
+	result := s.supervise() // before the warnings are read
+	ended(result, s.Warnings...)
+	s.killAll()
 }
 
-// supervise starts the PEs and returns when all have exited or one event ends the job.
-func (s *supervisor) supervise() *Failure {
+// supervise starts the PEs and returns when one event ends the job, or with nil when all have ended well.
+func (s *Supervisor) supervise() *failure.Failure {
 	ticks := time.Tick(checkEvery)
 	starting := make(chan struct{})
 	close(starting)
 
 	for starting != nil || s.running > 0 {
-		var result *Failure
+		var result *failure.Failure
 		var checks <-chan time.Time
 		if starting != nil || s.needsChecks() {
 			checks = ticks
@@ -141,7 +89,7 @@ func (s *supervisor) supervise() *Failure {
 		select {
 		case <-starting:
 			result = s.startNext()
-			if len(s.processes) == s.first+s.PEs {
+			if len(s.processes) > s.spawner.ranks[len(s.spawner.ranks)-1] {
 				starting = nil
 			}
 		case e := <-s.exits:
@@ -158,8 +106,8 @@ func (s *supervisor) supervise() *Failure {
 		case <-s.timeout:
 			result = s.timedOut()
 		case <-s.cancel:
-			result = &Failure{Status: StatusFailed}
-		case err := <-s.output.broken:
+			result = &failure.Failure{Status: StatusFailed}
+		case err := <-s.broken:
 			result = brokenOutput(err)
 		case sig := <-s.userSignals:
 			s.forward(sig.(syscall.Signal))
@@ -170,26 +118,21 @@ func (s *supervisor) supervise() *Failure {
 			return result
 		}
 	}
-	return cmp.Or(s.checkCleanExit(), completed)
+	return s.checkCleanExit()
 }
 
 // needsChecks is false once only an exit or a signal can matter, so that an idle job costs
 // nothing. A PE that is wrapped says so before it joins, so Joined is read first.
-func (s *supervisor) needsChecks() bool {
-	for rank := s.first; rank < len(s.processes); rank++ {
-		if !s.area.Joined(rank) || s.area.Wrapped(rank) {
+func (s *Supervisor) needsChecks() bool {
+	for _, rank := range s.spawner.ranks {
+		if !s.Area.Joined(rank) || s.Area.Wrapped(rank) {
 			return true
 		}
 	}
 	return len(s.pending) > 0 || s.cleanExit >= 0
 }
 
-func (s *supervisor) timedOut() *Failure {
-	s.cutoff = failure.New(StatusTimedOut, "the job timed out after %v, here:\n%s", s.Timeout, report.Where(s.area))
-	return s.cutoff
-}
-
-func (s *supervisor) startNext() *Failure {
+func (s *Supervisor) startNext() *failure.Failure {
 	rank := len(s.processes)
 	process, err := s.spawner.start(rank)
 	if err != nil {
@@ -207,23 +150,23 @@ func (s *supervisor) startNext() *Failure {
 	return nil
 }
 
-func (s *supervisor) markExited(e exit) {
+func (s *Supervisor) markExited(e exit) {
 	s.processes[e.rank] = nil
 	s.running--
 }
 
-func brokenOutput(err error) *Failure {
+func brokenOutput(err error) *failure.Failure {
 	if errors.Is(err, syscall.EPIPE) {
-		return &Failure{Status: statusSignal + int(syscall.SIGPIPE)} // as after `| head`
+		return &failure.Failure{Status: statusSignal + int(syscall.SIGPIPE)} // as after `| head`
 	}
 	return failure.New(StatusFailed, "cannot write the job's output: %v", err)
 }
 
-func (s *supervisor) killAll() {
+func (s *Supervisor) killAll() {
 	anyWrapped := false
 	for rank := range s.processes {
 		s.signal(rank, syscall.SIGKILL)
-		anyWrapped = anyWrapped || s.area.Wrapped(rank)
+		anyWrapped = anyWrapped || s.Area.Wrapped(rank)
 	}
 	s.spawner.close()
 	if anyWrapped {
@@ -237,7 +180,7 @@ func (s *supervisor) killAll() {
 	s.awaitExits(nil)
 }
 
-func (s *supervisor) awaitExits(limit <-chan time.Time) {
+func (s *Supervisor) awaitExits(limit <-chan time.Time) {
 	for s.running > 0 {
 		select {
 		case e := <-s.exits:

@@ -3,6 +3,7 @@ package shm
 import (
 	"sync/atomic"
 
+	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
@@ -26,12 +27,12 @@ func (r *AbortRecord) Claim(status int, text string) (first bool) {
 	return true
 }
 
-// Read returns the status and report, if any were recorded.
-func (r *AbortRecord) Read() (status int, text string, ok bool) {
+// Read returns the failure, or nil if none was recorded.
+func (r *AbortRecord) Read() *failure.Failure {
 	if !r.written.Load() {
-		return 0, "", false
+		return nil
 	}
-	return r.status, mem.Text(r.text[:]), true
+	return &failure.Failure{Status: r.status, Detail: mem.Text(r.text[:])}
 }
 
 // Announce reports whether the caller is the one to print the report.

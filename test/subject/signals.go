@@ -68,6 +68,11 @@ var listeners = map[string]body{
 		}
 		os.Exit(0)
 	},
+	"exit-on-signal": func(pe *pgas.PE) {
+		ready(pe)
+		<-signals
+		pe.Exit(0)
+	},
 	"failed-checkpoint": func(pe *pgas.PE) {
 		ready(pe)
 		<-signals

@@ -33,6 +33,8 @@ const (
 	NeverJoined              // the PE exited with 0, and another then called Init
 	Died                     // the PE, in a way that is not known
 	Silent                   // the host, for the duration in Detail
+	SilentAtEnd              // like Silent, once the job had failed or was cut short
+	AllSilent                // like Silent, and the other hosts for about as long
 	Disconnected             // the host, for the reason in Detail
 )
 
@@ -59,6 +61,10 @@ func (f Failure) String() string {
 		text = fmt.Sprintf("PE %d died or exited before the job was over%s", f.PE, f.Detail)
 	case Silent:
 		return fmt.Sprintf("lost %s, which has been silent for %s: check that host and the network to it, or raise %s", f.Host, f.Detail, config.HostTimeoutVar)
+	case SilentAtEnd:
+		return fmt.Sprintf("lost %s, which has been silent for %s: check that host and the network to it", f.Host, f.Detail)
+	case AllSilent:
+		return fmt.Sprintf("lost all hosts, which have been silent for %s: check this machine's network, or raise %s", f.Detail, config.HostTimeoutVar)
 	case Disconnected:
 		return fmt.Sprintf("lost the connection to %s (%s): check that host, and what ended ssh or pgasrun there", f.Host, f.Detail)
 	}

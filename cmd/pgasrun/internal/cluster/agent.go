@@ -20,19 +20,22 @@ import (
 // agent is pgasrun on one host of a job.
 type agent struct {
 	spoke   *control.Spoke
-	host    *launch.Host
+	host    *launch.Supervisor
 	killPEs func()
 	killed  chan struct{}
 }
 
-// statusNoInput is the exit status of a login that got nothing from the coordinator.
-const statusNoInput = 125
+// The exit statuses by which a login tells the coordinator why it has ended.
+const (
+	statusGaveUp  = 123 // the coordinator was silent
+	statusNoInput = 125 // nothing came from it at all
+)
 
 // RunAgent runs this host's PEs for the coordinator at the other end of standard input and
 // output. However that connection ends, no PE outlives it. It returns the status to exit with.
 func RunAgent(args []string) int {
 	cancel := make(chan struct{})
-	a := &agent{host: launch.NewHost(cancel), killPEs: sync.OnceFunc(func() { close(cancel) }), killed: make(chan struct{})}
+	a := &agent{host: launch.NewSupervisor(cancel), killPEs: sync.OnceFunc(func() { close(cancel) }), killed: make(chan struct{})}
 	fmt.Println(greetingPrefix + control.Version)
 	var timeout time.Duration
 	if _, err := fmt.Sscan(strings.Join(args, " "), &timeout); err != nil || timeout < config.MinHostTimeout {
@@ -56,7 +59,7 @@ func RunAgent(args []string) int {
 	}
 	if errors.Is(a.spoke.Wait(), control.ErrSilent) {
 		fmt.Fprintf(os.Stderr, "it ended its PEs after %v with no word from this pgasrun, as when that is stopped\n", timeout)
-		return launch.StatusFailed
+		return statusGaveUp
 	}
 	return 0
 }
@@ -73,8 +76,10 @@ func (a *agent) run(c command) {
 	}()
 	a.spoke.ServeUplink()
 	a.host.Area, a.host.OnCleanExit = a.spoke.Area, a.spoke.Exited
-	a.host.Streams = launch.Streams{Open: a.openStream, Merged: c.Merged}
-	a.host.Run(job, a.spoke.Finish, func() { close(a.killed) })
+	a.host.Streams = launch.Streams{Write: a.write, Merged: c.Merged}
+	a.host.Run(job, a.spoke.Finish)
+	close(a.killed)
+	a.host.Drain()
 	a.spoke.Close()
 }
 

@@ -3,9 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -20,7 +18,6 @@ import (
 	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/launch"
-	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // Options says where a job runs, and what it takes there.
@@ -30,39 +27,49 @@ type Options struct {
 	Exports []string        // the variables to pass on, beside the usual ones
 }
 
-// Run coordinates a job in the foreground, and returns the status to exit with.
-func Run(job launch.Job, o Options) int { return job.Coordinate(&coordinator{Options: o, job: job}) }
-
-// coordinator is the launch.Cluster of hosts that are reached by ssh.
+// coordinator is the user's pgasrun.
 type coordinator struct {
 	Options
-	job     launch.Job
+	console *launch.Console
 	hub     *control.Hub
 	logins  []*login
 	command command
 	program []byte
-	streams launch.Streams
-	writers sync.Map // from launch.Stream to io.WriteCloser
 }
 
-func (c *coordinator) Start(area *shm.Area, env config.Settings, streams launch.Streams, say func(string)) <-chan launch.Failure {
-	c.streams = streams
-	c.command = command{Args: c.job.Args, Env: environment(c.Exports), Dir: launch.Dir, Copy: c.Copy, Bind: c.job.Bind, Merged: streams.Merged}
-	job := control.HubConfig{Area: area, Timeout: env.HostTimeout, Say: say, Handle: c.handle}
-	for i, h := range c.Hosts {
-		job.HostOf, job.Names = append(job.HostOf, slices.Repeat([]int32{int32(i)}, h.PEs)...), append(job.Names, h.Name)
+// Run coordinates a job in the foreground, and returns the status to exit with.
+func Run(job launch.Job, o Options) int {
+	console := job.Foreground()
+	if status := console.Open(); status != 0 {
+		return status
 	}
-	c.hub = control.NewHub(job)
-	if err := c.logIn(env); err != nil {
+	c := &coordinator{Options: o, console: console}
+	c.command = command{Args: job.Args, Env: environment(c.Exports), Dir: launch.Dir, Copy: c.Copy, Bind: job.Bind, Merged: console.Merged}
+	plan := control.HubConfig{Area: console.Area, Timeout: console.Settings.HostTimeout, Say: console.Say, Handle: c.handle}
+	for i, h := range c.Hosts {
+		plan.HostOf, plan.Names = append(plan.HostOf, slices.Repeat([]int32{int32(i)}, h.PEs)...), append(plan.Names, h.Name)
+	}
+	c.hub = control.NewHub(plan)
+	defer c.logOut()
+	if err := c.logIn(job.Path, console.Settings); err != nil {
 		c.hub.Fail(*failure.New(launch.StatusFailed, "%v", err))
 	}
 	jobControl := make(chan os.Signal, 8)
 	signal.Notify(jobControl, syscall.SIGTSTP, syscall.SIGCONT)
 	go c.suspendOn(jobControl)
-	return c.hub.Ended()
+
+	cause := console.Await(c.hub.Ended(), func(sig syscall.Signal, endsJob bool) {
+		if endsJob { // each host then waits out the grace period
+			c.hub.Interrupt(time.Duration(console.Area.Grace.Load()))
+		}
+		c.hub.Broadcast(signalName(unix.SignalName(sig)))
+	})
+	console.OnCutoff = c.hub.Hurry
+	<-console.Watch(func() { console.Warnings = c.hub.Stop(context.Background(), *cause) })
+	return console.Finish(cause, c.hub.Drain)
 }
 
-func (c *coordinator) logIn(env config.Settings) error {
+func (c *coordinator) logIn(program string, env config.Settings) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -71,7 +78,7 @@ func (c *coordinator) logIn(env config.Settings) error {
 	if c.Copy {
 		var errSelf, errProgram error
 		executable, errSelf = os.ReadFile(self)
-		c.program, errProgram = os.ReadFile(c.job.Path)
+		c.program, errProgram = os.ReadFile(program)
 		if err := cmp.Or(errSelf, errProgram); err != nil {
 			return fmt.Errorf("-copy needs to read pgasrun and the program: %w", err)
 		}
@@ -110,40 +117,12 @@ func (c *coordinator) handle(m control.Message) control.Message {
 	case inputQuery:
 		return readInput(os.Stdin)
 	case text:
-		// Package launch hears of a failed write in another way.
-		w, _ := c.writers.LoadOrStore(m.Stream, c.streams.Open(m.Stream))
-		if len(m.Piece) > 0 {
-			_, _ = w.(io.Writer).Write(m.Piece)
-		} else {
-			_ = w.(io.Closer).Close()
-		}
+		c.console.Write(m.Stream, m.Piece)
 	}
 	return nil
 }
 
-func (c *coordinator) Forward(sig syscall.Signal) { c.hub.Broadcast(signalName(unix.SignalName(sig))) }
-
-func (c *coordinator) Interrupt(sig syscall.Signal, grace time.Duration) {
-	c.hub.Interrupt(grace)
-	c.Forward(sig)
-}
-
-func (c *coordinator) Stop(cause launch.Failure) []string {
-	return c.hub.Stop(context.Background(), cause)
-}
-
-func (c *coordinator) Drain() error {
-	lost := c.hub.Drain()
-	for _, w := range c.writers.Range {
-		_ = w.(io.Closer).Close() // a lost host may have left a line open
-	}
-	if lost != nil {
-		return errors.New(lost[0].String())
-	}
-	return nil
-}
-
-func (c *coordinator) Close() {
+func (c *coordinator) logOut() {
 	var logouts sync.WaitGroup
 	for _, l := range c.logins {
 		logouts.Go(func() { l.logOut(l.greeted.Load()) })

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,7 +29,7 @@ type login struct {
 	timeout      time.Duration // for the greeting
 	excusedUntil time.Time
 	copying      bool
-	uploaded     atomic.Bool // some of pgasrun, since the last heartbeat
+	uploaded     atomic.Bool // some of pgasrun has arrived, since the last heartbeat
 	from         *bufio.Reader
 	greeted      atomic.Bool
 	mayWrite     sync.WaitGroup // until the greeting, or the end
@@ -71,14 +70,9 @@ func startLogin(words []string, executable []byte, timeout time.Duration) (*logi
 		return nil, err
 	}
 	l.mayWrite.Add(1)
-	go func() {
-		for piece := range slices.Chunk(executable, 16<<10) {
-			if _, err := stdin.Write(piece); err != nil {
-				return // the login has failed, and will say why
-			}
-			l.uploaded.Store(true)
-		}
-	}()
+	if l.copying {
+		go func() { _, _ = stdin.Write(executable) }() // if that fails, so has the login, and it will say why
+	}
 	return l, nil
 }
 
@@ -96,6 +90,7 @@ func (l *login) Read(p []byte) (int, error) {
 func (l *login) readGreeting() error {
 	for {
 		line, err := l.from.ReadSlice('\n')
+		l.uploaded.Store(l.copying)
 		_, version, found := strings.Cut(strings.TrimSpace(string(line)), greetingPrefix)
 		switch {
 		case found && version != control.Version:
@@ -144,13 +139,13 @@ func (l *login) logOut(patient bool) {
 }
 
 // explain ends a login whose connection was lost, and adds what it knows of the reason.
-func (l *login) explain(err error, lost launch.Failure) launch.Failure {
+func (l *login) explain(err error, lost failure.Failure) failure.Failure {
 	l.logOut(lost.Kind != failure.Silent)
 	said, exit := l.stderr.lastLine(), l.cmd.ProcessState.ExitCode()
 	if said == "" || exit < 0 { // if it was killed, the line is about something else
 		said = l.cmd.ProcessState.String()
 	}
-	explained := func(status int, format string, args ...any) launch.Failure {
+	explained := func(status int, format string, args ...any) failure.Failure {
 		return *failure.New(status, format, append([]any{lost.Host}, args...)...)
 	}
 	switch theirs, otherVersion := errors.AsType[versionError](err); {
@@ -162,6 +157,8 @@ func (l *login) explain(err error, lost launch.Failure) launch.Failure {
 		return explained(lost.Status, "pgasrun on %s is of %s, and this one of %s: install the same version on all hosts, or use -copy", theirs, control.Version)
 	case exit == statusNoInput && (l.greeted.Load() || l.copying):
 		return explained(lost.Status, "the login to %s passes on no standard input, which pgasrun needs: take -n out of %s, and StdinNull out of ssh's configuration", config.SSHVar)
+	case exit == statusGaveUp && l.greeted.Load():
+		return explained(lost.Status, "lost %s (%s): pause a job with Ctrl-Z, or raise %s", said, config.HostTimeoutVar)
 	case l.greeted.Load():
 		lost.Detail = said
 		return lost

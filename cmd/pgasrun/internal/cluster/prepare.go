@@ -12,7 +12,7 @@ import (
 )
 
 // prepare does all that can fail before a PE starts, so that a job starts on all hosts or on none.
-func (a *agent) prepare(c command) (job launch.Job, refused *launch.Failure) {
+func (a *agent) prepare(c command) (job launch.Job, refused *failure.Failure) {
 	for _, variable := range c.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		_ = os.Setenv(name, value) // it was a variable where it came from

@@ -40,7 +40,8 @@ func runScript(path string, timeout time.Duration) string {
 }
 
 // copyScript starts the pgasrun that comes first on its input. Nothing follows that until the
-// greeting, so it does not matter if head(1) reads ahead.
+// greeting, so it does not matter if head(1) reads ahead. It prints a line for each piece that arrives:
+// only this end can show that a slow link is alive, since ssh takes in megabytes at once.
 //
 // A shell and its subshell both remove the directory, since either may be killed. We choose
 // its name, so that both traps are set before it exists. TMPDIR is made absolute, since pgasrun
@@ -48,7 +49,8 @@ func runScript(path string, timeout time.Duration) string {
 func copyScript(size int, timeout time.Duration) string {
 	const absolute = `case ${TMPDIR:-/} in /*) ;; *) TMPDIR=$PWD/$TMPDIR;; esac`
 	const traps = `trap 'rm -rf "$d"' EXIT; trap exit HUP INT PIPE TERM`
-	receive := fmt.Sprintf(`mkdir -m 700 "$d" && head -c %d >"$p" && { [ -s "$p" ] || exit %d; } && [ $(wc -c <"$p") -eq %[1]d ] && chmod 700 "$p"`, size, statusNoInput)
+	const progress = `n=1; while [ $(dd bs=32k count=8 2>/dev/null | wc -c) -gt 0 ]; do n=0; echo; done; exit $n` // fails if nothing comes
+	receive := fmt.Sprintf(`mkdir -m 700 "$d" && { head -c %d | tee "$p" | (%s) || exit %d; } && [ $(wc -c <"$p") -eq %[1]d ] && chmod 700 "$p"`, size, progress, statusNoInput)
 	return fmt.Sprintf(`%s; d=${TMPDIR:-/tmp}/pgasrun.%s; p=$d/pgasrun; %s; (%[3]s; %s || exit %d; "$p" %s %d)`,
 		absolute, rand.Text(), traps, receive, launch.StatusCannot, AgentFlag, timeout)
 }

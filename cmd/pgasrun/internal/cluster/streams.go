@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"time"
 
@@ -14,22 +13,9 @@ import (
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
-// openStream is the agent's end of a PE's output.
-func (a *agent) openStream(stream launch.Stream) io.WriteCloser { return streamWriter{a.spoke, stream} }
-
-type streamWriter struct {
-	spoke  *control.Spoke
-	stream launch.Stream
-}
-
-func (w streamWriter) Write(p []byte) (int, error) {
-	_, err := w.spoke.Call(context.Background(), text{w.stream, bytes.Clone(p)})
-	return len(p), err
-}
-
-func (w streamWriter) Close() error {
-	_, err := w.Write(nil)
-	return err
+// write is the agent's end of a PE's output. It ignores errors, so that the PE is not blocked while the job ends.
+func (a *agent) write(stream launch.Stream, p []byte) {
+	_, _ = a.spoke.Call(context.Background(), text{stream, bytes.Clone(p)})
 }
 
 // fetch fills and closes a file with the pieces that the coordinator gives for a query.

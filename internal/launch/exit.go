@@ -14,34 +14,28 @@ import (
 )
 
 // checkExit decides whether a process's exit ends the job, and why.
-func (s *supervisor) checkExit(e exit) *Failure {
-	if result := s.aborted(); result != nil {
+func (s *Supervisor) checkExit(e exit) *failure.Failure {
+	if result := s.Area.Abort.Read(); result != nil {
 		return result
 	}
 	switch status := e.state.Sys().(syscall.WaitStatus); {
 	case status.Signaled():
 		return s.killed(e.rank, status.Signal())
 	case status.ExitStatus() != 0:
-		return &Failure{Kind: failure.Exited, PE: e.rank, Status: status.ExitStatus()}
-	case s.area.Active(e.rank):
-		return &Failure{Kind: failure.ExitedEarly, PE: e.rank, Status: StatusFailed}
-	case s.cleanExit < 0 || s.area.Leaves(e.rank) < s.area.Leaves(s.cleanExit):
+		return &failure.Failure{Kind: failure.Exited, PE: e.rank, Status: status.ExitStatus()}
+	case s.Area.Active(e.rank):
+		return &failure.Failure{Kind: failure.ExitedEarly, PE: e.rank, Status: StatusFailed}
+	case s.cleanExit < 0 || s.Area.Leaves(e.rank) < s.Area.Leaves(s.cleanExit):
 		s.cleanExit = e.rank
-		s.onCleanExit(e.rank)
+		if s.OnCleanExit != nil {
+			s.OnCleanExit(e.rank)
+		}
 	}
 	return nil
 }
 
-// aborted returns the failure in the abort record, or nil if no PE has written one.
-func (s *supervisor) aborted() *Failure {
-	if status, report, ok := s.area.Abort.Read(); ok {
-		return &Failure{Status: status, Detail: report}
-	}
-	return nil
-}
-
-func (s *supervisor) killed(rank int, sig syscall.Signal) *Failure {
-	result := &Failure{Kind: failure.Killed, PE: rank, Status: statusSignal + int(sig), Detail: signalName(sig)}
+func (s *Supervisor) killed(rank int, sig syscall.Signal) *failure.Failure {
+	result := &failure.Failure{Kind: failure.Killed, PE: rank, Status: statusSignal + int(sig), Detail: signalName(sig)}
 	if sig == syscall.SIGKILL && host.System.OOMKills() > s.oomKills {
 		result.Kind = failure.OutOfMemory
 	}
@@ -49,32 +43,32 @@ func (s *supervisor) killed(rank int, sig syscall.Signal) *Failure {
 }
 
 // poll finds the failures that no child's exit reveals, such as a PE's behind a wrapper.
-func (s *supervisor) poll() *Failure {
+func (s *Supervisor) poll() *failure.Failure {
 	for rank, wrapper := range s.processes {
-		if wrapper == nil || !s.area.Wrapped(rank) {
+		if wrapper == nil || !s.Area.Wrapped(rank) {
 			continue
 		}
-		if _, alive := s.area.Marked(rank); alive || !s.area.LeftEarly(rank) {
+		if _, alive := s.Area.Marked(rank); alive || !s.Area.LeftEarly(rank) {
 			continue
 		}
 		if !s.vanished[rank] {
 			s.vanished[rank] = true // by the next check the wrapper may pass on the true status
 			continue
 		}
-		return cmp.Or(s.aborted(), &Failure{Kind: failure.Died, PE: rank, Status: StatusFailed, Detail: ", though its wrapper runs on"})
+		return cmp.Or(s.Area.Abort.Read(), &failure.Failure{Kind: failure.Died, PE: rank, Status: StatusFailed, Detail: ", though its wrapper runs on"})
 	}
 	return s.checkCleanExit()
 }
 
 // checkCleanExit fails the job if a PE exited with 0 and its peers then called Init.
-func (s *supervisor) checkCleanExit() *Failure {
-	if s.cleanExit < 0 || !s.area.LeftEarly(s.cleanExit) {
+func (s *Supervisor) checkCleanExit() *failure.Failure {
+	if s.cleanExit < 0 || !s.Area.LeftEarly(s.cleanExit) {
 		return nil
 	}
-	return &Failure{Kind: failure.NeverJoined, PE: s.cleanExit, Status: StatusFailed}
+	return &failure.Failure{Kind: failure.NeverJoined, PE: s.cleanExit, Status: StatusFailed}
 }
 
-func startFailure(rank int, err error) *Failure {
+func startFailure(rank int, err error) *failure.Failure {
 	result := failure.New(StatusFailed, "cannot start PE %d: %v", rank, err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
