@@ -61,7 +61,7 @@ func (s *Supervisor) Run(j Job, ended func(f *failure.Failure, warnings ...strin
 	defer runtime.UnlockOSThread()
 
 	var err error
-	s.output.to = s.Streams
+	s.to = s.Streams
 	if s.spawner, err = newSpawner(j, s.Area, &s.output); err != nil {
 		ended(failure.New(StatusFailed, "%v", err))
 		return

@@ -12,8 +12,8 @@ import (
 	"github.com/goshmem/goshmem/internal/park"
 )
 
-// In a job on several hosts, each has an area in which only its own PEs write. The Uplink is how they
-// ask the area's creator for what lies on other hosts. It needs no descriptor that a wrapper could close.
+// Uplink is how a host's PEs ask their area's creator for what lies on other hosts, each of which has an
+// area in which only its own PEs write. It needs no descriptor that a wrapper could close.
 type Uplink struct {
 	open        atomic.Bool
 	Secret      [SecretSize]byte
