@@ -166,6 +166,9 @@ func refuseBuilds(world *team.Team, groups [][]int) {
 	}
 
 	report := []string{"PEs run different builds of one program:"}
+	if j.Area.HostName(0) != "" { // the launcher appends the reporter's host to the first line
+		report[0] = "PEs run different builds of one program, as PE 0 found"
+	}
 	for _, pes := range groups {
 		report = append(report, fmt.Sprintf("    %s on %s: %s", diag.Ranks(pes), hostsOf(j, pes), mem.Text(world.Payload(pes[0]))))
 	}

@@ -124,7 +124,7 @@ func (pe *PE) Finalize() error {
 	}
 	pe.inits--
 	if pe.inits > 0 {
-		pe.Barrier()
+		pe.nestedBarrier()
 		return nil
 	}
 	err := pe.leave()
@@ -132,6 +132,16 @@ func (pe *PE) Finalize() error {
 	pe.heap.Clear()
 	pe.job.Arena.Reset()
 	return err
+}
+
+// nestedBarrier lets undrained items pass during a panic, which a second one would only obscure.
+// They remain for a Drain after recover, or for the last Finalize to report.
+func (pe *PE) nestedBarrier() {
+	if router := pe.world.Router; router != nil && diag.Panicking() && router.Undrained() != nil {
+		pe.world.SetUndrained(false)
+		defer pe.world.SetUndrained(true)
+	}
+	pe.Barrier()
 }
 
 // enterFinalize counts the call, and reports whether it may go on. A PE that panics waits

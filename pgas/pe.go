@@ -89,6 +89,8 @@ func (pe *PE) Exit(code int) {
 	report := ""
 	if code != 0 {
 		report = fmt.Sprintf("PE %d called Exit(%d)", pe.Rank(), code)
+	} else if process.teams.HoldsItems() {
+		diag.Say(fmt.Sprintf("warning: PE %d called Exit(0) before dist.Drain, so items of a mailbox or a map may be lost", pe.Rank()))
 	}
 	pe.job.End(code, report)
 }

@@ -80,6 +80,6 @@ func TestHostsRefuseAStaleBuild(t *testing.T) {
 		copyProgram(t, program, c.LocalOn(host)+"/stale", host == "host2")
 	}
 	c.run("-n", "3", c.Local+"/like", "hello").prints("PE 2 of 3: sum 3")
-	c.run("-n", "3", c.Local+"/stale", "hello").ends(1, `different builds.*\n +PEs 0-1 on host1: .*/stale\n +PE 2 on host2: .*/stale\n`)
+	c.run("-n", "3", c.Local+"/stale", "hello").ends(1, `different builds.*, as PE 0 found \(on host1\)\n +PEs 0-1 on host1: .*/stale\n +PE 2 on host2: .*/stale\n`)
 	c.run("PGAS_MIXED_BUILDS=1", "-n", "3", c.Local+"/stale", "hello").prints("PE 2 of 3: sum 3")
 }
