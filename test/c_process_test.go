@@ -44,6 +44,21 @@ func TestCChildrenKeepToTheirOwnStatics(t *testing.T) {
 	})
 }
 
+func joinsAfterExec(t *testing.T, launch func(words ...string) *job) {
+	t.Helper()
+	program := compile(t, "testdata/exec.c")
+	launch(program).prints("^ok\n$").ends(0, "^$")
+	for _, script := range []string{`exec "$0" pe`, `env true && "$0" pe; exit`} {
+		// LD_PRELOAD cannot hold the space in the library's path.
+		launch("env", "LD_LIBRARY_PATH="+installed(t, "lib"), "LD_PRELOAD=libgoshmem.so", "sh", "-c", script, program).prints("^ok\n$").ends(0, "^$")
+	}
+}
+
+func TestCJoinsAfterExec(t *testing.T) {
+	t.Parallel()
+	joinsAfterExec(t, func(words ...string) *job { return oshrun(t, 2, words...) })
+}
+
 func TestCLoadedByDlopen(t *testing.T) {
 	t.Parallel()
 	program, other, library := t.TempDir()+"/loaded", t.TempDir()+"/other", installed(t, "lib/libgoshmem.so")

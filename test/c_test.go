@@ -231,6 +231,7 @@ func underLauncher(t *testing.T, launcher ...string) {
 	launch(compile(t, "examples/ring.c", "-O2")).prints("the token made 12 hops")
 	launch(compile(t, "testdata/memory.c")).prints("^ok\n$")
 	launch(compile(t, "testdata/process.c")).prints("^ok\n$")
+	joinsAfterExec(t, launch)
 	launch(compile(t, "testdata/mistakes.c"), "pe").ends(1, "no PE 4 in a job of 4")
 }
 

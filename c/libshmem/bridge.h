@@ -59,6 +59,8 @@ void share_statics(struct layout *layout);
 void hide_from_valgrind(void *memory, size_t size);
 void go_grow_stack(void);
 void go_read_environment(char **environ);
+void go_reserve_place(void);
+void go_claim_place(bool keep_for_mpi);
 void go_start(struct layout *layout, size_t statics_size);
 void go_finish(void);
 void flush_idle_files(void); // waits for no lock

@@ -123,6 +123,7 @@ _Noreturn void skip_exit_handler(void); // for one that cannot go on
 
 // process.c
 
+void claim_place(void);
 void refuse_shared_pmi(void);
 rlim_t allow_files(rlim_t count); // sets the soft limit, and returns the old one
 

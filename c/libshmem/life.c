@@ -41,6 +41,7 @@ static void start(struct call call) {
     size_t statics_size = find_statics();
     enter(call, describe_start, &statics_size);
     go_read_environment(environ);
+    if (first) claim_place();
 
     // Only a job so large that its sockets would crowd out the program's files keeps a higher limit.
     rlim_t files = allow_files(RLIM_INFINITY);

@@ -38,6 +38,12 @@ func init() {
 	shm.OnMap = func(memory []byte) { C.hide_from_valgrind(unsafe.Pointer(&memory[0]), C.size_t(len(memory))) }
 }
 
+//export go_reserve_place
+func go_reserve_place() { bootstrap.Reserve() }
+
+//export go_claim_place
+func go_claim_place(keepForMPI C.bool) { bootstrap.Claim(bool(keepForMPI)) }
+
 //export go_start
 func go_start(layout *C.struct_layout, staticsSize C.size_t) {
 	defer reportPanic()

@@ -69,23 +69,21 @@ rlim_t allow_files(rlim_t count) {
     return limit.rlim_cur;
 }
 
-// The launcher's variables
+// The place in the job
 //
-// The runtime unsets them, so that a program which the PE starts is no PE. An MPI in the same program needs them.
+// shmem_init claims it. Until then it passes through exec, but not to a child, unless the library was preloaded:
+// the process may then be a shell or another wrapper, whose child is the program.
 
-static char **first_environment;
-
-static void save_environment(void) {
-    size_t count = 0;
-    while (environ[count]) count++;
-    first_environment = calloc(count + 1, sizeof *environ);
-    if (first_environment) memcpy(first_environment, environ, count * sizeof *environ);
+static bool is_preloaded(void) {
+    const char *preloads = getenv("LD_PRELOAD");
+    Dl_info library;
+    return preloads && dladdr(&job, &library) && strstr(preloads, basename(library.dli_fname));
 }
 
-static void restore_environment(void) {
-    for (char **variable = first_environment; variable && *variable; variable++)
-        if (strncmp(*variable, "PGAS_", strlen("PGAS_")) != 0) putenv(*variable);
-    free(first_environment);
+// An MPI in the same program needs the launcher's variables.
+void claim_place(void) {
+    go_claim_place(dlsym(RTLD_DEFAULT, "MPI_Init") != NULL);
+    dlerror(); // or the program would take the failure for its own
 }
 
 // A process has one PMI connection, and whichever library finalizes it first cuts off the other.
@@ -115,7 +113,6 @@ static bool is_being_dlopened(void) {
 }
 
 __attribute__((constructor(101))) static void before_go_starts(void) {
-    if (dlsym(RTLD_DEFAULT, "MPI_Init")) save_environment();
     job.dlopened = is_being_dlopened();
     getrlimit(RLIMIT_NOFILE, &program_files);
     keep_signals_from_go();
@@ -131,10 +128,10 @@ __attribute__((constructor)) static void after_go_starts(void) {
     // Under a launcher stdout is a pipe, and a crash would lose a whole buffer of it.
     setvbuf(stdout, NULL, _IOLBF, 0);
 
-    // Go starts on a thread of its own and edits the environment there, which must not overlap with main.
+    // Go starts on a thread of its own and changes the limit on files there, which must not overlap with main.
     // The first entry waits for that.
     enter((struct call){0}, NULL, NULL);
-    restore_environment();
+    if (!is_preloaded()) go_reserve_place();
     allow_files(program_files.rlim_cur);
     hook_exit();
 }

@@ -12,36 +12,24 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/internal/diag"
-	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // A connector attaches to one launcher's job. It fills in a Link's rank and control area.
 type connector func(*Link) error
 
-// Detect the launcher during package initialization and remove its variables.
-// Otherwise a child of the program could inherit them and join as the same PE.
-//
-// A child may still be given a copy from before that, such as Python's os.environ. So the process
-// is also marked with a digest of the variables, by which its descendants know that they are used.
-var launcher, launcherErr = func() (found connector, err error) {
-	digest := identityDigest()
-	// A nested mpiexec may set the very same values, but only it can pass on the socket.
-	isCopy := host.HasMark(digest) && !isInheritedSocket(os.Getenv("PMI_FD"))
-	if !isCopy {
-		inOneTaskStep = inSlurmStep() && os.Getenv("SLURM_STEP_NUM_TASKS") == "1"
-		found, err = detect()
-	}
-	if found != nil {
-		host.Mark(digest)
-	}
-	if found != nil || err != nil || isCopy {
-		for _, name := range identityVars {
-			_ = os.Unsetenv(name) // fails only for a malformed name
+// The launcher is detected during package initialization, before the program can change its environment.
+var (
+	ownDigest             = identityDigest()
+	isCopy                = isAncestorsPlace()
+	launcher, launcherErr = func() (connector, error) {
+		if isCopy {
+			return nil, nil
 		}
-	}
-	return found, err
-}()
+		inOneTaskStep = inSlurmStep() && os.Getenv("SLURM_STEP_NUM_TASKS") == "1"
+		return detect()
+	}()
+)
 
 // identityDigest tells one PE of one job from any other.
 func identityDigest() uint64 {
@@ -76,7 +64,7 @@ func detect() (connector, error) {
 
 	case isInheritedSocket(os.Getenv("PMI_FD")):
 		fd, id := env.get("PMI_FD"), env.identity("PMI_RANK", "PMI_SIZE")
-		unix.CloseOnExec(fd)
+		passed.files = []int{fd}
 		return func(l *Link) error {
 			client, err := openPMI(os.NewFile(uintptr(fd), "PMI"))
 			if err != nil {
@@ -118,19 +106,25 @@ func detect() (connector, error) {
 
 func isSet(name string) bool { return os.Getenv(name) != "" }
 
-// isInheritedSocket reports whether number names a socket that came through exec.
-// One that is close-on-exec was opened by this process, under a number left free.
 func isInheritedSocket(number string) bool {
+	_, ok := inheritedSocket(number)
+	return ok
+}
+
+// inheritedSocket returns the inode of the socket that number names, if that came through exec.
+// One that is close-on-exec was opened by this process, under a number left free.
+func inheritedSocket(number string) (inode uint64, ok bool) {
 	fd, err := strconv.ParseUint(number, 10, 31)
 	if err != nil {
-		return false
+		return 0, false
 	}
 	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
 	if err != nil || flags&unix.FD_CLOEXEC != 0 {
-		return false
+		return 0, false
 	}
 	var stat unix.Stat_t
-	return unix.Fstat(int(fd), &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFSOCK
+	ok = unix.Fstat(int(fd), &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFSOCK
+	return stat.Ino, ok
 }
 
 func spansMachines(how string) error {

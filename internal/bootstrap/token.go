@@ -78,10 +78,9 @@ func parseToken(text string) (connector, error) {
 		_ = os.WriteFile("/proc/self/comm", []byte(t.Name), 0)
 	}
 	if t.SetProcs {
-		_ = os.Unsetenv("GOMAXPROCS") // the runtime has read it
+		passed.vars = []string{"GOMAXPROCS"} // the runtime has read it
 	}
-	unix.CloseOnExec(t.Memory.fd)
-	unix.CloseOnExec(t.ParentDeathPipe.fd)
+	passed.files = []int{t.Memory.fd, t.ParentDeathPipe.fd}
 	go func() {
 		awaitClose(os.NewFile(uintptr(t.ParentDeathPipe.fd), "parent-death pipe"))
 		_ = unix.Kill(os.Getpid(), unix.SIGKILL)

@@ -20,6 +20,13 @@ func Mark(value uint64) {
 
 // HasMark reports whether value is the last that this process or an ancestor gave to Mark.
 func HasMark(value uint64) bool {
+	differing, marked := CompareMark(value)
+	return marked && differing == 0
+}
+
+// CompareMark returns the bits in which value differs from the mark, if there is one.
+func CompareMark(value uint64) (differing uint64, marked bool) {
 	var limit unix.Rlimit
-	return unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil && limit.Cur == markBit|value%markBit
+	marked = unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil && limit.Cur/markBit == 1
+	return (limit.Cur ^ value) % markBit, marked
 }
