@@ -11,6 +11,9 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    misspell:
+      ignore-rules:
+        - rela # ELF's relocations with addends
     revive:
       rules:
         - name: context-as-argument

@@ -63,7 +63,7 @@ func (t *table) markdown() string {
 		if slices.Contains(t.Sides, encrypted) {
 			columns = append(columns,
 				ratioOf("encrypted: times as fast", func(r *row) (string, string) { return r.Best, encrypted }),
-				ratioOf("its time over unencrypted", func(r *row) (string, string) { return encrypted, side }))
+				ratioOf("its time over unencrypted", func(*row) (string, string) { return encrypted, side }))
 		}
 		return columns
 	}

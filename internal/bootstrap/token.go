@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -130,7 +131,7 @@ func (l *Link) useUplink() {
 		return l.Area.Pulse(pe).Load(), nil
 	}
 	// A little longer than the hub's, which can tell which host is at fault.
-	l.Network.Timeout = l.Settings.HostTimeout * 5 / 4
+	l.Network.Timeout = l.Settings.HostTimeout + max(l.Settings.HostTimeout/4, time.Second)
 }
 
 // awaitClose blocks until the other end of a pipe or socket that carries no data is closed.

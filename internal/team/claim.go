@@ -73,7 +73,7 @@ func (t *Team) checkClaims(copied int) {
 			continue
 		}
 		other, size := claimOf(place), own.ElementSize
-		problem := ""
+		var problem string
 		switch {
 		case overlap(own.Dst, other.Dst, size) && (copied < 0 || own.Dst != other.Dst):
 			problem = "its destination overlaps that of PE %d"

@@ -120,10 +120,10 @@ func (x *exchange) stageChunk(k int) {
 func (x *exchange) get(dst []byte) {
 	chunks := 0
 	for member := range x.fetches {
-		switch f := &x.fetches[member]; {
-		case f.protocol == inlined:
+		switch f := &x.fetches[member]; f.protocol {
+		case inlined:
 			copy(dst[f.to:][:f.bytes], x.t.Payload(member)[mem.Size[descriptor]()+f.from:])
-		case f.protocol == direct:
+		case direct:
 			chunks = max(chunks, 1)
 		default:
 			chunks = max(chunks, 1, ceilDiv(f.longest, x.chunkSize()))
