@@ -25,7 +25,7 @@ func main() {
 	log.SetPrefix("bench: ")
 	pes := flag.Int("n", 2, "number of PEs")
 	only := flag.String("only", "", "run only these workloads: `names` with commas between")
-	sweep := flag.String("sweep", "", "sweep over `what`: size, or pes (powers of two up to -n); sync is one step of the latter; containers, grids and services compare package dist with the plain ways")
+	sweep := flag.String("sweep", "", "sweep over `what`: size, or pes (powers of two up to -n); sync is one step of the latter; containers, grids and (with -tags netrpc) services compare package dist with the plain ways")
 	format := flag.String("format", "lines", "output as lines, table, json or benchstat")
 	quick := flag.Bool("quick", false, "run each workload only a few times, to check it")
 	empty := flag.Bool("empty", false, "run an empty job: what start_to_exit times")

@@ -137,6 +137,9 @@ func (h testHosts) peers() []side {
 			side{"oshmem5", shmemAPI, bin + "oshcc", openMPI(run5, ownTCP("sm")+" --mca spml ucx"), shmemPrograms},
 			side{"ompi5", mpiAPI, bin + "mpicc", openMPI(run5, network), mpi})
 	}
+	if h.oversubscribed() { // MPICH only spins, so each step would cost it a time slice
+		return sides
+	}
 	hydra := h.onFirst("mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", h.ssh, "-hosts", h.placement(), "-n", fmt.Sprint(h.pes))
 	return append(sides, side{"mpich", mpiAPI, "mpicc.mpich", hydra, mpi})
 }
