@@ -87,7 +87,8 @@ func TestPMIHostsMustAgreeOnEncryption(t *testing.T) {
 }
 
 // The plan has the secret. Without TLS, its field's name would be on the link with it.
-func TestPMIHostsSendTheSecretInsideTLS(t *testing.T) {
+// The test's own name is there in any case, as part of TMPDIR.
+func TestPMIHostsSendThePlanInsideTLS(t *testing.T) {
 	t.Parallel()
 	slow(t)
 	c := newHydra(t, 2)
