@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
@@ -92,7 +93,7 @@ func TestPgasrunOptions(t *testing.T) {
 func TestWrappers(t *testing.T) {
 	t.Parallel()
 	long(t)
-	run(t, pgasrun, "-n", "2", "go", "run", buildTags(""), "./subject", "hello").prints("PE 1 of 2: sum 1")
+	run(t, pgasrun, "-n", "2", "go", "run", fmt.Sprint("-race=", mem.RaceEnabled), buildTags(""), "../examples/ring").prints("ring of 2", "PE 1 done")
 	run(t, pgasrun, "-n", "2", "sh", "-c", `"$0" hello; echo after`, subject).prints("PE 1 of 2: sum 1", "after")
 	run(t, pgasrun, "-n", "2", "sh", "-c", `"$0" hello && "$0" hello`, subject).ends(1, "is taken")
 }
