@@ -24,6 +24,7 @@ const (
 // system call, and can miss. All goroutines then stand still until the call returns or
 // sysmon takes the P, and sysmon sleeps until the next timer is due, for up to a minute.
 // So a long sleep sets a timer. That does not end the sleep, and so hides no lost wake-up.
+// The program's own system calls and C code have no such timer, as in any Go program.
 const (
 	longSleep = time.Second            // a shorter one ends the stall itself
 	maxStall  = 100 * time.Millisecond // once is enough: when awake, sysmon normally takes the P within 20 ms
