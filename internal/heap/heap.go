@@ -17,6 +17,7 @@ import (
 	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/park"
+	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/internal/team"
 )
 
@@ -27,8 +28,9 @@ type Heap struct {
 	world            *team.Team
 	space, nodeSpace *alloc.Allocator
 	budget
-	spares    []int                  // offsets of free pages that were not released, oldest first
-	alwaysSet []park.EventcountTable // made for the first per-node object
+	spares     []int                  // offsets of free pages that were not released, oldest first
+	alwaysSet  []park.EventcountTable // made for the first per-node object
+	collapsers map[*handle.Object]*shm.Collapser
 
 	mu       sync.RWMutex
 	objects  alloc.Tree[*handle.Object] // by last byte
@@ -40,6 +42,7 @@ type Heap struct {
 func New(world *team.Team, limit int) *Heap {
 	j := world.Job()
 	h := &Heap{job: j, world: world, space: alloc.New(j.Area.HeapSize - job.Statics), nodeSpace: alloc.New(0), budget: newBudget(world, limit)}
+	h.collapsers = map[*handle.Object]*shm.Collapser{}
 	if j.Area.NodeHeapSize > 0 {
 		h.nodeSpace.Free(alloc.Block{Offset: j.Stride, Size: j.Area.NodeHeapSize})
 	}
@@ -73,6 +76,7 @@ func (h *Heap) place(shape handle.Shape) (o *handle.Object, largest int) {
 	}
 	o = handle.NewObject(shape, place)
 	h.charge(o, +1)
+	h.startCollapser(o)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.objects.Insert(key(o), o)
@@ -140,6 +144,7 @@ func (h *Heap) reclaim(freed []*handle.Object) {
 // remove zeroes and forgets an object that no PE uses any more.
 func (h *Heap) remove(o *handle.Object) {
 	o.End()
+	h.stopCollapser(o)
 	hole := h.spaceFor(o.Shape).Free(o.Block)
 	if h.maintains(o) {
 		h.zero(o.Block, hole)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/handle"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -41,6 +42,23 @@ func (h *Heap) takeSpares(block alloc.Block) {
 	h.spares = slices.DeleteFunc(h.spares, func(page int) bool {
 		return page < block.End() && block.Offset < page+shm.PageSize
 	})
+}
+
+// startCollapser has a large object moved to huge pages as it fills.
+func (h *Heap) startCollapser(o *handle.Object) {
+	if !h.maintains(o) {
+		return
+	}
+	if c := h.job.Segments.StartCollapser(h.global(o.Block.Offset, o.Block.End()), o.PerNode); c != nil {
+		h.collapsers[o] = c
+	}
+}
+
+func (h *Heap) stopCollapser(o *handle.Object) {
+	if c := h.collapsers[o]; c != nil {
+		c.Stop()
+		delete(h.collapsers, o)
+	}
 }
 
 // global returns the part of the segments that lies between two offsets of this heap.

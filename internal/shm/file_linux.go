@@ -3,6 +3,7 @@
 package shm
 
 import (
+	"math"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -32,18 +33,29 @@ func punch(file *os.File, offset, size int) bool {
 // ResidentIn returns how many bytes of a part of the file take up memory. Its time
 // grows with that number.
 func (f File) ResidentIn(part alloc.Block) (bytes int) {
-	for at, end := int64(part.Offset), int64(part.End()); ; {
-		data, err := unix.Seek(int(f.Fd()), at, unix.SEEK_DATA)
-		if err != nil || data >= end { // ENXIO: the rest of the file is a hole
-			return bytes
-		}
-		at, err = unix.Seek(int(f.Fd()), data, unix.SEEK_HOLE)
+	for data := f.nextData(part.Offset); data < part.End(); {
+		hole, err := unix.Seek(int(f.Fd()), int64(data), unix.SEEK_HOLE)
 		if err != nil {
-			return bytes
+			break
 		}
-		bytes += int(min(at, end) - data)
+		bytes += min(int(hole), part.End()) - data
+		data = f.nextData(int(hole))
 	}
+	return bytes
 }
+
+// nextData returns the first offset from one on that is in no hole, or the largest int.
+func (f File) nextData(offset int) int {
+	data, err := unix.Seek(int(f.Fd()), int64(offset), unix.SEEK_DATA)
+	if err != nil { // ENXIO: the rest of the file is a hole
+		return math.MaxInt
+	}
+	return int(data)
+}
+
+// collapse reports whether it has put all of some memory on huge pages. It needs Linux 6.1, and
+// works under any setting of shmem_enabled but "deny".
+func collapse(memory []byte) bool { return unix.Madvise(memory, unix.MADV_COLLAPSE) == nil }
 
 func diskRoom(int) (int, error) { return host.Unlimited, nil }
 

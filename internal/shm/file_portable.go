@@ -24,4 +24,8 @@ func punch(*os.File, int, int) bool { return false }
 // ResidentIn returns how many bytes of a part of the file are known to take up memory.
 func (File) ResidentIn(alloc.Block) int { return 0 }
 
+func (File) nextData(offset int) int { return offset }
+
+func collapse([]byte) bool { return false }
+
 func excludeFromDumps([]byte) {}

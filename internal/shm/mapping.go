@@ -45,7 +45,6 @@ func (f File) Grow(size int) error {
 // Region is a mapped part of a File.
 type Region struct {
 	Bytes  []byte
-	Pins   Pins // to be replaced before anything is pinned or released
 	file   File
 	offset int
 	mapped mmap.MMap
@@ -63,7 +62,7 @@ func (f File) Map(offset, size int) (*Region, error) {
 	// mmap-go lets the kernel choose the address. So take more room than needed,
 	// and lay the file over it again from the first aligned address.
 	start := int(mem.Address(mapped))
-	region := &Region{mapped[alloc.RoundUp(start, Align)-start:][:size:size], noPins, f, offset, mapped}
+	region := &Region{mapped[alloc.RoundUp(start, Align)-start:][:size:size], f, offset, mapped}
 	if err := f.mapOver(region.Bytes, offset); err != nil {
 		region.Unmap()
 		return nil, fmt.Errorf("align shared memory: %w", err)

@@ -29,22 +29,11 @@ func (r *Region) Zero(part alloc.Block) {
 }
 
 // Release clears a part of the region. If CanPunch, the pages that lie wholly
-// inside it go back to the system, unless they are pinned.
+// inside it go back to the system.
 func (r *Region) Release(part alloc.Block) {
-	for piece, pinned := range r.Pins(part) {
-		if pinned || !punch(r.file.File, r.offset+piece.Offset, piece.Size) {
-			r.clearInPlace(piece)
-		}
+	if !punch(r.file.File, r.offset+part.Offset, part.Size) {
+		r.clearInPlace(part)
 	}
-}
-
-// Pins divides a part of a region into pieces, and tells of each whether a network card may
-// hold its pages. A hole punched there would leave the card with pages that no PE sees. A
-// piece that is not pinned must stay so until the loop's body has dealt with it.
-type Pins func(part alloc.Block) iter.Seq2[alloc.Block, bool]
-
-func noPins(part alloc.Block) iter.Seq2[alloc.Block, bool] {
-	return func(yield func(alloc.Block, bool) bool) { yield(part, false) }
 }
 
 func (r *Region) clearInPlace(part alloc.Block) {
