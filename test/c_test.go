@@ -82,7 +82,7 @@ func markedLine(t *testing.T, file, name string) string {
 // families check the routines on any number of PEs up to 8, and print "ok".
 var families = []string{
 	"rma.c", "atomics.c", "waits.c", "collectives.c", "teams.c", "memory.c", "threads.c -fopenmp", "process.c",
-	"streams.c", "profiling.c", "cxx.cpp", "fortran.f90",
+	"steps.c", "streams.c", "profiling.c", "cxx.cpp", "fortran.f90",
 }
 
 func forEachFamily(t *testing.T, body func(t *testing.T, program string)) {

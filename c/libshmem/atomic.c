@@ -1,5 +1,8 @@
-// Atomics. Their fast path is in library.h.
-#include "library.h"
+// Atomics. Their fast path is in atomic.h.
+#include "atomic.h"
+#include "call.h"
+#include "remote.h"
+#include "team.h"
 
 NOINLINE uint64_t atomic_slowly(struct call call, const void *address, int pe, bool fetches,
                                 enum atomic_op op, unsigned size, uint64_t value, uint64_t compare) {

@@ -5,11 +5,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "shared.h"
+
 // A PE's segment is its heap, at offset 0, and above that its copy of the program's statics.
 // An offset means the same in every segment.
 struct peer {
-    char *segment;         // NULL on another node
-    uint32_t *has_waiters; // not 0 while a thread of that PE may sleep in go_wait
+    char *segment;                 // NULL on another node
+    uint32_t *has_waiters, *futex; // the eventcount of all waits on that PE's memory
+};
+
+// What C needs to follow a plan.
+struct waits {
+    int64_t clock_offset;         // of host.Now from monotonic_time
+    const int64_t *backoff_until; // no PE may yield before this time
+    uint32_t *progressed;         // see diag.NoteProgress
 };
 
 // Two words in a PE's segment, by which shmem_global_exit has it flush its output.
@@ -18,7 +27,7 @@ struct exit_words {
     uint64_t *flushed;
 };
 
-// What Go tells C at start-up, so that C needs no constant of the shared layout.
+// What Go tells C at start-up.
 struct layout {
     int me, pes;
     struct peer *peers;
@@ -26,7 +35,7 @@ struct layout {
     int file;              // the shared file, and where the caller's statics lie in it
     size_t file_offset;
     bool distributed, oversubscribed;
-    int spin_polls;
+    struct waits waits;
     int sockets; // about how many the PE may come to hold
     struct exit_words exit_words;
 };
@@ -82,15 +91,6 @@ ptrdiff_t go_block_around(ptrdiff_t offset);
 
 enum atomic_op { ATOMIC_LOAD, ATOMIC_SWAP, ATOMIC_COMPARE_SWAP, ATOMIC_ADD, ATOMIC_AND, ATOMIC_OR, ATOMIC_XOR };
 
-enum { STREAM_SLOTS = 1024, OFFSET_SHIFT = 16 };
-
-struct stream { // rma.Stream
-    uint64_t tail, limit, fence_work, padding[5];
-    struct slot {
-        uint64_t head, value, notify, pe;
-    } slots[STREAM_SLOTS];
-};
-
 // What C needs to fill a slot.
 struct network {
     struct stream *stream;
@@ -127,8 +127,13 @@ struct condition {
 };
 
 bool condition_holds(struct condition *condition);
-int go_wait(struct condition *condition); // returns the new spin_polls
+int64_t monotonic_time(void); // in nanoseconds
 void go_wake(int pe);
+
+// Each of these renews a plan.
+void go_wait(struct condition *condition, struct plan *plan);
+void go_note_long_yield(int64_t began, int64_t ended, int64_t yields_before, struct plan *plan, bool in_step);
+void go_note_silent_write(struct plan *plan);
 
 // Teams. Both halves keep a table of them, under the same slots.
 
@@ -139,6 +144,15 @@ bool go_split_strided(int parent, int start, int stride, int size, int slot);
 bool go_split_2d(int parent, int width, int row_slot, int column_slot);
 int go_members(int slot, int *pes); // lists their world ranks, and returns how many there are
 void go_free_team(int slot);
+
+// What C needs to take a team's sync steps. It lasts as long as the team.
+struct steps {
+    struct group *group; // NULL if Go must take them all
+    uint8_t *activity;   // an enum activity
+};
+
+void go_share_team(int slot, struct steps *steps);
+void go_share_active_set(int start, int stride, int members, struct steps *steps);
 
 // Collectives.
 
@@ -159,8 +173,8 @@ struct collective {
     ptrdiff_t dst, sst;
 };
 
-void go_barrier_all(void);
-void go_collective(struct collective *collective);
+// Returns the call's tag, and renews the plan unless that is NULL.
+uint32_t go_collective(struct collective *collective, struct plan *plan);
 
 // Returns where Go should find a buffer of a collective, or ends the job if it is none.
 uintptr_t collective_buffer(uintptr_t address, size_t size);

@@ -1,11 +1,34 @@
-// The call that a thread is in, as reports show it.
+// The call that a thread is in: its way into Go, and how reports show it.
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "library.h"
+#include "call.h"
+
+// When a handler calls exit, glibc goes on with the next.
+void skip_exit_handler(void) { exit(this_thread.exit_status); }
+
+void prepare_to_enter(struct call call) {
+    if (this_thread.place == IN_GO && is_abandoning()) skip_exit_handler();
+    if (this_thread.place == IN_GO)
+        fail(call, "called from a signal handler that interrupted %s: a handler may call only exit and shmem_global_exit",
+             this_thread.call.routine);
+    prepare_thread();
+}
+
+void run_outside_go(void *(*function)(void *), void *argument) {
+    pthread_t thread;
+    if (this_thread.place == IN_GO && pthread_create(&thread, NULL, function, argument) == 0) {
+        pthread_join(thread, NULL);
+        return;
+    }
+    if (this_thread.place == IN_GO) this_thread.place = OUTSIDE_GO; // the only chance that is left
+    function(argument);
+}
 
 struct call current_call(void) { return this_thread.call; }
 

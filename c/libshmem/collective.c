@@ -1,8 +1,13 @@
-// Collectives. This file checks their arguments, and Go runs them.
+// Collectives. This file checks their arguments, and has step.c or Go run them.
 #include <float.h>
+#include <pthread.h>
 #include <stdio.h>
 
-#include "library.h"
+#include "call.h"
+#include "collective.h"
+#include "park.h"
+#include "step.h"
+#include "team.h"
 
 static void describe_collective(char *text, size_t size, const void *request) {
     const struct collective *c = request;
@@ -27,12 +32,8 @@ static size_t spread(size_t packed, size_t size, ptrdiff_t stride) {
     return last > PTRDIFF_MAX ? SIZE_MAX : last + size;
 }
 
-static void run(struct call call, struct collective *c) {
-    if (c->root < 0 || c->root >= c->members) fail(call, "no root %d among %d PEs", c->root, c->members);
-    if (c->kind == ALLTOALLS && (c->dst < 1 || c->sst < 1))
-        fail(call, "the strides are %td and %td, and must be at least 1", c->dst, c->sst);
-    enter(call, describe_collective, c);
-
+// run_in_go returns the call's tag.
+static NOINLINE uint32_t run_in_go(struct collective *c, struct plan *plan) {
     // Only the root has a source, and only Go learns how much a collect gathers.
     size_t block = bytes(c->nelems, c->size), all = bytes(block, (size_t)c->members), dest = block, source = block;
     int me = c->slot == ACTIVE_SET ? (job.me - c->start) / c->stride : team_in(c->slot)->me;
@@ -55,14 +56,72 @@ static void run(struct call call, struct collective *c) {
         c->dest = collective_buffer(c->dest, dest);
         c->dest_size = dest;
     }
-    go_collective(c);
+    return go_collective(c, plan);
+}
+
+// A call's tag is the same on every team, and C learns it from the first such call, which Go makes. place_of_tag
+// returns where it is kept, as 0 until then, or NULL for a call that only Go can make.
+static uint32_t *place_of_tag(const struct collective *c) {
+    static uint32_t barriers[SYNC + 1], reductions[FLOATING + 1][9][MAX_SHORT_ELEMENTS + 1];
+    if (c->kind == BARRIER || c->kind == SYNC) return &barriers[c->kind];
+    return is_short_reduction(c) ? &reductions[c->number][c->size][c->nelems] : NULL;
+}
+
+// The first active sets that a PE uses, other than that of all PEs. An entry is complete before the count includes it.
+
+enum { MAX_KNOWN_SETS = 32 };
+
+static struct known_set {
+    int start, stride, members;
+    struct steps steps;
+} known_sets[MAX_KNOWN_SETS];
+static int known_set_count;
+
+static const struct steps *steps_of_set(const struct collective *c) {
+    if (c->members == job.pes) return &team_in(WORLD_SLOT)->steps;
+    const struct known_set *end = known_sets + __atomic_load_n(&known_set_count, __ATOMIC_ACQUIRE);
+    for (const struct known_set *set = known_sets; set < end; set++)
+        if (set->start == c->start && set->stride == c->stride && set->members == c->members) return &set->steps;
+    return NULL;
+}
+
+static void learn_set(const struct collective *c) {
+    static pthread_mutex_t learning = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&learning);
+    if (known_set_count < MAX_KNOWN_SETS) {
+        struct known_set *set = &known_sets[known_set_count];
+        *set = (struct known_set){.start = c->start, .stride = c->stride, .members = c->members};
+        go_share_active_set(c->start, c->stride, c->members, &set->steps);
+        __atomic_store_n(&known_set_count, known_set_count + 1, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&learning);
+}
+
+void forget_active_sets(void) { known_set_count = 0; }
+
+// The steps are NULL for an active set that is not known.
+INLINE void run(struct call call, struct collective *c, const struct steps *steps) {
+    if (c->root < 0 || c->root >= c->members) fail(call, "no root %d among %d PEs", c->root, c->members);
+    if (c->kind == ALLTOALLS && (c->dst < 1 || c->sst < 1))
+        fail(call, "the strides are %td and %td, and must be at least 1", c->dst, c->sst);
+    enter(call, describe_collective, c);
+    uint32_t *place = steps && steps->group ? place_of_tag(c) : NULL;
+    if (!place) {
+        run_in_go(c, NULL);
+        if (!steps) learn_set(c);
+        return;
+    }
+    uint32_t tag = __atomic_load_n(place, __ATOMIC_RELAXED);
+    if (LIKELY(tag && (c->kind == REDUCE ? try_reduction(steps, tag, c) : try_barrier(steps, tag)))) return;
+    __atomic_store_n(place, run_in_go(c, &step_plan), __ATOMIC_RELAXED);
 }
 
 static NOINLINE int on_team(struct call call, shmem_team_t team, struct collective *c) {
     if (team == SHMEM_TEAM_INVALID || is_abandoning()) return -1;
     c->slot = slot_of(call, team);
-    c->members = team_in(c->slot)->size;
-    run(call, c);
+    const struct team *t = team_in(c->slot);
+    c->members = t->size;
+    run(call, c, &t->steps);
     return 0;
 }
 
@@ -82,14 +141,13 @@ NOINLINE void on_active_set(struct call call, int start, int log_stride, int mem
     c->start = start;
     c->stride = stride;
     c->members = members;
-    run(call, c);
+    run(call, c, steps_of_set(c));
 }
 
 void barrier_all(struct call call) {
     if (is_abandoning()) return;
     require_job(call);
-    enter(call, NULL, NULL);
-    go_barrier_all();
+    run(call, &(struct collective){.kind = BARRIER, .slot = WORLD_SLOT, .members = job.pes}, &team_in(WORLD_SLOT)->steps);
 }
 
 DEFINE(void, shmem_barrier_all, (void)) { barrier_all(CALL); }

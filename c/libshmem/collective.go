@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
@@ -18,14 +19,8 @@ import (
 // request is a collective call whose arguments C has checked.
 type request = C.struct_collective
 
-//export go_barrier_all
-func go_barrier_all() {
-	defer reportPanic()
-	self.Barrier()
-}
-
 //export go_collective
-func go_collective(r *C.struct_collective) {
+func go_collective(r *C.struct_collective, plan *C.struct_plan) (tag C.uint32_t) {
 	defer reportPanic()
 	t := teams[r.slot]
 	if r.slot == C.ACTIVE_SET {
@@ -55,6 +50,10 @@ func go_collective(r *C.struct_collective) {
 		}
 		reductions[r.number][r.size](t, r, dst, src)
 	}
+	if plan != nil {
+		renew(plan, diag.InCollective)
+	}
+	return C.uint32_t((*team.Team)(t).Tag())
 }
 
 // apart returns src, or a copy if it overlaps dst. The standard forbids that, and programs do it.

@@ -19,7 +19,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "library.h"
+#include "call.h"
+#include "collective.h"
+#include "exit.h"
+#include "team.h"
+#include "valgrind.h"
 
 static struct {
     bool claimed, ready; // by one thread, which then fills in the next two
@@ -29,7 +33,21 @@ static struct {
 } global_exit;
 
 static THREAD_LOCAL bool is_global_exiter;
-static THREAD_LOCAL int exit_status;
+
+static void *leave_job(void *call) {
+    enter(*(struct call *)call, NULL, NULL);
+    go_finish();
+    return NULL;
+}
+
+void finish(struct call call) {
+    fflush(stdout);
+    run_outside_go(leave_job, &call);
+    job.pes = 0;
+    job.finalized = true;
+    remove_teams();
+    forget_active_sets();
+}
 
 // await_post gives up after some seconds.
 static bool await_post(sem_t *semaphore, int seconds) {
@@ -115,9 +133,6 @@ static void *run_exit_thread(void *unused) {
     return unused;
 }
 
-// When a handler calls exit, glibc goes on with the next.
-void skip_exit_handler(void) { exit(exit_status); }
-
 void exit_job(struct call call, int status) {
     require_job(call);
     if (__atomic_exchange_n(&global_exit.claimed, true, __ATOMIC_SEQ_CST)) {
@@ -141,7 +156,7 @@ static void before_handlers(int status, void *unused) {
     (void)unused;
     if (__atomic_load_n(&global_exit.claimed, __ATOMIC_SEQ_CST) && !is_global_exiter && !job.forked) await_end();
     job.exiting = true;
-    exit_status = status;
+    this_thread.exit_status = status;
     // A signal handler that has interrupted Go cannot enter it again.
     if ((status & 0xff) != 0 || job.forked || this_thread.place == IN_GO) this_thread.abandoning = true;
 }
@@ -186,7 +201,7 @@ __attribute__((destructor)) static void after_destructors(void) {
         await_post(&global_exit.all_flushed, EXIT_SECONDS);
         if (job.dlopened) on_exit(after_handlers, NULL); // which follows the other destructors
     } else if (job.exiting) {
-        after_handlers(exit_status, NULL);
+        after_handlers(this_thread.exit_status, NULL);
     }
 }
 

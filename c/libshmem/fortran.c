@@ -1,7 +1,16 @@
 // The Fortran interface of OpenSHMEM 1.4, the last version to have one. Names end in an underscore, every argument is
 // passed by reference, and INTEGER has its default size.
-#include "library.h"
+#include "atomic.h"
+#include "call.h"
+#include "collective.h"
+#include "exit.h"
+#include "life.h"
+#include "lock.h"
+#include "memory.h"
+#include "order.h"
+#include "rma.h"
 #include "table.h"
+#include "wait.h"
 
 #define FORTRAN(result, name, parameters, ...) ROUTINE(result, name##_, parameters, __VA_ARGS__)
 

@@ -12,10 +12,14 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "library.h"
+#include "hold.h"
 
 enum { SIGSETXID = 33, MAX_THREADS = 1 << 16 };
 

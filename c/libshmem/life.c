@@ -3,28 +3,18 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "library.h"
-
-struct job job;
+#include "call.h"
+#include "collective.h"
+#include "exit.h"
+#include "life.h"
+#include "memory.h"
+#include "process.h"
+#include "statics.h"
+#include "team.h"
 
 static pthread_mutex_t life = PTHREAD_MUTEX_INITIALIZER;
-static int inits; // not yet undone by shmem_finalize
+static int inits; // not yet undone by shmem_finalize, while job.pes is not 0
 static struct layout layout;
-
-static void *leave_job(void *call) {
-    enter(*(struct call *)call, NULL, NULL);
-    go_finish();
-    return NULL;
-}
-
-void finish(struct call call) {
-    fflush(stdout);
-    run_outside_go(leave_job, &call);
-    job.pes = 0;
-    job.finalized = true;
-    inits = 0;
-    remove_teams();
-}
 
 static void describe_start(char *text, size_t size, const void *statics_size) {
     snprintf(text, size, "(a program with %zu bytes of statics)", *(const size_t *)statics_size);
@@ -54,7 +44,7 @@ static void start(struct call call) {
     job.me = layout.me;
     job.peers = layout.peers;
     job.heap = (struct range){.start = (uintptr_t)layout.peers[layout.me].segment};
-    job.spin_polls = layout.spin_polls;
+    job.waits = layout.waits;
     job.distributed = layout.distributed;
     job.oversubscribed = layout.oversubscribed;
     if (first && job.distributed) go_describe_network(&job.network);
@@ -65,8 +55,8 @@ static void start(struct call call) {
 void initialise(struct call call) {
     if (job.forked) fail_uninitialised(call);
     pthread_mutex_lock(&life);
-    if (inits == 0) start(call);
-    inits++;
+    inits = job.pes ? inits + 1 : 1;
+    if (inits == 1) start(call);
     pthread_mutex_unlock(&life);
 }
 
@@ -78,10 +68,11 @@ void finalize(struct call call) {
     if (is_past_cleanup()) return;
     pthread_mutex_lock(&life);
     if (!job.finalized) require_job(call);
-    if (inits == 1) finish(call);
-    if (inits > 1) {
+    if (job.pes && inits > 1) {
         inits--;
         barrier_all(call);
+    } else if (job.pes) {
+        finish(call);
     }
     pthread_mutex_unlock(&life);
 }
@@ -96,11 +87,6 @@ int my_pe(struct call call) {
 int n_pes(struct call call) {
     if (!layout.pes) fail_uninitialised(call);
     return layout.pes;
-}
-
-bool pe_accessible(struct call call, int pe) {
-    require_job(call);
-    return pe >= 0 && pe < job.pes;
 }
 
 DEFINE(void, shmem_init, (void)) { initialise(CALL); }

@@ -77,7 +77,8 @@ func describeLayout(layout *C.struct_layout, j *job.Job) {
 	wakeups = park.NewEventcountRow(j.Area.Eventcounts, 0)
 	peers := unsafe.Slice((*C.struct_peer)(C.malloc(C.size_t(j.Size)*C.sizeof_struct_peer)), j.Size)
 	for pe := range peers {
-		peers[pe] = C.struct_peer{has_waiters: (*C.uint32_t)(unsafe.Pointer(wakeups.Eventcount(pe).HasWaiters()))}
+		hasWaiters, futex := wakeups.Eventcount(pe).Words()
+		peers[pe] = C.struct_peer{has_waiters: (*C.uint32_t)(unsafe.Pointer(hasWaiters)), futex: (*C.uint32_t)(unsafe.Pointer(futex))}
 		if j.RMA.Local(pe) {
 			peers[pe].segment = (*C.char)(unsafe.Pointer(&segment(pe)[0]))
 		}
@@ -88,7 +89,7 @@ func describeLayout(layout *C.struct_layout, j *job.Job) {
 		statics_offset: C.size_t(statics),
 		file:           C.int(j.Area.Memory.Fd()), file_offset: C.size_t(j.Area.End() + j.Rank*j.Stride + statics),
 		distributed: C.bool(j.RMA.Distributed()), oversubscribed: C.bool(j.Oversubscribed),
-		spin_polls: spinPolls(), exit_words: exitWords(),
+		waits: describeWaits(), exit_words: exitWords(),
 	}
 	if j.SpansHosts() || !j.Supervised {
 		layout.sockets = C.int(j.Size)
@@ -115,4 +116,5 @@ func go_finish() {
 	clear(blocks)
 	emptyCore()
 	forgetActiveSets()
+	unpinTeams()
 }

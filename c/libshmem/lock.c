@@ -7,7 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "library.h"
+#include "atomic.h"
+#include "call.h"
+#include "lock.h"
+#include "order.h"
+#include "wait.h"
 
 // The fields of a node. PEs are stored plus one, so that 0 is nobody.
 enum {

@@ -4,8 +4,9 @@
 // builds with -buildmode=c-shared. The build tag keeps it, and cgo, out of `./...`.
 //
 // The C files define the standard's routines. They check arguments, and do all that is a
-// load, a store or an atomic on this node. The Go files export the rest from the runtime
-// that Go programs use. bridge.h declares all that passes between the two.
+// load, a store or an atomic on this node, and the common case of waits, barriers and short
+// reductions. The Go files export the rest from the runtime that Go programs use. bridge.h
+// declares all that passes between the two. The C files form layers, which TestCLayers lists.
 //
 // An archive would not do: Go's own data would lie among the executable's statics, whose
 // pages are replaced at start-up while Go's threads run.

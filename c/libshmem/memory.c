@@ -1,13 +1,21 @@
 // Symmetric addresses, and the heap.
 #include <stdio.h>
 
-#include "library.h"
+#include "call.h"
+#include "memory.h"
+#include "statics.h"
+#include "valgrind.h"
 
 static const struct range *range_of(const void *address) {
     if (within(&job.heap, address, 0)) return &job.heap;
     for (const struct range *range = job.statics; range < job.statics + MAX_STATIC_RANGES; range++)
         if (within(range, address, 0)) return range;
     return NULL;
+}
+
+bool pe_accessible(struct call call, int pe) {
+    require_job(call);
+    return pe >= 0 && pe < job.pes;
 }
 
 void check_pe(struct call call, int pe) {

@@ -8,13 +8,17 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "library.h"
+#include "call.h"
+#include "exit.h"
+#include "process.h"
+#include "valgrind.h"
 
 // Signals
 //
 // Go unblocks SIGCHLD, SIGPROF and SIGRTMIN on every thread that it starts, so they would never wait for a program
 // that blocks them. It also changes the flags of handlers. There is no setting for either, but it leaves a signal
 // alone whose flags in its table are 0. The linker hides that table, so it is found by one of its texts.
+// That rests on a detail of the runtime: ../testdata/process.c fails if a release of Go changes it.
 
 struct go_signal { // runtime.sigTabT
     int32_t flags;

@@ -15,7 +15,8 @@ import (
 
 // A frame has room for the arguments of every call in it, even of one that is never made.
 // One of over half a stack's size makes Go double the stack to that size, and touches none of it.
-// scripts/install sets gcshrinkstackoff, so that the stack stays so.
+// scripts/install sets gcshrinkstackoff, so that the stack stays so. Both are details of the
+// runtime: ../testdata/process.c and loaded.c fail if a release of Go changes them.
 type ballast [C.HANDLER_STACK/2 + 1]byte
 
 var (

@@ -1,6 +1,7 @@
 // Operations on PEs of other nodes. Writes of a word go into a ring that Go empties, since a call into Go costs many
 // times as much. rma.Stream has the protocol, and the argument for it.
-#include "library.h"
+#include "call.h"
+#include "remote.h"
 
 // append returns false if the ring is full or closed. The same operation made through Go then reopens it.
 static bool append(int pe, size_t offset, uint64_t code, uint64_t value) {

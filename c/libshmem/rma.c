@@ -1,11 +1,11 @@
 // Puts and gets, and their order.
-#include "library.h"
-
-void wake(struct call call, int pe) {
-    if (this_thread.place == IN_GO) return; // in a signal handler, which leaves it to the sleepers' timer
-    enter(call, NULL, NULL);
-    go_wake(pe);
-}
+#include "atomic.h"
+#include "call.h"
+#include "order.h"
+#include "remote.h"
+#include "rma.h"
+#include "statics.h"
+#include "team.h"
 
 static NOINLINE void put_slowly(struct call call, void *dest, const void *source, size_t size, int pe, bool nbi) {
     struct target target = {0};
@@ -156,21 +156,6 @@ NOINLINE void get_strided(struct call call, void *dest, const void *source, stru
 }
 
 #include "rma_table.h"
-
-void fence(struct call call) {
-    require_job(call);
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    if (job.distributed) fence_remote(call);
-}
-
-void quiet(struct call call) {
-    require_job(call);
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
-    if (job.distributed && !is_abandoning()) {
-        enter(call, NULL, NULL);
-        go_quiet();
-    }
-}
 
 static void quiet_on(struct call call, shmem_ctx_t ctx, const int *pes, size_t count) {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);

@@ -14,7 +14,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "library.h"
+#include "call.h"
+#include "hold.h"
+#include "statics.h"
 
 static struct executable {
     uintptr_t base;

@@ -6,7 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "library.h"
+#include "call.h"
+#include "memory.h"
+#include "order.h"
+#include "team.h"
 
 static struct team teams[TEAM_SLOTS];
 static int slots_used = FIRST_SPLIT_SLOT; // those from here on never held a team
@@ -77,6 +80,7 @@ static shmem_team_t adopt(int slot, const shmem_team_config_t *config, long mask
     if (!team->pes) fail(current_call(), "no memory for a team of %d", team->size);
     go_members(slot, team->pes);
     team->me = rank_in(team, job.me);
+    go_share_team(slot, &team->steps);
     team->num_contexts = config && mask & SHMEM_TEAM_NUM_CONTEXTS ? config->num_contexts : 0;
     return handle_of(slot);
 }

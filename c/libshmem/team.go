@@ -6,8 +6,11 @@ package main
 import "C"
 
 import (
+	"runtime"
+	"sync"
 	"unsafe"
 
+	"github.com/goshmem/goshmem/internal/team"
 	"github.com/goshmem/goshmem/pgas"
 )
 
@@ -54,9 +57,42 @@ func go_members(slot C.int, pes *C.int) C.int {
 	return C.int(t.Size())
 }
 
+// pins maps a *pgas.Team to the *runtime.Pinner of what C has pointers to.
+var pins sync.Map
+
+func share(t *pgas.Team, steps *C.struct_steps) {
+	if !waitsInC() {
+		return
+	}
+	pinner, _ := pins.LoadOrStore(t, new(runtime.Pinner))
+	group, activity := (*team.Team)(t).Share(pinner.(*runtime.Pinner))
+	*steps = C.struct_steps{group: (*C.struct_group)(unsafe.Pointer(group)), activity: (*C.uint8_t)(activity)}
+}
+
+func unpin(t *pgas.Team) {
+	if pinner, shared := pins.LoadAndDelete(t); shared {
+		pinner.(*runtime.Pinner).Unpin()
+	}
+}
+
+//export go_share_team
+func go_share_team(slot C.int, steps *C.struct_steps) { share(teams[slot], steps) }
+
+//export go_share_active_set
+func go_share_active_set(start, stride, members C.int, steps *C.struct_steps) {
+	share(activeSet{int(start), int(stride), int(members)}.team(), steps)
+}
+
+func unpinTeams() {
+	for t := range pins.Range {
+		unpin(t.(*pgas.Team))
+	}
+}
+
 //export go_free_team
 func go_free_team(slot C.int) {
 	defer reportPanic()
+	unpin(teams[slot])
 	teams[slot].Free()
 	teams[slot] = nil
 }

@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "library.h"
+#include "thread.h"
 
 THREAD_LOCAL struct thread this_thread;
 
@@ -72,24 +72,10 @@ void block_signals(sigset_t *old) {
     pthread_sigmask(SIG_SETMASK, &all, old);
 }
 
-void prepare_thread(struct call call) {
-    if (this_thread.place == IN_GO && is_abandoning()) skip_exit_handler();
-    if (this_thread.place == IN_GO)
-        fail(call, "called from a signal handler that interrupted %s: a handler may call only exit and shmem_global_exit",
-             this_thread.call.routine);
+void prepare_thread(void) {
     sigset_t mask;
     block_signals(&mask);
     add_signal_stack();
     go_grow_stack();
     pthread_sigmask(SIG_SETMASK, &mask, NULL); // which also undoes Go's changes to it
-}
-
-void run_outside_go(void *(*function)(void *), void *argument) {
-    pthread_t thread;
-    if (this_thread.place == IN_GO && pthread_create(&thread, NULL, function, argument) == 0) {
-        pthread_join(thread, NULL);
-        return;
-    }
-    if (this_thread.place == IN_GO) this_thread.place = OUTSIDE_GO; // the only chance that is left
-    function(argument);
 }

@@ -1,24 +1,31 @@
-// Waits and tests. A wait spins here for a moment, and then goes to Go, which yields, sleeps and reports stalls.
+// Waits and tests. A short wait ends in C. A long one goes on in Go, which parks it and reports stalls.
 #include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 
-#include "library.h"
+#include "call.h"
+#include "memory.h"
+#include "park.h"
+#include "wait.h"
 
 bool condition_holds(struct condition *condition) { return condition->holds(condition); }
 
-static int spin_polls(void) { return __atomic_load_n(&job.spin_polls, __ATOMIC_RELAXED); }
-
-static void block(struct call call, struct condition *condition, describer *describe) {
+static NOINLINE void block(struct call call, struct condition *condition, describer *describe) {
     if (is_abandoning()) return;
     enter(call, describe, condition);
-    __atomic_store_n(&job.spin_polls, go_wait(condition), __ATOMIC_RELAXED);
+    if (follow_plan(&wait_plan, condition, 1))
+        note_progress();
+    else
+        go_wait(condition, &wait_plan);
 }
 
 void await(struct call call, struct condition *condition, describer *describe) {
-    for (int polls = spin_polls(); polls > 0; polls--)
-        if (condition->holds(condition)) return;
-    block(call, condition, describe);
+    for (int64_t polls = wait_plan.polls; !condition->holds(condition); polls--) {
+        if (polls <= 0) {
+            block(call, condition, describe);
+            break;
+        }
+    }
 }
 
 void pause_polling(struct call call) {
@@ -94,7 +101,7 @@ static void describe_variable(char *text, size_t size, const void *condition) {
 
 NOINLINE uint64_t wait_until(struct call call, const void *ivar, struct integer type, int cmp, uint64_t value) {
     check(call, ivar, type.size, cmp);
-    for (int polls = spin_polls(); polls > 0; polls--) {
+    for (int64_t polls = wait_plan.polls; polls >= 0; polls--) {
         uint64_t seen = load(ivar, type);
         if (meets(seen, type, cmp, value)) return seen;
     }
@@ -200,7 +207,7 @@ static void prepare(struct call call, struct set *s) {
 
 static NOINLINE size_t wait_for_set(struct call call, struct set *s) {
     prepare(call, s);
-    for (ptrdiff_t loads = spin_polls(); !set_meets(&s->condition); loads -= (ptrdiff_t)s->nelems) {
+    for (ptrdiff_t loads = wait_plan.polls; !set_meets(&s->condition); loads -= (ptrdiff_t)s->nelems) {
         if (loads <= 0) {
             block(call, &s->condition, describe_set);
             break;

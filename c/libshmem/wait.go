@@ -7,9 +7,13 @@ import "C"
 
 import (
 	"context"
+	"time"
+	"unsafe"
 
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/profile"
 )
@@ -21,17 +25,41 @@ var wakeups park.EventcountRow
 // describedByC stands where a wait's description is needed: reports ask program instead.
 func describedByC() string { return "" }
 
-// spinPolls tells C how long to spin by itself. It must come here at once to poll the
-// network, and for the wait to be in a trace.
-func spinPolls() C.int {
-	if j := job.Current; j.RMA.Distributed() || j.Recorder != nil {
-		return 1
+// waitsInC reports whether C may wait by itself. It can neither poll the network nor record a call in a profile.
+func waitsInC() bool { return !job.Current.RMA.Distributed() && !profile.Observed() }
+
+func describeWaits() C.struct_waits {
+	return C.struct_waits{
+		clock_offset:  C.int64_t(host.ClockOffset(func() time.Duration { return time.Duration(C.monotonic_time()) }, host.Now)),
+		backoff_until: (*C.int64_t)(unsafe.Pointer(park.BackoffUntil())),
+		progressed:    (*C.uint32_t)(unsafe.Pointer(diag.Progressed())),
 	}
-	return C.int(park.SpinPolls())
+}
+
+func renew(plan *C.struct_plan, kind diag.WaitKind) {
+	if waitsInC() {
+		*mem.As[park.Plan](plan) = park.PlanFor(kind)
+	}
+}
+
+//export go_note_long_yield
+func go_note_long_yield(began, ended, yieldsBefore C.int64_t, plan *C.struct_plan, inStep C.bool) {
+	park.NoteYields(int64(yieldsBefore), time.Duration(began), time.Duration(ended))
+	if inStep {
+		renew(plan, diag.InCollective)
+	} else {
+		renew(plan, diag.ForAnything)
+	}
+}
+
+//export go_note_silent_write
+func go_note_silent_write(plan *C.struct_plan) {
+	park.NoteSilentWrite()
+	renew(plan, diag.ForAnything)
 }
 
 //export go_wait
-func go_wait(condition *C.struct_condition) C.int {
+func go_wait(condition *C.struct_condition, plan *C.struct_plan) {
 	defer reportPanic()
 	holds := func() bool { return bool(C.condition_holds(condition)) }
 	event := wakeups.Eventcount(self.Rank())
@@ -43,7 +71,7 @@ func go_wait(condition *C.struct_condition) C.int {
 		park.Wait(diag.ForAnything, event, holds, describedByC)
 	}
 	diag.NoteProgress()
-	return spinPolls()
+	renew(plan, diag.ForAnything)
 }
 
 //export go_wake

@@ -1,5 +1,7 @@
 package diag
 
+import "sync/atomic"
+
 // Foreign tells of the calls of a program that is not written in Go, of which a
 // goroutine's stack shows nothing. Its methods run on the thread that made the call.
 type Foreign interface {
@@ -18,3 +20,6 @@ func UseForeign(f Foreign) { foreign = f }
 
 // IsForeign reports whether UseForeign was called.
 func IsForeign() bool { return foreign != nil }
+
+// Progressed returns the word that NoteProgress sets, for a foreign program to set by itself.
+func Progressed() *atomic.Bool { return &watcher.progressed }

@@ -15,14 +15,18 @@ import (
 // them, whose members then pass while the others report the mismatch.
 
 const (
-	countBits = 16
-	countMask = 1<<countBits - 1
+	// CountBits is the width of the count.
+	CountBits = 16
+	countMask = 1<<CountBits - 1
 )
 
 // count adds the caller to the counter. It reports whether that completed the step, with equal tags.
 func (g *Group) count(parity, tag uint32) (passed bool) {
-	root, share := g.members[0], uint64(tag)<<countBits|1
+	root, share := g.members[0], uint64(tag)<<CountBits|1
 	expected := g.expected[parity] + share*uint64(len(g.members))
+	if g.counted {
+		share, g.counted = 0, false
+	}
 	sum := atomic.AddUint64(&root.counters[parity], share)
 	g.expected[parity] = expected
 	if (sum^expected)&countMask == 0 {

@@ -99,6 +99,7 @@ type Group struct {
 	own       *Flags
 	members   []*Flags
 	isPair    bool   // two members that use dissemination: see Barrier
+	counted   bool   // C has added this member to the next step's counter: see Pin
 	step      uint32 // how many steps this member has arrived at
 	claims    uint64 // how many calls have begun with NextClaim
 

@@ -59,6 +59,13 @@ func (b *balancer) balance(now time.Duration, loads *coreLoads) {
 	}
 }
 
+// nextLook returns the time until which balance has nothing to do.
+func (b *balancer) nextLook() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lookAt
+}
+
 // leave takes the PE out of the counts, until it next calls balance.
 func (b *balancer) leave() {
 	b.mu.Lock()

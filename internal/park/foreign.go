@@ -1,11 +1,16 @@
 package park
 
 import (
+	"math"
 	"runtime"
 	"sync/atomic"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
 )
 
-// This file serves the C library, which spins and looks for waiters by itself.
+// This file serves the C library, which starts its waits and wakes waiters by itself (c/libshmem/park.c).
 
 var foreignThreads bool
 
@@ -20,13 +25,66 @@ func gosched() {
 	}
 }
 
-// SpinPolls returns how often Spin would now poll.
-func SpinPolls() int {
-	if maySpin() {
-		return spinPolls
-	}
-	return 1
+// Sleeping is the bit of an eventcount that C sets and clears.
+const Sleeping = sleeping
+
+// A Plan is how a wait starts under the present policy, in a form that C can follow. When it runs
+// out, or the job backs off, C calls Until. The zero Plan has C look once.
+type Plan struct {
+	Polls   int           // first poll so many more times
+	Expires time.Duration // by host.Now; from then on the rest is void
+
+	SpinFor     time.Duration // then spin,
+	MostAwaited int           // if no more than so many PEs have yet to act
+
+	YieldFor  time.Duration // then yield, until the wait is this old,
+	LongYield time.Duration // or a yield takes this long, which NoteYields must be told
+
+	Turn          time.Duration // a longer yield has given another thread a turn,
+	SpinAfterTurn time.Duration // and is followed by a spin
+	Turns         int           // after so many, or never if unlimited, take a nap
+
+	NapFor, SpinBeforeNap time.Duration
 }
 
-// HasWaiters returns the word that tells a writer whether Notify has anything to do.
-func (e Eventcount) HasWaiters() *atomic.Uint32 { return e.hasWaiters }
+// PlanFor returns the plan for a kind of wait in a job of one node.
+func PlanFor(kind diag.WaitKind) Plan {
+	var p Plan
+	if maySpin() {
+		p.Polls = spinPolls
+	}
+	// Until starts afresh, so C's time adds to the polling, which a quota has none to spare for.
+	if !process.yields || process.UnderQuota {
+		return p
+	}
+	p.Expires, p.YieldFor, p.LongYield = math.MaxInt64, process.parkAfter/2, process.slowYield
+	p.Turn, p.Turns = contextSwitch, unlimited
+	if process.twoToACore {
+		p.SpinAfterTurn = contextSwitch
+	}
+	switch silentUntil := time.Duration(process.silentUntil.Load()); {
+	case maySpin():
+		p.SpinFor, p.MostAwaited, p.LongYield = spinFor, math.MaxInt, contextSwitch
+	case !process.naps: // only Until finds out when the core is free again
+		return Plan{}
+	case kind == diag.InCollective:
+		p.Expires = process.balancer.nextLook()
+		if process.fewToACore {
+			p.SpinFor, p.MostAwaited = contextSwitch, process.Cores-1
+		}
+	case host.Now() < silentUntil:
+		p.Expires = silentUntil
+	default:
+		p.Turns, p.NapFor, p.SpinBeforeNap = uselessTurns, process.minSleep, storeBufferLag
+	}
+	return p
+}
+
+// NoteYields records some yields that were shorter than a Plan's LongYield, and then one that was not.
+func NoteYields(short int64, began, ended time.Duration) {
+	process.fastYields.Add(short)
+	noteYield(began, ended)
+}
+
+// BackoffUntil returns the word that holds the time, by host.Now, before which no PE may yield.
+func BackoffUntil() *atomic.Int64 { return &process.Shared.backoff.until }

@@ -76,10 +76,13 @@ func nap(event Eventcount, ready func() bool) bool {
 	}
 	notified := event.futex.Load() != seen || event.hasWaiters.Load()&sleeping == 0
 	if !notified {
-		process.silentUntil.Store(int64(host.Now() + expectSilentWritesFor))
+		NoteSilentWrite()
 	}
 	return true
 }
+
+// NoteSilentWrite follows a nap whose condition came to hold with no notification.
+func NoteSilentWrite() { process.silentUntil.Store(int64(host.Now() + expectSilentWritesFor)) }
 
 // SpinForOtherCores is Spin for an oversubscribed job, and a condition that so many PEs have
 // yet to act on. If they may all be running now, it polls for as long as a yield would take.

@@ -27,15 +27,7 @@ func yield(start time.Duration, turns int, ready func() bool) bool {
 		began := now
 		yieldCore()
 		now = host.Now()
-		if now-began >= process.slowYield {
-			backoff.recordSlowYield(began, now, process.fastYields.Swap(0))
-		} else {
-			process.fastYields.Add(1)
-		}
-		busy := now-began > contextSwitch
-		if busy != process.coreBusy.Load() {
-			process.coreBusy.Store(busy)
-		}
+		busy := noteYield(began, now)
 		if ready() {
 			return true
 		}
@@ -52,4 +44,18 @@ func yield(start time.Duration, turns int, ready func() bool) bool {
 		}
 	}
 	return false
+}
+
+// noteYield learns from the length of a yield, and reports whether it ran another thread.
+func noteYield(began, ended time.Duration) (busy bool) {
+	if ended-began >= process.slowYield {
+		process.Shared.backoff.recordSlowYield(began, ended, process.fastYields.Swap(0))
+	} else {
+		process.fastYields.Add(1)
+	}
+	busy = ended-began > contextSwitch
+	if busy != process.coreBusy.Load() {
+		process.coreBusy.Store(busy)
+	}
+	return busy
 }

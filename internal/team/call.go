@@ -24,6 +24,16 @@ func NewKind(name string, args ...string) *Kind {
 // Args holds the arguments that a Kind names, and then any that reports do not show.
 type Args struct{ A, B, C int }
 
+// Activity says whether a team is in a call.
+type Activity uint8
+
+// The activities.
+const (
+	Idle Activity = iota
+	Active
+	ActiveInC // of which Go knows no more: see Share
+)
+
 // call is the collective call that a team is in, or was last.
 type call struct {
 	kind   *Kind
@@ -32,7 +42,7 @@ type call struct {
 	bytes  int
 	detail fmt.Stringer
 
-	active   bool
+	activity Activity
 	tag      uint32        // a hash of kind, typ and args, which members compare
 	observed *profile.Call // or nil if nobody observes; its Peer is the PE that entered last
 }
@@ -45,14 +55,14 @@ func (t *Team) Begin(kind *Kind, typ *handle.Type, args Args, bytes int) {
 			t.checkMailboxes(kind)
 		}
 		c := &t.call
-		if c.active {
+		if c.activity != Idle {
 			panic(t.stillBusy(kind))
 		}
 		// Loops repeat a call, and comparing costs less than storing.
 		if c.kind != kind || c.typ != typ || c.args != args || c.bytes != bytes {
 			c.change(kind, typ, args, bytes)
 		}
-		c.active = true
+		c.activity = Active
 		if profile.Observed() {
 			t.observe()
 		}
@@ -70,7 +80,11 @@ func (c *call) change(kind *Kind, typ *handle.Type, args Args, bytes int) {
 
 //go:noinline
 func (t *Team) stillBusy(kind *Kind) string {
-	return fmt.Sprintf("pgas: %s: the team is still in %s; one goroutine at a time may run a team's collectives", kind.name, t.call.kind.name)
+	current := "another call"
+	if t.call.activity == Active {
+		current = t.call.kind.name
+	}
+	return fmt.Sprintf("pgas: %s: the team is still in %s; one goroutine at a time may run a team's collectives", kind.name, current)
 }
 
 // Detail adds to how reports show the call that has begun.
@@ -81,7 +95,7 @@ func (t *Team) Suspend() (resume func()) { return t.call.observed.Suspend() }
 
 // End ends the call.
 func (t *Team) End() {
-	t.call.active = false
+	t.call.activity = Idle
 	if t.call.observed != nil {
 		t.emit()
 	}

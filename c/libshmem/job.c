@@ -1,0 +1,3 @@
+#include "job.h"
+
+struct job job;
