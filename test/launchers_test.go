@@ -172,9 +172,18 @@ func TestNeverNJobsOfOne(t *testing.T) {
 		"spans machines.*2 of.*pgasrun -host": {"OMPI_COMM_WORLD_SIZE=4", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_LOCAL_SIZE=2"},
 		"PMI on a port":                       {"PMI_PORT=localhost:1"},
 		"does not know":                       {"PMIX_RANK=0"},
+		"TORCHELASTIC_RUN_ID is set.*pgasrun": {"TORCHELASTIC_RUN_ID=none", "RANK=0", "WORLD_SIZE=4"},
+		"PALS_RANKID is set.*pgasrun":         {"PALS_RANKID=0"},
+		"speaks only PMIx.*-tags libfabric":   {"PMIX_RANK=0", "PMIX_NAMESPACE=prterun@1"},
+		"spans machines.*3 nodes":             {"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0", "SLURM_STEP_NUM_NODES=3", "SLURM_STEP_ID=1", "PMIX_RANK=0", "PMIX_NAMESPACE=slurm.pmix.7.0"},
 		`PMI_RANK is ""`:                      {"PMI_FD=9", "PMI_SIZE=2"},
 		"PGAS_TICKET":                         {"PGAS_TICKET=x"},
 	} {
 		run(t, append(env, subject, "hello")...).ends(1, `^pgas: .*`+want+`.*\n$`)
+	}
+	run(t, "TORCHELASTIC_RUN_ID=none", "WORLD_SIZE=1", subject, "hello").prints("PE 2 of 3").ends(0, "^$")
+	run(t, "PALS_RANKID=1", pgasrun, "-n", "2", subject, "hello").prints("PE 1 of 2").ends(0, "^$")
+	if testkit.Tuned {
+		run(t, "PALS_RANKID=1", pgasrun, "-n", "2", subject, "child").prints(`^(a job of 1\n){2}$`).ends(0, "^$")
 	}
 }

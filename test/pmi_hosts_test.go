@@ -1,6 +1,7 @@
 package test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"regexp"
@@ -13,7 +14,9 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
-// pmiCluster is test hosts with a PMI launcher on the first.
+var openMPI5 = flag.String("openmpi5", "", "also try the launchers of the Open MPI 5 that is installed under this `prefix`")
+
+// pmiCluster is test hosts with a launcher on the first that speaks PMI or PMIx.
 type pmiCluster struct {
 	*cluster
 	launcher []string
@@ -26,8 +29,16 @@ func newHydra(t *testing.T, hosts int) *pmiCluster {
 	return &pmiCluster{c, []string{needs(t, "mpiexec.hydra"), "-launcher", "ssh", "-launcher-exec", c.SSH, "-hosts", strings.Join(c.Names, ",")}, fabricSubject(t)}
 }
 
+// newOpenMPI deals the ranks cyclically. Of the environment, only what -x names reaches the other hosts.
+func newOpenMPI(t *testing.T, hosts int, mpirun string) *pmiCluster {
+	c := newCluster(t, hosts)
+	words := []string{"env", "OMPI_MCA_plm_rsh_agent=" + c.SSH, "PRTE_MCA_plm_ssh_agent=" + c.SSH, needs(t, mpirun), "--allow-run-as-root",
+		"-H", strings.Join(c.Names, ":4,") + ":4", "--map-by", "node", "--bind-to", "none", "-x", "TEST_JOB", "-x", "GORACE"}
+	return &pmiCluster{c, words, fabricSubject(t)}
+}
+
 // newSlurm starts a Slurm on two hosts, and deals the ranks cyclically.
-func newSlurm(t *testing.T) *pmiCluster {
+func newSlurm(t *testing.T, plugin string) *pmiCluster {
 	c, subject := newCluster(t, 2), fabricSubject(t)
 	needs(t, "srun")
 	// The test's own directory has too long a name for Slurm's sockets.
@@ -39,20 +50,36 @@ func newSlurm(t *testing.T) *pmiCluster {
 		daemons.wait()
 	})
 	conf := "SLURM_CONF=" + strings.TrimSpace(daemons.stdout.String())
-	return &pmiCluster{c, []string{"env", conf, "srun", "-N2", "--distribution=cyclic", "--mpi=pmi2"}, subject}
+	return &pmiCluster{c, []string{"env", conf, "srun", "-N2", "--distribution=cyclic", "--mpi=" + plugin}, subject}
 }
 
 func eachPMILauncher(t *testing.T, test func(*testing.T, *pmiCluster)) {
 	slow(t)
 	t.Run("hydra", func(t *testing.T) { test(t, newHydra(t, 2)) })
-	t.Run("slurm", func(t *testing.T) { test(t, newSlurm(t)) })
+	t.Run("slurm", func(t *testing.T) { test(t, newSlurm(t, "pmi2")) })
+	eachPMIxLauncher(t, test)
+}
+
+func eachPMIxLauncher(t *testing.T, test func(*testing.T, *pmiCluster)) {
+	slow(t)
+	t.Run("slurm-pmix", func(t *testing.T) { test(t, newSlurm(t, "pmix")) })
+	t.Run("openmpi", func(t *testing.T) { test(t, newOpenMPI(t, 2, "mpirun.openmpi")) })
+	if *openMPI5 != "" {
+		t.Run("openmpi5", func(t *testing.T) { test(t, newOpenMPI(t, 2, *openMPI5+"/bin/mpirun")) })
+	}
 }
 
 // launch prepares a job. Leading NAME=value words go into its environment.
 func (c *pmiCluster) launch(words ...string) *job {
 	c.t.Helper()
 	settings := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") })
-	return command(c.t, slices.Concat(words[:settings], c.Command("host1", "env").Args, c.launcher, words[settings:])...)
+	launcher := slices.Clone(c.launcher)
+	if slices.Contains(launcher, "-x") {
+		for _, setting := range words[:settings] {
+			launcher = append(launcher, "-x", setting)
+		}
+	}
+	return command(c.t, slices.Concat(words[:settings], c.Command("host1", "env").Args, launcher, words[settings:])...)
 }
 
 func (c *pmiCluster) subjects(pes int, args ...string) *job {
@@ -65,7 +92,7 @@ func (c *pmiCluster) ranks(host string) map[string]int {
 	pids := map[string]int{}
 	for _, pid := range c.Processes(host) {
 		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-		if match := regexp.MustCompile("\x00PMI_RANK=(\\d+)").FindSubmatch(env); match != nil {
+		if match := regexp.MustCompile("\x00PMIX?_RANK=(\\d+)").FindSubmatch(env); match != nil {
 			pids[string(match[1])] = pid
 		}
 	}
@@ -159,7 +186,11 @@ func TestPMIHostsEndWhenOneIsSilent(t *testing.T) {
 func TestPMIHostsReportOnTheWholeJob(t *testing.T) {
 	t.Parallel()
 	slow(t)
-	c := newHydra(t, 3)
+	reportsOnTheWholeJob(t, newHydra(t, 3))
+	eachPMIxLauncher(t, reportsOnTheWholeJob)
+}
+
+func reportsOnTheWholeJob(t *testing.T, c *pmiCluster) {
 	j := c.launch("-n", "6", c.subject, "-stall", "1s", "stall")
 	release := j.input()
 	j.start().awaitText(&j.stderr, "stall: every PE")
@@ -177,17 +208,6 @@ func TestPMIHostsReportOnTheWholeJob(t *testing.T) {
 		}
 		testkit.Equal(t, "PEs in the trace of "+subject, len(traced), 4)
 	}
-}
-
-func TestPMIHostsRefuseOtherLaunchers(t *testing.T) {
-	t.Parallel()
-	slow(t)
-	c := newSlurm(t)
-	for _, plugin := range []string{"none", "pmix"} {
-		c.launch("--mpi", plugin, "-n", "2", c.subject, "hello").start().waitForAll().ends(1, "spans machines.*srun --mpi=pmi2")
-	}
-	c.launcher = []string{needs(t, "mpirun.openmpi"), "--allow-run-as-root", "--mca", "plm_rsh_agent", c.SSH, "-H", "host1,host2"}
-	c.subjects(2, "hello").ends(1, "spans machines.*pgasrun -host")
 }
 
 // The transport's own tests send well-formed frames with another secret.

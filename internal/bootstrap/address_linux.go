@@ -15,6 +15,12 @@ func (p jobSocket) address(bool) (unix.Sockaddr, error) {
 	return &unix.SockaddrUnix{Name: "@" + p.name}, nil
 }
 
+// socketScope names the place in which addresses are valid: the network namespace.
+func socketScope() string {
+	namespace, _ := os.Readlink("/proc/self/ns/net") // without /proc, the host's name must do
+	return namespace
+}
+
 func (p jobSocket) remove() {}
 
 func checkUser(socket int) error {

@@ -30,6 +30,13 @@ func (p jobSocket) address(create bool) (unix.Sockaddr, error) {
 	return &unix.SockaddrUnix{Name: p.dir() + "/socket"}, nil
 }
 
+// socketScope names the place in which addresses are valid: this /tmp.
+func socketScope() string {
+	var stat unix.Stat_t
+	_ = unix.Stat("/tmp", &stat) // address reports its absence
+	return fmt.Sprint(stat.Dev, stat.Ino)
+}
+
 func (p jobSocket) remove() { _ = os.RemoveAll(p.dir()) } // Mkdir reports what remains
 
 // checkUser has nothing to add to the directory's permissions.

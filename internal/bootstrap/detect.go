@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -67,10 +68,13 @@ func detect() (connector, error) {
 		passed.files = []int{fd}
 		return func(l *Link) error {
 			client, err := openPMI(os.NewFile(uintptr(fd), "PMI"))
+			if err == nil {
+				err = l.joinThrough(client, id)
+			}
 			if err != nil {
 				return err
 			}
-			return l.joinThrough(client, id)
+			return client.Detach()
 		}, env.err
 
 	case isSlurmTask(): // any mpirun variables were inherited from outside the srun
@@ -79,12 +83,24 @@ func detect() (connector, error) {
 	case isSet("OMPI_COMM_WORLD_SIZE"):
 		id := env.identity("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
 		if local := env.get("OMPI_COMM_WORLD_LOCAL_SIZE"); env.err == nil && local != id.size {
-			return nil, spansMachines(fmt.Sprintf("%d of its %d PEs are on this one", local, id.size))
+			if !offersPMIx() {
+				return nil, spansMachines(fmt.Sprintf("%d of its %d PEs are on this one", local, id.size))
+			}
+			return throughPMIx(), nil
 		}
 		return id.byKey(ompiJobVars...), env.err
 
 	case isSet("PMI_PORT"):
 		return nil, errors.New("the launcher offers PMI on a port, which goshmem does not speak: leave out -pmi-port, or use pgasrun")
+
+	case offersPMIx() && !isSlurmsPMIx(): // such as prterun, whose daemons may be a Slurm step
+		return throughPMIx(), nil
+
+	case isOneOfTorchruns():
+		return nil, cannotConnect("torchrun", "TORCHELASTIC_RUN_ID")
+
+	case isSet("PALS_RANKID") && mayBeMisled():
+		return nil, cannotConnect("Cray's PALS", "PALS_RANKID")
 
 	case inSlurmStep():
 		return detectSlurm()
@@ -102,6 +118,23 @@ func detect() (connector, error) {
 		return nil, errors.New("a launcher that goshmem does not know has set PMIX_RANK or PMI_RANK: use pgasrun, MPICH's mpiexec, Open MPI's mpirun or srun")
 	}
 	return nil, nil
+}
+
+func isOneOfTorchruns() bool {
+	return isSet("TORCHELASTIC_RUN_ID") && os.Getenv("WORLD_SIZE") != "1" && mayBeMisled()
+}
+
+// mayBeMisled reports whether the user may expect a launcher to connect this process to others. That is
+// not so if it is to join by address, or descends from a PE, whose launcher the variables describe.
+func mayBeMisled() bool {
+	_, descendsFromPE := host.CompareMark(0)
+	return !descendsFromPE && !isSet("PGAS_JOIN")
+}
+
+// cannotConnect refuses a launcher under which each process would be a job of its own.
+func cannotConnect(launcher, variable string) error {
+	return fmt.Errorf("%s is set, so %s started this program, and it offers neither PMI nor PMIx to connect the PEs: "+
+		"use pgasrun, mpirun, srun or PGAS_JOIN, or for a separate job in each process, put pgasrun before the program", variable, launcher)
 }
 
 func isSet(name string) bool { return os.Getenv(name) != "" }
@@ -128,8 +161,8 @@ func inheritedSocket(number string) (inode uint64, ok bool) {
 }
 
 func spansMachines(how string) error {
-	return fmt.Errorf("the job spans machines (%s), which this launcher cannot connect: "+
-		"use pgasrun -host, MPICH's mpiexec or srun --mpi=pmi2, or place all PEs on the same node", how)
+	return fmt.Errorf("the job spans machines (%s), and the launcher offers neither PMI nor PMIx to connect them: "+
+		"use pgasrun -host, mpirun, srun --mpi=pmix or srun --mpi=pmi2, or place all PEs on the same node", how)
 }
 
 // identity is the rank and job size that an external launcher gave this process.

@@ -39,7 +39,7 @@ func (l *Link) attach(key string, first int) error {
 	defer l.warnOnStall(func() string { return fmt.Sprintf("PE %d to call Init", first) })()
 	conn, file, err := newJobSocket(key).dial(l.Rank, time.Now().Add(startupTimeout))
 	if err != nil {
-		return fmt.Errorf("PE %d cannot reach PE %d (%w): %s", l.Rank, first, err, failure.Remedy(err, "both must call Init, on the same machine and as the same user"))
+		return fmt.Errorf("PE %d cannot reach PE %d (%w): %s", l.Rank, first, err, failure.Remedy(err, "both must call Init, on the same machine, in the same network namespace and as the same user"))
 	}
 	l.Area, err = shm.Attach(shm.File{File: file})
 	if err != nil {

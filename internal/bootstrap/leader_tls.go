@@ -46,7 +46,7 @@ func (l *Link) swapKeys(pes ...int) (own ed25519.PrivateKey, theirs []ed25519.Pu
 		return nil, nil, err
 	}
 	for _, pe := range pes {
-		value, err := l.store.Get(publicKeyKey(pe))
+		value, err := l.store.Get(pe, publicKeyKey(pe))
 		key, same := strings.CutSuffix(value, control.Version)
 		if err != nil || !same {
 			return nil, nil, cmp.Or(err, fmt.Errorf("PE %d has another version of goshmem than PE %d: build all PEs with the same", pe, l.Rank))
@@ -116,7 +116,7 @@ func (l *Link) dialHub() (s hostStream, hubsHost string, err error) {
 	if err != nil {
 		return s, "", err
 	}
-	contact, err := l.store.Get(contactKey)
+	contact, err := l.store.Get(0, contactKey)
 	if err != nil {
 		return s, "", err
 	}

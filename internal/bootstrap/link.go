@@ -50,7 +50,7 @@ var LeaveSignals bool
 
 // Connect attaches the process to its job, or makes it a job of one.
 func Connect(s config.Settings) (*Link, error) {
-	l, err := &Link{Settings: s}, launcherErr
+	l, err := &Link{Settings: s, Network: rma.Network{Library: s.Libfabric}}, launcherErr
 	switch {
 	case err != nil:
 	case launcher != nil:

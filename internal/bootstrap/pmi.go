@@ -49,8 +49,8 @@ func (c *pmiClient) Barrier() error {
 	return err
 }
 
-// Get fetches a value that was put.
-func (c *pmiClient) Get(key string) (string, error) {
+// Get fetches a value that was put, by whichever process.
+func (c *pmiClient) Get(_ int, key string) (string, error) {
 	reply, err := c.call("get_result", fmt.Sprintf("cmd=get kvsname=%s key=%s", c.store, key))
 	if err != nil {
 		return "", err

@@ -24,10 +24,10 @@ func TestConversation(t *testing.T) {
 	if err != nil || c.Put("k", "a b") != nil || c.Barrier() != nil {
 		t.Fatal("start-up failed: ", err)
 	}
-	if value, err := c.Get("k"); value != "a b" || err != nil {
+	if value, err := c.Get(0, "k"); value != "a b" || err != nil {
 		t.Errorf("Get = %q, %v", value, err)
 	}
-	if _, err := c.Get("absent"); err == nil {
+	if _, err := c.Get(0, "absent"); err == nil {
 		t.Error("a missing key is no error")
 	}
 	if c.Put("k", strings.Repeat("x", 600)) == nil || c.Finalize() != nil || c.Barrier() == nil {
@@ -49,7 +49,7 @@ func FuzzReply(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if value, err := c.Get("k"); err == nil && (!strings.Contains(line, "cmd=get_result") || value != "" && !strings.Contains(line, "value=")) {
+		if value, err := c.Get(0, "k"); err == nil && (!strings.Contains(line, "cmd=get_result") || value != "" && !strings.Contains(line, "value=")) {
 			t.Fatalf("%q gives %q", line, value)
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/goshmem/goshmem/internal/diag"
 )
@@ -23,11 +24,19 @@ func isSlurmTask() bool {
 	return inSlurmStep() && os.Getenv("SLURM_TASK_PID") == strconv.Itoa(os.Getpid())
 }
 
+// isSlurmsPMIx reports whether `srun --mpi=pmix` has set the PMIx variables. It calls a job slurm.pmix.JOB.STEP.
+func isSlurmsPMIx() bool {
+	return offersPMIx() && strings.HasPrefix(os.Getenv("PMIX_NAMESPACE"), "slurm.pmix.")
+}
+
 func detectSlurm() (connector, error) {
 	var env envParser
 	id := env.identity("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")
 	if nodes := env.get("SLURM_STEP_NUM_NODES"); env.err == nil && nodes != 1 {
-		return nil, spansMachines(fmt.Sprintf("Slurm gave it %d nodes", nodes))
+		if !isSlurmsPMIx() || !strings.HasSuffix(os.Getenv("PMIX_NAMESPACE"), "."+os.Getenv("SLURM_STEP_ID")) { // or it is an outer step's
+			return nil, spansMachines(fmt.Sprintf("Slurm gave it %d nodes", nodes))
+		}
+		return throughPMIx(), nil
 	}
 	return id.byKey(slurmJobVars...), env.err
 }

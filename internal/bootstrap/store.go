@@ -19,10 +19,10 @@ import (
 
 // A store is what a job needs of a launcher that starts it on several hosts.
 type store interface {
-	// Put publishes a short value, which others can get after the next Barrier.
+	// Put publishes a short value, which others can get from this PE after the next Barrier. No two PEs use one key.
 	Put(key, value string) error
 	Barrier() error
-	Get(key string) (string, error)
+	Get(pe int, key string) (string, error)
 
 	// Detach ends start-up. From then on the PEs watch each other, and the launcher
 	// should leave them time to report a death. Finished says that an exit is none.
@@ -46,7 +46,7 @@ const (
 	invitationFormat = "layout %d %s %d"
 )
 
-// joinThrough connects the PEs of a launcher with a store, on any number of hosts.
+// joinThrough connects the PEs of a launcher with a store, on any number of hosts. The caller then detaches.
 //
 // Each publishes its host. PE 0 reads them all, and publishes each host's first PE and an invitation. So a
 // job of n PEs makes about 4n requests, and two barriers. On several hosts a third one passes the keys.
@@ -86,10 +86,7 @@ func (l *Link) joinThrough(s store, id identity) error {
 			l.End(1, err.Error())
 		}
 	}
-	if err != nil {
-		return err
-	}
-	return s.Detach()
+	return err
 }
 
 // outputGrace lets the launcher pass on a report before it kills the job.
@@ -105,11 +102,12 @@ func (l *Link) abort(cause *failure.Failure) {
 	exitLater(cause.Status)
 }
 
-// machineName returns the host's name, and on Linux a word that tells it from a namesake.
+// machineName returns the host's name, and words that tell it from a namesake. PEs for which it is the
+// same can meet at the job's socket. So two containers on one kernel are two hosts, unless they can too.
 func machineName() string {
 	name, _ := os.Hostname() // on error, a PE on another host fails later, when it connects
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return name + " " + string(boot)
+	return fmt.Sprintln(name, string(boot), os.Geteuid(), socketScope())
 }
 
 func hostKey(pe int) string { return fmt.Sprint("goshmem-pe-", pe) }
@@ -123,7 +121,7 @@ func leaderKey(machine string) string {
 func invite(s store, pes int) (t hostTable, err error) {
 	numbers := map[string]int32{}
 	for pe := range pes {
-		machine, err := s.Get(hostKey(pe))
+		machine, err := s.Get(pe, hostKey(pe))
 		if _, known := numbers[machine]; !known && err == nil {
 			name, _, _ := strings.Cut(machine, " ")
 			numbers[machine], t.names, t.leaders = int32(len(t.names)), append(t.names, name), append(t.leaders, pe)
@@ -142,8 +140,8 @@ func invite(s store, pes int) (t hostTable, err error) {
 
 // readInvitation also returns the first PE on the caller's machine.
 func readInvitation(s store, machine string) (socket string, hosts, first int, err error) {
-	invitation, errInvitation := s.Get(invitationKey)
-	leader, errLeader := s.Get(leaderKey(machine))
+	invitation, errInvitation := s.Get(0, invitationKey)
+	leader, errLeader := s.Get(0, leaderKey(machine))
 	if err := cmp.Or(errInvitation, errLeader); err != nil {
 		return "", 0, 0, err
 	}

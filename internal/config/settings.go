@@ -47,6 +47,9 @@ const (
 	SimulateBlockVar = "PGAS_SIMULATE_BLOCK"
 )
 
+// LibpmixVar names the PMIx client library.
+const LibpmixVar = "PGAS_LIBPMIX"
+
 // MixedBuildsVar lifts the rule that all PEs run one build of a program.
 const MixedBuildsVar = "PGAS_MIXED_BUILDS"
 
@@ -61,6 +64,7 @@ const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m, 1.5g or
   PGAS_SIMULATE_BLOCK   how many consecutive PEs a simulated node gets at a time (default 1)
   PGAS_SEED             the simulation's seed (default: random, and printed if the job fails)
   PGAS_LIBFABRIC        the path of libfabric, for a job on several hosts (default libfabric.so.1)
+  PGAS_LIBPMIX          the path of libpmix, for a launcher that speaks PMIx (default libpmix.so.2)
   PGAS_SSH              the command that logs in to a host (default ssh -T -o BatchMode=yes)
   PGAS_HOST_TIMEOUT     how long a host may be silent before the job ends (default 60s)
   PGAS_ENCRYPT          0: do not encrypt the traffic between hosts, on a network that you trust
@@ -84,6 +88,7 @@ type Settings struct {
 	Stall, Grace, HostTimeout     time.Duration
 	TraceMin                      time.Duration
 	Trace, Pprof, Libfabric, SSH  string
+	Libpmix                       string
 	Simulate                      int // nodes, or 0
 	SimulateBlock                 int // PEs; 0 counts as 1
 	Seed                          uint64
@@ -116,6 +121,7 @@ func ReadOver(s Settings) (Settings, error) {
 		s.HeapSize = size
 	}
 	s.Libfabric, s.SSH = os.Getenv("PGAS_LIBFABRIC"), strings.TrimSpace(os.Getenv(SSHVar))
+	s.Libpmix = os.Getenv(LibpmixVar)
 	encrypt := !s.Plain
 	err := cmp.Or(
 		readSwitch(&encrypt, EncryptVar), readSwitch(&s.MixedBuilds, MixedBuildsVar),

@@ -69,7 +69,6 @@ func (j *Job) connect() (err error) {
 	if err := j.EnterSimulatedNode(j.Area.End() + j.segmentsSize()); err != nil {
 		return err
 	}
-	j.Network.Library = j.Settings.Libfabric
 	endpoint, err := rma.Connect(j.Rank, nodes, j.Network, func(err error) { j.Fail(err.Error()) })
 	if err != nil && j.SpansHosts() {
 		j.Fail(err.Error()) // most PEs have the same error, and only the first is printed
