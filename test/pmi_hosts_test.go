@@ -69,12 +69,14 @@ func eachPMIxLauncher(t *testing.T, test func(*testing.T, *pmiCluster)) {
 	}
 }
 
+func (c *pmiCluster) isOpenMPI() bool { return slices.Contains(c.launcher, "--allow-run-as-root") }
+
 // launch prepares a job. Leading NAME=value words go into its environment.
 func (c *pmiCluster) launch(words ...string) *job {
 	c.t.Helper()
 	settings := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") })
 	launcher := slices.Clone(c.launcher)
-	if slices.Contains(launcher, "-x") {
+	if c.isOpenMPI() {
 		for _, setting := range words[:settings] {
 			launcher = append(launcher, "-x", setting)
 		}
@@ -178,8 +180,12 @@ func TestPMIHostsEndWhenOneIsSilent(t *testing.T) {
 
 		j := c.startBusy(2, "PGAS_HOST_TIMEOUT=2s")
 		c.Cut("host2")
-		j.wait().failsOnce("lost host2, which has been silent for 2s")
 		j.eventually("no PE remains", func() bool { return len(c.ranks("host1"))+len(c.ranks("host2")) == 0 })
+		if c.isOpenMPI() { // it waits for its daemon as long as TCP does
+			j.awaitText(&j.stderr, "lost host2")
+			j.killAll()
+		}
+		j.wait().failsOnce("lost host2, which has been silent for 2s")
 	})
 }
 

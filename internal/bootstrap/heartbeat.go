@@ -39,6 +39,8 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -65,11 +67,36 @@ func (s hostStream) socket() (socket int) {
 
 // Alive reports whether heartbeats have come since the last call.
 func (s hostStream) Alive() (alive bool) {
+	givenUpOn.Lock()
+	defer givenUpOn.Unlock()
 	for buffer := make([]byte, 512); ; alive = true {
-		if n, _ := unix.Read(s.socket(), buffer); n <= 0 {
+		n, _ := unix.Read(s.socket(), buffer)
+		if n <= 0 {
 			return alive
 		}
+		givenUpOn.seen = givenUpOn.seen || slices.Contains(buffer[:n], givingUp)
 	}
+}
+
+// givingUp, among the heartbeats, says that the sender has reported the receiver as silent. mpirun continues
+// a stopped process before it kills it. That would find its peers gone, and blame them in a second report.
+const givingUp = 1
+
+var givenUpOn struct {
+	sync.Mutex // from reading a byte until it is recorded
+	seen       bool
+}
+
+func (s hostStream) giveUp() { _, _ = s.heartbeats.NetConn().Write([]byte{givingUp}) } // it may be dead
+
+// wasGivenUpOn reports whether any other host has reported this one as silent.
+func wasGivenUpOn() bool {
+	for _, s := range beating {
+		s.Alive()
+	}
+	givenUpOn.Lock()
+	defer givenUpOn.Unlock()
+	return givenUpOn.seen
 }
 
 // beating keeps the garbage collector from closing the thread's sockets.

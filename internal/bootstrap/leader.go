@@ -23,6 +23,7 @@ import (
 type hostLeader struct {
 	*Link
 	spoke    *control.Spoke
+	toHub    hostStream // unless this is PE 0
 	hubsHost string
 	crashing atomic.Bool
 }
@@ -35,9 +36,9 @@ func (l *Link) lead(table hostTable) (err error) {
 	if l.Rank == 0 {
 		toHub, address, err = r.startHub(table)
 	} else {
-		var stream hostStream
-		if stream, r.hubsHost, err = l.dialHub(); err == nil {
-			toHub, address = stream, stream.address()
+		r.toHub, r.hubsHost, err = l.dialHub()
+		if err == nil {
+			toHub, address = r.toHub, r.toHub.address()
 		}
 	}
 	if err != nil {
@@ -77,9 +78,13 @@ func (r *hostLeader) startHub(table hostTable) (io.ReadWriteCloser, string, erro
 	var anySilent atomic.Bool
 	attach := func(i int, stream io.ReadWriteCloser) {
 		hub.Attach(i, stream, func(_ error, lost failure.Failure) failure.Failure {
-			if lost.Kind == failure.Silent {
+			switch {
+			case lost.Kind == failure.Silent:
 				anySilent.Store(true)
-			} else {
+				streams[i-1].giveUp() // host 0 is never silent
+			case wasGivenUpOn():
+				return failure.Failure{Status: lost.Status}
+			default:
 				lost.Kind, lost.PE = failure.Died, table.leaders[i]
 			}
 			return lost
@@ -119,8 +124,12 @@ func (r *hostLeader) exitWithHub() {
 	if cause == nil {
 		r.waitUntilRejoined(r.Rank)
 		lost := failure.Failure{Kind: failure.Died, Host: r.hubsHost}
-		if silent {
+		switch {
+		case silent:
 			lost.Kind, lost.Detail = failure.Silent, r.Settings.HostTimeout.String()
+			r.toHub.giveUp() // PE 0's own hub is never silent
+		case wasGivenUpOn():
+			lost = failure.Failure{}
 		}
 		r.Area.Abort.Claim(1, lost.String())
 		r.Area.Abort.Announce()
