@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/goshmem/goshmem/internal/bootstrap"
+	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/launch"
 )
@@ -18,11 +19,14 @@ import (
 // directory, and PE 0 gets standard input. Unless GOMAXPROCS is set, the cores
 // are divided among them.
 //
+// With PGAS_JOIN set, the program is one node of a job on several hosts, and Main
+// starts that node's share of the PEs. That needs the build tag libfabric.
+//
 // If body returns an error, the job ends with status 1. Returning nil is a
 // collective call of its own kind. In tests, use package pgastest.
 func Main(body func(*PE) error, opts ...Option) {
 	if !bootstrap.Launched() {
-		os.Exit(supervise(newOptions(opts).pes))
+		os.Exit(supervise(newOptions(opts)))
 	}
 	pe, err := Init(opts...)
 	if err != nil {
@@ -52,11 +56,15 @@ func run(pe *PE, body func(*PE) error) error {
 	return pe.leave()
 }
 
-func supervise(pes int) (status int) {
+func supervise(o options) (status int) {
 	if testing.Testing() {
 		panic("pgas: Main would start the whole test binary again: use pgastest.Run under go test")
 	}
-	return launch.Job{PEs: pes, Args: launch.Args, Dir: launch.Dir}.RunInForeground()
+	job := launch.Job{PEs: o.pes, Args: launch.Args, Dir: launch.Dir}
+	if config.JoinAsked() {
+		return joinByAddress(job, o.counted)
+	}
+	return job.RunInForeground()
 }
 
 // recordUnwinding writes a panic to the abort record, and lets it go on to

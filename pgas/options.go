@@ -12,6 +12,7 @@ type Option func(*options)
 
 type options struct {
 	pes       int
+	counted   bool            // by PEs
 	settings  config.Settings // the environment overrides these
 	observers []func(Event)
 }
@@ -25,8 +26,9 @@ func newOptions(opts []Option) options {
 }
 
 // PEs sets how many processes Main starts, from 1 to 4,096. The default is 1.
-// Under a launcher, the launcher's count wins.
-func PEs(n int) Option { return func(o *options) { o.pes = n } }
+// Under a launcher, the launcher's count wins. For nodes that join by address it
+// is the whole job's count, and the default is one for each node.
+func PEs(n int) Option { return func(o *options) { o.pes, o.counted = n, true } }
 
 // HeapSize caps the total size of each PE's symmetric objects. By default only
 // memory does. SHMEM_SYMMETRIC_SIZE overrides it, and PE 0's cap holds for all.

@@ -36,6 +36,8 @@ var layers = []string{
 	"internal/control",
 	"internal/bootstrap",
 	"internal/launch",
+	"internal/agent",
+	"internal/join",
 	"internal/job",
 	"internal/team",
 	"internal/heap",

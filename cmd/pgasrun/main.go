@@ -2,6 +2,7 @@
 //
 //	pgasrun -n 4 ./program arguments…
 //	pgasrun -host a,b -n 8 ./program arguments…
+//	pgasrun -join a:7411 -nodes 2 -node 0 -n 8 ./program arguments…
 //
 // Run `pgasrun -help` for its options and the environment settings.
 package main
@@ -18,6 +19,7 @@ import (
 	"github.com/goshmem/goshmem/cmd/pgasrun/internal/cluster"
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/control/failure"
+	"github.com/goshmem/goshmem/internal/join"
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
@@ -32,6 +34,8 @@ func main() {
 	}
 	switch {
 	case job == nil:
+	case job.joins:
+		os.Exit(join.Run(job.Job, job.counted))
 	case job.Hosts != nil:
 		os.Exit(cluster.Run(job.Job, job.Options))
 	default:
@@ -43,6 +47,8 @@ func main() {
 type request struct {
 	launch.Job
 	cluster.Options
+	joins   bool // by address
+	counted bool // by -n
 }
 
 func badUsage(format string, args ...any) *failure.Failure {
@@ -74,6 +80,7 @@ func parse(args []string) (*request, *failure.Failure) {
 		return errors.Join(err, os.Setenv(config.SimulateVar, text))
 	})
 	hosts := defineHostFlags(flags, &job)
+	defineJoinFlags(flags)
 	debugger := flags.String("debug", "", "run one PE under this `command`, as in 'gdb --args'; it gets the terminal")
 	flags.IntVar(&job.Debugged, "debug-pe", 0, "the `PE` that -debug applies to")
 	profile := flags.Bool("profile", false, "end with a table of where the time went")
@@ -100,7 +107,14 @@ func parse(args []string) (*request, *failure.Failure) {
 		_ = os.Setenv(config.ProfileVar, "1") // fails only for a malformed name
 	}
 
-	refused := hosts.place(&job)
+	var refused *failure.Failure
+	job.joins, job.counted = config.JoinAsked() || isGiven(flags, "join", "nodes", "node"), isGiven(flags, "n", "np")
+	switch {
+	case !job.joins:
+		refused = hosts.place(&job)
+	case hosts.entries != nil || job.Copy || *debugger != "":
+		refused = badUsage("-join and %s are for hosts that start by themselves, and go with no list of hosts, -copy or -debug", config.JoinVar)
+	}
 	job.Args = flags.Args()
 	if refused != nil || job.Hosts != nil && !job.Copy { // each host finds its own program
 		return &job, refused

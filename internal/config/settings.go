@@ -67,6 +67,11 @@ const Help = `  SHMEM_SYMMETRIC_SIZE  cap on each PE's heap, as in 512m, 1.5g or
   PGAS_LIBPMIX          the path of libpmix, for a launcher that speaks PMIx (default libpmix.so.2)
   PGAS_SSH              the command that logs in to a host (default ssh -T -o BatchMode=yes)
   PGAS_HOST_TIMEOUT     how long a host may be silent before the job ends (default 60s)
+  PGAS_JOIN             host:port of node 0, by which hosts that start by themselves form a job
+  PGAS_NODES            how many nodes join there
+  PGAS_NODE             which of them this is, from 0 (default: JOB_COMPLETION_INDEX)
+  PGAS_SECRET           the same random text on all of them, of 16 bytes or more
+  PGAS_JOIN_TIMEOUT     how long a node waits for the others (default 10m)
   PGAS_ENCRYPT          0: do not encrypt the traffic between hosts, on a network that you trust
   PGAS_MIXED_BUILDS     1: let PEs run differing builds of one program
   PGAS_TRACE            write a Chrome trace of the job's blocking calls to this file
@@ -120,7 +125,7 @@ func ReadOver(s Settings) (Settings, error) {
 		}
 		s.HeapSize = size
 	}
-	s.Libfabric, s.SSH = os.Getenv("PGAS_LIBFABRIC"), strings.TrimSpace(os.Getenv(SSHVar))
+	s.Libfabric, s.SSH = os.Getenv("PGAS_LIBFABRIC"), trimmed(SSHVar)
 	s.Libpmix = os.Getenv(LibpmixVar)
 	encrypt := !s.Plain
 	err := cmp.Or(
@@ -141,19 +146,19 @@ func (s *Settings) readHostTimeout() error {
 }
 
 func (s *Settings) readSimulation() (err error) {
-	if value := strings.TrimSpace(os.Getenv(SimulateVar)); value != "" {
+	if value := trimmed(SimulateVar); value != "" {
 		s.Simulate, err = ParseNodes(value)
 		if err != nil {
 			return fmt.Errorf("%s=%q is %w", SimulateVar, value, err)
 		}
 	}
-	if value := strings.TrimSpace(os.Getenv(SimulateBlockVar)); value != "" {
+	if value := trimmed(SimulateBlockVar); value != "" {
 		s.SimulateBlock, err = strconv.Atoi(value)
 		if err != nil || s.SimulateBlock < 1 {
 			return fmt.Errorf("%s=%q is not a number of PEs: write a whole number from 1 up", SimulateBlockVar, value)
 		}
 	}
-	if value := strings.TrimSpace(os.Getenv(SeedVar)); value != "" {
+	if value := trimmed(SeedVar); value != "" {
 		s.Seed, err = strconv.ParseUint(value, 10, 64)
 		if err != nil {
 			return fmt.Errorf("%s=%q is not a seed: write a whole number from 0 up, as a failed job prints it", SeedVar, value)
@@ -172,7 +177,7 @@ func ParseNodes(text string) (int, error) {
 }
 
 func readSwitch(into *bool, name string) error {
-	switch value := strings.TrimSpace(os.Getenv(name)); strings.ToLower(value) {
+	switch value := trimmed(name); strings.ToLower(value) {
 	case "":
 	case "1", "true", "yes", "on":
 		*into = true
@@ -185,7 +190,7 @@ func readSwitch(into *bool, name string) error {
 }
 
 func readDuration(into *time.Duration, name, examples string) error {
-	value := strings.TrimSpace(os.Getenv(name))
+	value := trimmed(name)
 	if value == "" {
 		return nil
 	}
@@ -199,9 +204,9 @@ func readDuration(into *time.Duration, name, examples string) error {
 
 // standard looks up one of OpenSHMEM's variables, or else its older spelling.
 func standard(name string) (spelling, value string) {
-	if value := strings.TrimSpace(os.Getenv(name)); value != "" {
+	if value := trimmed(name); value != "" {
 		return name, value
 	}
 	name = "SMA_" + strings.TrimPrefix(name, "SHMEM_")
-	return name, strings.TrimSpace(os.Getenv(name))
+	return name, trimmed(name)
 }

@@ -95,7 +95,7 @@ func (h *Hub) Interrupt(grace time.Duration) {
 func (h *Hub) limitSilence(limit time.Duration) {
 	h.eachConn(func(c *Conn) {
 		h.hurried = true
-		c.timeout.Store(min(c.timeout.Load(), int64(limit)))
+		c.LimitSilence(limit)
 	})
 }
 

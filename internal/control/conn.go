@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,7 +20,8 @@ import (
 type Conn struct {
 	stream  io.ReadWriteCloser
 	heard   atomic.Bool  // since the last heartbeat was due
-	timeout atomic.Int64 // a duration, or 0 for none
+	timeout atomic.Int64 // a duration
+	excused atomic.Bool  // no silence counts
 	silence atomic.Int64 // a duration, in whole heartbeats
 	queued  chan struct{}
 	ended   context.Context // its cause is ErrEnded, ErrSilent or the stream's error
@@ -54,6 +56,16 @@ const SuspectAfter = 10 * time.Second
 // HeartbeatInterval returns the time between heartbeats for a timeout.
 func HeartbeatInterval(timeout time.Duration) time.Duration { return min(timeout/10, time.Second) }
 
+// Pipe returns the ends of a stream within this process, for a hub's own host. Neither can be silent.
+func Pipe() (hubsEnd, spokesEnd io.ReadWriteCloser) {
+	a, b := net.Pipe()
+	return ownStream{a}, ownStream{b}
+}
+
+type ownStream struct{ net.Conn }
+
+func (ownStream) Alive() bool { return true }
+
 func newConn(stream io.ReadWriteCloser, timeout time.Duration) *Conn {
 	c := &Conn{stream: stream, queued: make(chan struct{}, 1), calls: map[uint64]chan Message{}}
 	c.ended, c.end = context.WithCancelCause(context.Background())
@@ -83,7 +95,7 @@ func (c *Conn) beat(interval time.Duration, suspect func()) {
 		silence := time.Duration(c.silence.Add(int64(interval)))
 		timeout, heard := time.Duration(c.timeout.Load()), c.heard.Swap(false)
 		switch {
-		case hasWitness && witness.Alive(), heard, timeout == 0:
+		case hasWitness && witness.Alive(), heard, c.excused.Load():
 			c.silence.Store(0)
 		case silence >= timeout:
 			c.end(ErrSilent)
@@ -156,6 +168,15 @@ func (c *Conn) post(e envelope) {
 	case c.queued <- struct{}{}:
 	default:
 	}
+}
+
+// Excuse says whether the other end's process is meant to be stopped, so that no silence counts.
+func (c *Conn) Excuse(excused bool) { c.excused.Store(excused) }
+
+// LimitSilence ends any excuse, and shortens the timeout unless that is shorter already.
+func (c *Conn) LimitSilence(limit time.Duration) {
+	c.Excuse(false)
+	c.timeout.Store(min(c.timeout.Load(), int64(limit)))
 }
 
 // Send passes on a message that needs no reply. It never blocks.

@@ -103,7 +103,7 @@ func NewHub(c HubConfig) *Hub {
 
 // Attach connects a host. If the connection is lost, explain gets the error with the failure that
 // the hub sees in it, and returns the one to report.
-func (h *Hub) Attach(i int, stream io.ReadWriteCloser, explain func(error, failure.Failure) failure.Failure) {
+func (h *Hub) Attach(i int, stream io.ReadWriteCloser, explain func(error, failure.Failure) failure.Failure) *Conn {
 	c := newConn(stream, h.Timeout)
 	h.update(func() { h.hosts[i].Conn = c })
 	c.serve(func(m Message) Message { return h.handle(i, m) }, func() { h.warnOfSilence(i) })
@@ -117,6 +117,7 @@ func (h *Hub) Attach(i int, stream io.ReadWriteCloser, explain func(error, failu
 		}
 		h.update(func() { h.disconnect(i, err != nil, f) })
 	}()
+	return c
 }
 
 // update makes a change under the lock, and wakes all who wait for one.

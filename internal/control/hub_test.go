@@ -148,7 +148,7 @@ func TestSuspendedHostsBearAnySilence(t *testing.T) {
 	simulate(t, 1, func(j *testJob) {
 		j.start()
 		j.hub.Suspend(true)
-		j.hub.limitSilence(0) // a stopped process counts no ticks
+		j.hub.eachConn(func(c *Conn) { c.Excuse(true) }) // a stopped process counts no ticks
 		for _, l := range j.links {
 			holdUp(ages, 1)(l)
 		}

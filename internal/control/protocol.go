@@ -3,7 +3,7 @@
 // clocks, snapshots and journals, notice a lost host, and decide the first cause of a failure.
 //
 // The package opens no connection, starts no process and never exits. Its owners do: pgasrun over
-// its logins, and under another launcher each host's first PE, over TLS.
+// its logins, and over TLS the nodes that join by address, or under another launcher each host's first PE.
 package control
 
 import (
@@ -17,7 +17,7 @@ import (
 )
 
 // protocolVersion changes with the messages, those of the owners too.
-const protocolVersion = 2
+const protocolVersion = 3
 
 // Version must be the same on all hosts, which the owners check before a Conn opens.
 var Version = fmt.Sprintf("%s %s (protocol %d, layout %d)", config.Name, config.Version, protocolVersion, shm.Layout())

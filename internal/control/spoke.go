@@ -42,10 +42,7 @@ func NewSpoke(stream io.ReadWriteCloser, timeout time.Duration, handle func(Mess
 			defer s.Cause.Store(&m.Cause)
 			defer s.lastJournals.Do(s.sendJournals)
 		case Suspend:
-			s.timeout.Store(int64(timeout))
-			if m {
-				s.timeout.Store(0)
-			}
+			s.Excuse(bool(m))
 		}
 		return handle(m)
 	}, func() {})

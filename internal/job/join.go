@@ -1,6 +1,7 @@
 package job
 
 import (
+	"fmt"
 	"math/bits"
 	"os"
 	"runtime"
@@ -21,6 +22,10 @@ func Join(s config.Settings, heapSize int) (*Job, error) {
 	link, err := bootstrap.Connect(s)
 	if err != nil {
 		return nil, err
+	}
+	if config.JoinAsked() && !link.Supervised {
+		return nil, fmt.Errorf("%s or %s is set, but only pgasrun, or pgas.Main under no other launcher, can join by address: start this program with pgasrun, or unset them",
+			config.JoinVar, config.NodesVar)
 	}
 	area := link.Area
 	onHost := area.OnHost()

@@ -25,6 +25,10 @@ type Console struct {
 	Warnings []string // to print before the cause
 	OnCutoff func()   // if set, is told when a signal or the timeout comes as the job ends
 
+	// Where each host has a console, another part monitors the job, and one console has its profile.
+	Where     func() string // if set, asks that part for the table of all PEs
+	NoProfile bool          // nor a trace
+
 	job Job
 	signalChannels
 	timeout    <-chan time.Time
@@ -58,7 +62,9 @@ func (j Job) Foreground() *Console {
 	if errOut == nil && errOther == nil && os.SameFile(out, other) {
 		j.Stdout = j.Stderr
 	}
-	return newConsole(j, catchSignals())
+	c := newConsole(j, newSignalChannels())
+	c.CatchSignals()
+	return c
 }
 
 // Open makes the area. If it cannot, it says why, and returns the status to exit with.
@@ -67,6 +73,9 @@ func (c *Console) Open() (status int) {
 	if err == nil {
 		status = StatusFailed
 		c.Settings, err = config.Read()
+	}
+	if c.NoProfile {
+		c.Settings.Profile, c.Settings.Trace = false, ""
 	}
 	if err == nil {
 		err = report.StartTrace(c.Settings.Trace)
@@ -101,14 +110,20 @@ func (c *Console) write(stream Stream, text []byte) {
 // Say prints a message of the launcher's own.
 func (c *Console) Say(text string) { c.stderr.write(&source{}, []byte(diag.Prefix+text+"\n")) }
 
+// Notify is Say for a caller that must not block. It may not follow Finish.
+func (c *Console) Notify(text string) { c.monitoring.Go(func() { c.Say(text) }) }
+
 func (c *Console) startMonitor() (stop func()) {
 	stopped := make(chan struct{})
-	c.monitoring.Go(func() { report.Monitor(c.Area, c.reportRequests, stopped, c.Say) })
+	if c.Where == nil {
+		c.Where = func() string { return report.Where(c.Area) }
+		c.monitoring.Go(func() { report.Monitor(c.Area, c.reportRequests, stopped, c.Say) })
+	}
 	return func() { close(stopped) }
 }
 
 func (c *Console) timedOut() *failure.Failure {
-	c.cutoff = failure.New(StatusTimedOut, "the job timed out after %v, here:\n%s", c.job.Timeout, report.Where(c.Area))
+	c.cutoff = failure.New(StatusTimedOut, "the job timed out after %v, here:\n%s", c.job.Timeout, c.Where())
 	return c.cutoff
 }
 
@@ -132,7 +147,7 @@ func (c *Console) Await(ended <-chan failure.Failure, forward func(sig syscall.S
 		case sig := <-c.userSignals:
 			forward(sig.(syscall.Signal), false)
 		case sig := <-c.signals:
-			c.cutoff = cmp.Or(c.cutoff, endedBy(sig.(syscall.Signal)))
+			c.cutoff = cmp.Or(c.cutoff, EndedBy(sig.(syscall.Signal)))
 			forward(sig.(syscall.Signal), true)
 		}
 	}

@@ -47,8 +47,10 @@ func (c *Console) Finish(result *failure.Failure, drain func() []failure.Failure
 	messages = append(messages, c.Warnings...)
 	status := report.End(c.Area, c.Settings, *result, collect)
 	c.flush(func() {
-		c.monitoring.Wait() // it reads the area, and may be stuck writing too
-		c.Area.Close()
+		c.monitoring.Wait()   // it reads the area, and may be stuck writing too
+		if c.signals == nil { // or else the process exits next, and the control plane may use the area until then
+			c.Area.Close()
+		}
 		for _, text := range messages {
 			c.Say(text)
 		}
@@ -70,7 +72,7 @@ func (c *Console) Watch(step func()) <-chan struct{} {
 	case <-done:
 		return done
 	case sig := <-c.signals:
-		c.cutoff = endedBy(sig.(syscall.Signal))
+		c.cutoff = EndedBy(sig.(syscall.Signal))
 	case <-c.timeout:
 		c.cutoff = failure.New(StatusTimedOut, "the job timed out after %v, waiting for the reader of its output", c.job.Timeout)
 	}

@@ -60,12 +60,8 @@ func (c *Console) run() int {
 		return status
 	}
 	s, cause := &Supervisor{Console: c}, &failure.Failure{}
-	if c.signals != nil {
-		s.sentinel = startSentinel()
-	}
 	stopMonitor := c.startMonitor()
 	s.Run(c.job, func(f *failure.Failure, _ ...string) { cause = cmp.Or(f, cause) })
-	s.sentinel.stop()
 	stopMonitor()
 	return c.Finish(cause, func() []failure.Failure {
 		s.Drain()

@@ -18,3 +18,6 @@ func self() (program, error) { return ownProgram, ownProgramErr }
 
 // DieWithParent does nothing here: the parent-death pipe ends the PEs.
 func DieWithParent(*syscall.SysProcAttr, syscall.Signal) {}
+
+// exitedChild finds none: only Linux makes a container's first process the parent of its orphans.
+func exitedChild() int { return 0 }

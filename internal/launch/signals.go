@@ -19,7 +19,7 @@ var endingSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SI
 // some of them twice.
 const (
 	signalSkew   = 50 * time.Millisecond  // how much later than a PE the supervisor may be signalled
-	signalRepeat = 250 * time.Millisecond // a repeat within this is the same request
+	SignalRepeat = 250 * time.Millisecond // a repeat within this is the same request
 )
 
 // signalChannels receive this process's signals. All are nil for a job that
@@ -30,8 +30,12 @@ type signalChannels struct {
 	reportRequests chan os.Signal
 }
 
-func catchSignals() signalChannels {
-	in := signalChannels{make(chan os.Signal, 2), make(chan os.Signal, 8), make(chan os.Signal, 1)}
+func newSignalChannels() signalChannels {
+	return signalChannels{make(chan os.Signal, 2), make(chan os.Signal, 8), make(chan os.Signal, 1)}
+}
+
+// CatchSignals takes over this process's signals.
+func (in signalChannels) CatchSignals() {
 	for _, sig := range endingSignals {
 		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // respect nohup
 			signal.Notify(in.signals, sig)
@@ -40,7 +44,23 @@ func catchSignals() signalChannels {
 	signal.Notify(in.userSignals, syscall.SIGUSR1, syscall.SIGUSR2)
 	signal.Notify(in.reportRequests, syscall.SIGUSR1)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the write fails instead
-	return in
+}
+
+// OnJobControl has Ctrl-Z call suspend(true) and then stop this process, and fg call suspend(false).
+func OnJobControl(suspend func(bool)) {
+	if os.Getpid() == 1 { // which cannot stop itself, and has no shell to continue it
+		return
+	}
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGTSTP, syscall.SIGCONT)
+	go func() {
+		for sig := range signals {
+			suspend(sig == syscall.SIGTSTP)
+			if sig == syscall.SIGTSTP && len(signals) == 0 {
+				_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) // Go cannot give SIGTSTP its default action back
+			}
+		}
+	}()
 }
 
 // Signal has the effect of a signal to this process. Like one, it may be merged with another.
@@ -104,11 +124,12 @@ func (s *Supervisor) interrupt(sig syscall.Signal) *failure.Failure {
 	if result := s.Area.Abort.Read(); result != nil && result.Detail != "" {
 		s.Warnings = append(s.Warnings, result.Detail) // such as a checkpoint that failed
 	}
-	s.cutoff = endedBy(sig)
+	s.cutoff = EndedBy(sig)
 	return s.cutoff
 }
 
-func endedBy(sig syscall.Signal) *failure.Failure {
+// EndedBy returns the cause of a job that a signal has ended.
+func EndedBy(sig syscall.Signal) *failure.Failure {
 	return failure.New(statusSignal+int(sig), "the job was ended by %s", signalName(sig))
 }
 
@@ -126,6 +147,8 @@ func (s *Supervisor) awaitGrace() {
 			s.markExited(e)
 		case <-checks:
 			s.forwardPending()
+		case <-s.orphans:
+			s.reapOrphans()
 		case sig := <-s.userSignals:
 			s.forward(sig.(syscall.Signal))
 		case <-s.timeout:
@@ -133,7 +156,7 @@ func (s *Supervisor) awaitGrace() {
 		case <-s.cancel:
 			return
 		case <-s.signals:
-			if time.Since(start) > signalRepeat {
+			if time.Since(start) > SignalRepeat {
 				return
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,14 +21,17 @@ const (
 // ranks. Only Run's goroutine changes it.
 //
 // On one host of several, the user's console is elsewhere. This one then has only
-// the process's signals, and the Area and Streams that its owner fills in.
+// signals, and the Area and Streams that its owner fills in.
 type Supervisor struct {
 	*Console
 
 	// OnCleanExit, if set, names a PE that has exited with 0. Peers on other hosts may yet call Init and need it.
 	OnCleanExit func(rank int)
 
+	// Kill has Run kill the PEs, now or as soon as it is called.
+	Kill   func()
 	cancel <-chan struct{}
+
 	output
 	spawner  *spawner
 	oomKills int // the machine's count when the job began
@@ -41,6 +45,7 @@ type Supervisor struct {
 
 	sentinel *sentinel
 	pending  map[pendingSignal]bool
+	orphans  <-chan os.Signal // nil unless this is process 1
 }
 
 type exit struct {
@@ -48,9 +53,10 @@ type exit struct {
 	state *os.ProcessState
 }
 
-// NewSupervisor is for one host of several, and catches this process's signals. Closing cancel kills the PEs.
-func NewSupervisor(cancel <-chan struct{}) *Supervisor {
-	return &Supervisor{Console: &Console{signalChannels: catchSignals()}, cancel: cancel}
+// NewSupervisor is for one host of several. It gets no signals but by Signal and CatchSignals.
+func NewSupervisor() *Supervisor {
+	cancel := make(chan struct{})
+	return &Supervisor{Console: &Console{signalChannels: newSignalChannels()}, Kill: sync.OnceFunc(func() { close(cancel) }), cancel: cancel}
 }
 
 // Run starts this host's PEs of j, and returns when none is left. It calls ended as soon
@@ -65,6 +71,11 @@ func (s *Supervisor) Run(j Job, ended func(f *failure.Failure, warnings ...strin
 	if s.spawner, err = newSpawner(j, s.Area, &s.output); err != nil {
 		ended(failure.New(StatusFailed, "%v", err))
 		return
+	}
+	if s.signals != nil {
+		s.sentinel = startSentinel()
+		defer func() { s.sentinel.stop() }() // it may be replaced
+		s.orphans = watchOrphans()
 	}
 	s.processes, s.exits = make([]*os.Process, s.spawner.ranks[0]), make(chan exit, len(s.spawner.ranks))
 	s.cleanExit, s.vanished, s.pending = -1, map[int]bool{}, map[pendingSignal]bool{}
@@ -103,6 +114,8 @@ func (s *Supervisor) supervise() *failure.Failure {
 		case <-checks:
 			s.forwardPending()
 			result = s.poll()
+		case <-s.orphans:
+			s.reapOrphans()
 		case <-s.timeout:
 			result = s.timedOut()
 		case <-s.cancel:
@@ -153,6 +166,7 @@ func (s *Supervisor) startNext() *failure.Failure {
 func (s *Supervisor) markExited(e exit) {
 	s.processes[e.rank] = nil
 	s.running--
+	s.reapOrphans() // any that this one hid
 }
 
 func brokenOutput(err error) *failure.Failure {

@@ -18,6 +18,12 @@ import (
 	"time"
 )
 
+// ErrStranger is the error of a Dial at which the other end proved no trusted key.
+var ErrStranger = errors.New("another program answers there")
+
+// handshakeLimit is how long a stranger that says nothing may hold a descriptor.
+const handshakeLimit = 30 * time.Second
+
 // Config returns the settings for an end that has one key, and trusts the holders of others.
 func Config(own ed25519.PrivateKey, trusted ...ed25519.PublicKey) *tls.Config {
 	return &tls.Config{
@@ -27,7 +33,7 @@ func Config(own ed25519.PrivateKey, trusted ...ed25519.PublicKey) *tls.Config {
 		InsecureSkipVerify: true, // in favour of the check below
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if Peer(state, trusted) < 0 {
-				return errors.New("another program answers there")
+				return ErrStranger
 			}
 			return nil
 		},
@@ -65,6 +71,8 @@ func Accept(ctx context.Context, listener net.Listener, config *tls.Config, acce
 		go func() {
 			defer unknown.Add(-1)
 			conn, label := tls.Server(raw, config), []byte{0}
+			ctx, cancel := context.WithTimeout(ctx, handshakeLimit)
+			defer cancel()
 			keep := context.AfterFunc(ctx, func() { _ = raw.Close() })
 			if _, err := io.ReadFull(conn, label); err == nil && keep() {
 				accepted(conn, label[0])

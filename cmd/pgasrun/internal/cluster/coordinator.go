@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"sync"
 	"syscall"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/cmd/pgasrun/internal/hostlist"
+	"github.com/goshmem/goshmem/internal/agent"
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/control/failure"
@@ -54,15 +54,13 @@ func Run(job launch.Job, o Options) int {
 	if err := c.logIn(job.Path, console.Settings); err != nil {
 		c.hub.Fail(*failure.New(launch.StatusFailed, "%v", err))
 	}
-	jobControl := make(chan os.Signal, 8)
-	signal.Notify(jobControl, syscall.SIGTSTP, syscall.SIGCONT)
-	go c.suspendOn(jobControl)
+	launch.OnJobControl(c.hub.Suspend)
 
 	cause := console.Await(c.hub.Ended(), func(sig syscall.Signal, endsJob bool) {
 		if endsJob { // each host then waits out the grace period
 			c.hub.Interrupt(time.Duration(console.Area.Grace.Load()))
 		}
-		c.hub.Broadcast(signalName(unix.SignalName(sig)))
+		c.hub.Broadcast(agent.Signal(unix.SignalName(sig)))
 	})
 	console.OnCutoff = c.hub.Hurry
 	<-console.Watch(func() { console.Warnings = c.hub.Stop(context.Background(), *cause) })
@@ -96,16 +94,6 @@ func (c *coordinator) logIn(program string, env config.Settings) error {
 		c.hub.Attach(i, l, l.explain)
 	}
 	return nil
-}
-
-// suspendOn has Ctrl-Z stop the PEs on all hosts and then this process, and fg continue them.
-func (c *coordinator) suspendOn(signals chan os.Signal) {
-	for sig := range signals {
-		c.hub.Suspend(sig == syscall.SIGTSTP)
-		if sig == syscall.SIGTSTP && len(signals) == 0 {
-			_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) // Go cannot give SIGTSTP its default action back
-		}
-	}
 }
 
 func (c *coordinator) handle(m control.Message) control.Message {

@@ -12,7 +12,7 @@ import (
 )
 
 // prepare does all that can fail before a PE starts, so that a job starts on all hosts or on none.
-func (a *agent) prepare(c command) (job launch.Job, refused *failure.Failure) {
+func (a remote) prepare(c command) (job launch.Job, refused *failure.Failure) {
 	for _, variable := range c.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		_ = os.Setenv(name, value) // it was a variable where it came from
@@ -45,12 +45,12 @@ func (a *agent) prepare(c command) (job launch.Job, refused *failure.Failure) {
 		job.Stdin, input, err = os.Pipe()
 	}
 	if err == nil {
-		err = a.spoke.Start(settings, loginAddress())
+		err = a.Start(settings, loginAddress())
 	}
 	if err != nil {
 		return job, failure.New(launch.StatusFailed, "%v", err)
 	}
-	if a.spoke.Area.OnHost()[0] == 0 {
+	if a.Area.OnHost()[0] == 0 {
 		// A PE that reads no more holds up the rest for ever, as with a pipe. An error ends its input.
 		go func() { _ = a.fetch(input, func(int) control.Message { return inputQuery{} }) }()
 	}
@@ -70,7 +70,7 @@ func copyOfProgram(c command) string {
 	return filepath.Join(filepath.Dir(os.Args[0]), "program", filepath.Base(c.Args[0]))
 }
 
-func (a *agent) fetchProgram(path string) error {
+func (a remote) fetchProgram(path string) error {
 	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@
 // input and output, so the launcher opens no port, and the job's secret is in no argument or variable.
 //
 // An agent prints a greeting, and the rest is package control's. This package adds
-// what a login needs: the command, the program for -copy, output, input and signals.
+// what a login needs: the command, the program for -copy, output and input.
 package cluster
 
 import (
@@ -37,12 +37,11 @@ type (
 		Dir                string
 		Copy, Bind, Merged bool
 	}
-	piece      []byte
-	signalName string // from the coordinator; systems differ in the numbers
+	piece []byte
 )
 
 const pieceSize = 256 << 10
 
 func init() {
-	control.Register(commandQuery{}, programQuery(0), inputQuery{}, text{}, command{}, piece(nil), signalName(""))
+	control.Register(commandQuery{}, programQuery(0), inputQuery{}, text{}, command{}, piece(nil))
 }

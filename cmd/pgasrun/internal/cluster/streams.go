@@ -14,14 +14,14 @@ import (
 )
 
 // write is the agent's end of a PE's output. It ignores errors, so that the PE is not blocked while the job ends.
-func (a *agent) write(stream launch.Stream, p []byte) {
-	_, _ = a.spoke.Call(context.Background(), text{stream, bytes.Clone(p)})
+func (a remote) write(stream launch.Stream, p []byte) {
+	_, _ = a.Call(context.Background(), text{stream, bytes.Clone(p)})
 }
 
 // fetch fills and closes a file with the pieces that the coordinator gives for a query.
-func (a *agent) fetch(file *os.File, query func(offset int) control.Message) error {
+func (a remote) fetch(file *os.File, query func(offset int) control.Message) error {
 	for offset := 0; ; {
-		p, err := control.Ask[piece](a.spoke, query(offset))
+		p, err := control.Ask[piece](a.Spoke, query(offset))
 		if err == nil {
 			_, err = file.Write(p)
 		}
