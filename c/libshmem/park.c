@@ -38,9 +38,12 @@ static int64_t now(void) { return monotonic_time() + job.waits.clock_offset; }
 
 // spin polls from *time on, and advances that.
 static bool spin(struct condition *condition, int64_t *time, int64_t length) {
-    for (int64_t end = *time + length; *time < end; *time = now())
-        for (int polls = 0; polls < 32; polls++)
+    for (int64_t end = *time + length; *time < end; *time = now()) {
+        for (int polls = 0; polls < 8; polls++) {
             if (condition->holds(condition)) return true;
+            relax();
+        }
+    }
     return false;
 }
 

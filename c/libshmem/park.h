@@ -12,6 +12,16 @@ INLINE void notify(struct call call, int pe) {
     if (!LIKELY(__atomic_load_n(job.peers[pe].has_waiters, __ATOMIC_SEQ_CST) == 0)) wake(call, pe);
 }
 
+// relax follows each poll that fails. Without it the processor has many loads of the word in flight when that
+// changes, and must undo them all.
+INLINE void relax(void) {
+#if defined __x86_64__
+    __builtin_ia32_pause();
+#elif defined __aarch64__
+    __asm__ volatile("isb"); // yield does nothing on most cores
+#endif
+}
+
 // The calling thread's plans. They start as zeros, which leave all to Go, and Go renews one whenever it takes over.
 extern THREAD_LOCAL struct plan wait_plan, step_plan;
 

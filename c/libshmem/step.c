@@ -21,8 +21,10 @@ static bool masked_bits_match(struct condition *condition) {
 
 // await_word waits for the masked bits of a word, and returns true if the others, which hold the tag, match too.
 INLINE bool await_word(const uint64_t *word, uint64_t mask, uint64_t want, int awaited) {
-    for (int64_t polls = step_plan.polls; polls >= 0; polls--)
+    for (int64_t polls = step_plan.polls; polls >= 0; polls--) {
         if (__atomic_load_n(word, __ATOMIC_ACQUIRE) == want) return true;
+        relax();
+    }
     struct word_wait w = {{masked_bits_match}, word, mask, want};
     return follow_plan(&step_plan, &w.condition, awaited) && __atomic_load_n(word, __ATOMIC_ACQUIRE) == want;
 }

@@ -25,6 +25,7 @@ void await(struct call call, struct condition *condition, describer *describe) {
             block(call, condition, describe);
             break;
         }
+        relax();
     }
 }
 
@@ -104,6 +105,7 @@ NOINLINE uint64_t wait_until(struct call call, const void *ivar, struct integer 
     for (int64_t polls = wait_plan.polls; polls >= 0; polls--) {
         uint64_t seen = load(ivar, type);
         if (meets(seen, type, cmp, value)) return seen;
+        relax();
     }
     struct variable v = {{variable_meets}, ivar, type, cmp, value, 0};
     block(call, &v.condition, describe_variable);
@@ -212,6 +214,7 @@ static NOINLINE size_t wait_for_set(struct call call, struct set *s) {
             block(call, &s->condition, describe_set);
             break;
         }
+        relax();
     }
     return s->result;
 }

@@ -47,11 +47,14 @@ type Plan struct {
 	NapFor, SpinBeforeNap time.Duration
 }
 
+// C pauses the processor after each poll, for about as long as this many would take.
+const pollsPerPause = 32
+
 // PlanFor returns the plan for a kind of wait in a job of one node.
 func PlanFor(kind diag.WaitKind) Plan {
 	var p Plan
 	if maySpin() {
-		p.Polls = spinPolls
+		p.Polls = spinPolls / pollsPerPause
 	}
 	// Until starts afresh, so C's time adds to the polling, which a quota has none to spare for.
 	if !process.yields || process.UnderQuota {
