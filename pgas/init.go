@@ -95,6 +95,7 @@ func printBanner(j *job.Job) {
 	if j.Rank == 0 && j.Settings.Info {
 		fmt.Fprint(os.Stderr, config.Help)
 	}
+	printNetwork(j)
 	j.Debugf("process %d joined a job of %d PEs (crowded: %t), with %s reserved for its heap",
 		os.Getpid(), j.Size, j.Oversubscribed, config.FormatSize(j.Area.HeapSize))
 }

@@ -27,12 +27,17 @@ import (
 
 var bin, pgasrun, subject, ring, checkpoint string
 
+// prebuilt is the directory of the programs, where the tests cannot build them: see scripts/test-verbs.
+var prebuilt = os.Getenv("TEST_BIN")
+
 func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "bin"); err != nil {
-		log.Fatal(err)
+	if bin = prebuilt; bin == "" {
+		var err error
+		if bin, err = os.MkdirTemp("", "bin"); err != nil {
+			log.Fatal(err)
+		}
+		defer func() { _ = os.RemoveAll(bin) }()
 	}
-	defer func() { _ = os.RemoveAll(bin) }()
 	pgasrun, subject, ring, checkpoint = bin+"/pgasrun", bin+"/subject", bin+"/ring", bin+"/checkpoint"
 	m.Run()
 }
@@ -53,6 +58,9 @@ func buildTags(more string) string {
 }
 
 var build = sync.OnceValue(func() error {
+	if prebuilt != "" {
+		return nil
+	}
 	// Looking at the sources tells the cache of `go test` that results depend on them.
 	for name := range sources {
 		_, _ = os.Stat("../" + name)
@@ -102,7 +110,7 @@ func sources(yield func(string) bool) {
 }
 
 // patience bounds every wait. It is far longer than anything should take.
-const patience = 45 * time.Second
+var patience = testkit.Slowed(45 * time.Second)
 
 // job is a command, and all the processes that descend from it.
 type job struct {

@@ -86,6 +86,9 @@ func script(t *testing.T, code string) string {
 func withFabric(t *testing.T, pkg string) string {
 	t.Helper()
 	program := bin + "/fabric/" + filepath.Base(pkg)
+	if prebuilt != "" {
+		return program
+	}
 	if exec.Command("cc", "-E", "-include", "rdma/fabric.h", "-x", "c", os.DevNull).Run() != nil {
 		t.Skip("needs a C compiler and libfabric's headers")
 	}
@@ -323,7 +326,11 @@ func TestHostsMakeOneProfileAndTrace(t *testing.T) {
 func TestHostsRunEveryExample(t *testing.T) {
 	t.Parallel()
 	slow(t)
-	hosts, grid := newCluster(t, 8).Hosts, t.TempDir()+"/grid"
+	runEveryExample(t, newCluster(t, 8).Hosts)
+}
+
+func runEveryExample(t *testing.T, hosts *testkit.Hosts) {
+	grid := t.TempDir() + "/grid"
 	arguments := map[string]string{
 		"bfs": "-vertices 20000", "checkpoint": "-read " + grid, "gups": "-logsize 14", "hashtable": "-keys 2000",
 		"join": "../examples/join/testdata/parts.csv ../examples/join/testdata/orders.csv " + grid + ".csv",
@@ -342,7 +349,7 @@ func TestHostsRunEveryExample(t *testing.T) {
 			case "join":
 				want = "^$"
 			case "ring":
-				want = "PE 7 done"
+				want = fmt.Sprintf("PE %d done", len(hosts.Names)-1)
 			case "wordcount":
 				onOneMachine := run(t, words...).prints(`\bthe\b`).stdout.String()
 				want = "^" + regexp.QuoteMeta(onOneMachine) + "$"

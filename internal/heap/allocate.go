@@ -81,8 +81,9 @@ func (h *Heap) Allocate(call string, wanted Request) (*handle.Object, error) {
 	if o != nil && wanted.Replaces != nil {
 		h.move(o, wanted.Replaces) // all PEs have stopped using it
 	}
-	if len(freed) > 0 || wanted.Replaces != nil {
-		world.Step() // no put may land before its target has zeroed and copied
+	offered := o != nil && h.job.Offer(h.global(o.Block.Offset, o.Block.End()))
+	if len(freed) > 0 || wanted.Replaces != nil || offered {
+		world.Step() // no put may land before its target has zeroed, copied and offered
 	}
 	if o == nil {
 		holders := fmt.Sprint(h.job.Size, " PEs")

@@ -145,6 +145,7 @@ func (h *Heap) reclaim(freed []*handle.Object) {
 func (h *Heap) remove(o *handle.Object) {
 	o.End()
 	h.stopCollapser(o)
+	h.job.Withdraw(h.global(o.Block.Offset, o.Block.End())) // no card may keep pages that go back
 	hole := h.spaceFor(o.Shape).Free(o.Block)
 	if h.maintains(o) {
 		h.zero(o.Block, hole)

@@ -64,6 +64,7 @@ func (a *Arena) Alloc(size int) (alloc.Block, error) {
 		block, ok := a.allocIn(&a.pools[i], size)
 		if ok {
 			a.inUse += block.Size
+			a.job.Offer(block)
 			return block, nil
 		}
 	}
@@ -113,6 +114,7 @@ func (a *Arena) Free(block alloc.Block) {
 		a.freeRemote(block, owner)
 		return
 	}
+	a.job.Withdraw(block)
 	a.job.Segments.Zero(block)
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -168,6 +170,7 @@ func (a *Arena) Reset() {
 		for row := range p.rows {
 			used := a.ownStripe(p, row)
 			used.Size = min(used.Size, p.high-used.Offset)
+			a.job.Withdraw(used)
 			a.job.Segments.Zero(used)
 		}
 		p.free, p.rows, p.high = alloc.New(0), 0, 0

@@ -90,6 +90,7 @@ func (j *Job) connect() (err error) {
 		return err
 	}
 	j.RMA.Expose(j.Area.End(), j.Segments.Bytes)
+	j.offerStatics()
 	j.World.Internode.Step(0, nil) // nobody may write to a PE that has not got this far
 	return nil
 }

@@ -50,12 +50,7 @@ func (e *Endpoint) fence() {
 	if e.scheduler != nil {
 		e.scheduler.Fence()
 	}
-	w := newWaiter()
-	defer w.free()
-	for _, p := range e.covered {
-		p.transfers.enlist(w)
-	}
-	e.await(w)
+	e.awaitTransfers(e.covered)
 }
 
 // Quiet completes the operations on all other nodes, except InOrder ones.
@@ -87,6 +82,9 @@ func (e *Endpoint) quiet(includes func(pe int) bool) {
 	if e.scheduler != nil {
 		e.awaitHeld(peers)
 	}
+	if e.pinning != nil {
+		e.awaitTransfers(peers) // a write on a card then needs confirming: see direct.go
+	}
 	for _, p := range peers {
 		if p.written {
 			e.askToConfirm(p)
@@ -107,8 +105,21 @@ func (e *Endpoint) Complete(pe int) {
 	if !e.local[pe] {
 		p := e.lockFor(pe)
 		defer e.mu.Unlock()
+		if e.direct != nil { // a write on a card, or one that went partly in packets, has not asked yet
+			e.awaitCount(&p.transfers)
+			e.awaitRecords(p)
+		}
 		e.complete(p)
 	}
+}
+
+func (e *Endpoint) awaitTransfers(peers []*peer) {
+	w := newWaiter()
+	defer w.free()
+	for _, p := range peers {
+		p.transfers.enlist(w)
+	}
+	e.await(w)
 }
 
 // complete blocks until the requests and transfers that have started are complete.
@@ -148,9 +159,7 @@ func (e *Endpoint) SettleAll() {
 }
 
 func (e *Endpoint) settle(peers []*peer) {
-	for _, p := range peers {
-		e.awaitCount(&p.transfers) // each write ends in a record
-	}
+	e.awaitTransfers(peers) // each write ends in a record
 	for _, p := range peers {
 		e.askToConfirm(p)
 	}

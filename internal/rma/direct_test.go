@@ -17,8 +17,9 @@ type lateRMA struct {
 	due    chan func()
 }
 
-func (*lateRMA) Expose(int, []byte)         {}
-func (*lateRMA) Reaches(int, int, int) bool { return true }
+func (*lateRMA) Expose(int, []byte)               {}
+func (*lateRMA) HasRMA() bool                     { return true }
+func (*lateRMA) Reach(_, _, size int) (int, bool) { return size, true }
 
 func (l *lateRMA) StartWrite(_, offset int, src []byte, done func()) {
 	l.copyLater(l.remote[offset:], src, done)

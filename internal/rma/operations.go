@@ -95,7 +95,7 @@ func (e *Endpoint) PutNBI(t Target, src []byte) {
 	p := e.lockFor(r.pe)
 	defer e.mu.Unlock()
 	switch {
-	case e.writesDirect(p, r.offset, len(src)):
+	case e.writesDirect(r, len(src)):
 		e.startWrite(p, r, src)
 	case e.holds(r):
 		e.holdPuts(p, r, src)
@@ -271,10 +271,12 @@ func (e *Endpoint) Get(dst []byte, t Target) {
 	defer w.free()
 	p := e.lockFor(t.PE)
 	defer e.mu.Unlock()
-	if lent, ok := e.lend(dst, touchForWriting); ok {
-		e.read(p, lent, offset, w)
-		runtime.KeepAlive(dst)
-		return
+	if len(dst) >= lendFrom {
+		if lent, ok := e.lend(dst, touchForWriting); ok {
+			e.read(p, lent, offset, w)
+			runtime.KeepAlive(dst)
+			return
+		}
 	}
 	for len(dst) > 0 {
 		bounce := w.bounce(min(len(dst), maxBounce))
@@ -285,13 +287,13 @@ func (e *Endpoint) Get(dst []byte, t Target) {
 }
 
 func (e *Endpoint) read(p *peer, dst []byte, offset int, w *waiter) {
-	if e.readsDirect(p, offset, len(dst)) {
+	if len(dst) >= e.directFrom.read {
 		e.startRead(p, dst, offset)
 		p.transfers.enlist(w)
 	} else {
 		e.askToGet(p, dst, offset)
-		p.replies.enlist(w)
 	}
+	p.replies.enlist(w)
 	e.await(w)
 }
 
@@ -305,7 +307,7 @@ func (e *Endpoint) GetNBI(dst []byte, t Target) {
 	p := e.lockFor(r.pe)
 	defer e.mu.Unlock()
 	switch {
-	case e.readsDirect(p, r.offset, len(dst)):
+	case len(dst) >= e.directFrom.read:
 		e.startRead(p, dst, r.offset)
 	case e.holds(r):
 		e.holdGets(p, dst, r.offset)

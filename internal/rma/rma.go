@@ -28,16 +28,18 @@ const MaxPEs = 4096
 
 // Endpoint is one PE's access to the memory of all. It is safe from any goroutine.
 type Endpoint struct {
-	nodes     []int32 // by PE
-	local     []bool  // likewise: whether it is on this node
-	regions   atomic.Pointer[regions]
-	transport Transport       // nil if the job has one node
-	stream    *Stream         // likewise
-	direct    DirectTransport // nil if the transport is none
-	scheduler Scheduler       // nil on a real network
-	fail      func(error)
-	onPacket  func(from int, packet []byte) // deliver, bound once
-	pinner    runtime.Pinner
+	nodes      []int32 // by PE
+	local      []bool  // likewise: whether it is on this node
+	regions    atomic.Pointer[regions]
+	transport  Transport        // nil if the job has one node
+	stream     *Stream          // likewise
+	direct     DirectTransport  // nil without RMA
+	pinning    PinningTransport // nil without RDMA
+	directFrom thresholds
+	scheduler  Scheduler // nil on a real network
+	fail       func(error)
+	onPacket   func(from int, packet []byte) // deliver, bound once
+	pinner     runtime.Pinner
 
 	mu         sync.Mutex
 	peers      []*peer // made on first use
@@ -65,7 +67,10 @@ type peer struct {
 }
 
 // Traffic is what a PE has sent to other nodes.
-type Traffic struct{ Packets, Bytes, Peers int }
+type Traffic struct {
+	Packets, Bytes, Peers int
+	Direct                int // bytes written or read by RMA, which Bytes leaves out
+}
 
 // New returns the endpoint of a PE, given the node of every PE. The transport is nil
 // if all are on one node. A malformed packet is reported to fail, which ends the job.
@@ -75,7 +80,7 @@ func New(rank int, nodes []int32, transport Transport, fail func(error)) *Endpoi
 		e.local = append(e.local, node == nodes[rank])
 	}
 	e.scheduler, _ = transport.(Scheduler)
-	e.direct, _ = transport.(DirectTransport)
+	e.useRMA()
 	e.onPacket = e.deliver
 	e.regions.Store(new(regions))
 	if transport != nil {
@@ -115,7 +120,15 @@ func (e *Endpoint) LocalPEs() []bool { return e.local }
 func (e *Endpoint) Traffic() Traffic {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return Traffic{e.traffic.Packets, e.traffic.Bytes, len(e.peers)}
+	return Traffic{e.traffic.Packets, e.traffic.Bytes, len(e.peers), e.traffic.Direct}
+}
+
+// Describe says which network this PE uses, or nothing if there is none or another PE speaks for it.
+func (e *Endpoint) Describe() string {
+	if network, ok := e.transport.(interface{ Describe() string }); ok {
+		return network.Describe()
+	}
+	return ""
 }
 
 // lock takes e.mu for an operation, which then follows all that the stream has been given.

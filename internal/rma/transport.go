@@ -3,6 +3,7 @@ package rma
 import (
 	"time"
 
+	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/rma/ofi"
 	"github.com/goshmem/goshmem/internal/rma/sim"
 )
@@ -35,15 +36,35 @@ type Transport interface {
 type DirectTransport interface {
 	Transport
 
-	// Expose offers memory, which will not move, at a global offset.
+	// HasRMA reports whether this job can use the other methods. It never changes.
+	HasRMA() bool
+
+	// Expose names memory, which will not move, by a global offset.
 	Expose(offset int, memory []byte)
 
-	// Reaches reports whether a range of a PE's memory can be transferred. Once true, it stays so.
-	Reaches(pe, offset, size int) bool
+	// Reach says how the first bytes of a range of a PE's memory can go: by a transfer that starts
+	// before the next Poll, or in packets. A length of 0 means that a later Poll will find out.
+	Reach(pe, offset, size int) (length int, direct bool)
 
 	// StartWrite and StartRead have a later Poll call done, when all the bytes are in place.
 	StartWrite(pe, offset int, src []byte, done func())
 	StartRead(pe, offset int, dst []byte, done func())
+}
+
+// A PinningTransport is a DirectTransport that may be a card's. Then RMA reaches only memory that
+// is offered, and a write that is done may not be in place until the target has a later packet.
+type PinningTransport interface {
+	DirectTransport
+
+	// Pins reports whether it is a card's, and HasRMA. It is the same on all PEs, and never changes.
+	Pins() bool
+
+	// Offer allows a block of exposed memory to be pinned.
+	Offer(block alloc.Block)
+
+	// Withdraw undoes the offers within a block. It returns how many had been pinned, and has
+	// later Polls call done as each of those is no longer.
+	Withdraw(block alloc.Block, done func()) (started int)
 }
 
 // A Scheduler is a Transport that also decides when Relaxed operations start. It

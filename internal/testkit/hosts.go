@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +29,7 @@ func NewHosts(t testing.TB, n int) *Hosts {
 	if err := exec.Command("unshare", "--net", "--mount", "ip", "link", "add", "type", "veth").Run(); err != nil {
 		t.Skipf("test hosts need Linux, iproute2 and the right to make namespaces: %v", err)
 	}
-	h := &Hosts{t: t, script: filepath.Join(moduleRoot(), "scripts", "hosts")}
+	h := &Hosts{t: t, script: cmp.Or(guestHosts, filepath.Join(moduleRoot(), "scripts", "hosts"))}
 	h.dir = strings.TrimSpace(h.run("up", strconv.Itoa(n)))
 	t.Cleanup(func() { h.run("down", h.dir) })
 	h.SSH, h.Local = filepath.Join(h.dir, "ssh"), filepath.Join(h.dir, "local")

@@ -135,7 +135,7 @@ func Idles(t testing.TB, f func()) {
 
 // Watchdog ends this process, and so the job, if it has not been stopped in a minute.
 func Watchdog(what string) (stop func() bool) {
-	return time.AfterFunc(time.Minute, func() {
+	return time.AfterFunc(Slowed(time.Minute), func() {
 		debug.SetTraceback("all") // the stacks that matter are the others'
 		panic(what)
 	}).Stop

@@ -29,7 +29,7 @@ func main() {
 	if body, ok := fileJobs[name]; ok {
 		pgas.Main(body, pgas.PEs(*pes))
 	}
-	for _, bodies := range []map[string]body{faults, mismatches, stalls, talks, listeners, culprits, profiles, wireJobs, controlJobs, transferJobs} {
+	for _, bodies := range []map[string]body{faults, mismatches, stalls, talks, listeners, culprits, profiles, wireJobs, controlJobs, transferJobs, rdmaJobs} {
 		if body, ok := bodies[name]; ok {
 			pgas.Main(func(pe *pgas.PE) error {
 				body(pe)

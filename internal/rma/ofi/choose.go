@@ -5,43 +5,36 @@ package ofi
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"net/netip"
 	"slices"
-	"strings"
 )
 
-// This file chooses among libfabric's offers. The first may be a bridge such as docker0, which
-// leads to no other host, so the hosts compare their interfaces. FI_PROVIDER, FI_TCP_IFACE and the
+// This file chooses among a provider's offers. The first may be a bridge such as docker0, which
+// leads to no other host, so the hosts compare their interfaces. FI_TCP_IFACE and the
 // like shorten the list of offers, and so still win.
 
-// maxInterfaces keeps a host's list within what Allgather carries.
-const maxInterfaces = 32
+// These keep a host's lists within what Allgather carries.
+const (
+	maxInterfaces = 20
+	maxCards      = 9
+)
 
-// candidates returns the offers of the best provider, one for each address.
-func candidates(offers []offer, known netip.Addr) ([]offer, error) {
-	offers = slices.DeleteFunc(offers, func(o offer) bool { return strings.HasPrefix(o.provider, "udp") })
-	if len(offers) == 0 {
-		return nil, errors.New("libfabric has no provider but udp, which stalls: unset FI_PROVIDER, or set it to tcp")
-	}
-	// libfabric 1.17's net provider spins when idle, so it is the last resort.
-	best := offers[max(slices.IndexFunc(offers, func(o offer) bool { return !strings.HasPrefix(o.provider, "net") }), 0)]
-
-	var usable []offer
+// candidates returns at most so many of one provider's offers, one for each address.
+func candidates(offers []offer, known netip.Addr, limit int) (usable []offer) {
 	for _, o := range offers {
 		seen := slices.ContainsFunc(usable, func(u offer) bool { return u.address == o.address })
 		switch {
-		case o.provider != best.provider || seen || !o.address.IsGlobalUnicast():
-		case len(usable) < maxInterfaces:
+		case seen || !o.address.IsGlobalUnicast():
+		case len(usable) < limit:
 			usable = append(usable, o)
 		case o.address == known:
-			usable[maxInterfaces-1] = o
+			usable[limit-1] = o
 		}
 	}
-	if len(usable) == 0 || !best.address.IsValid() {
-		return []offer{best}, nil
+	if len(usable) == 0 || !offers[0].address.IsValid() {
+		return offers[:1]
 	}
-	return usable, nil
+	return usable
 }
 
 // An iface is what other hosts learn of an offer. Its names are digests, to keep it short.

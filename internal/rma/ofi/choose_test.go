@@ -41,11 +41,11 @@ func TestHostsChooseInterfacesThatReachEachOther(t *testing.T) {
 					known = prefix.Addr()
 				}
 			}
-			offers, err := candidates(offers, known)
+			o, err := optionsOf(offers, known)
 			if err != nil {
 				t.Fatal(err)
 			}
-			usable, lists = append(usable, offers), append(lists, interfaces(offers, known))
+			usable, lists = append(usable, o.tcp), append(lists, interfaces(o.tcp, known))
 		}
 		for i, host := range hosts {
 			chosen := usable[i][chooseInterface(lists[i], lists)].address

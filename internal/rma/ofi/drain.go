@@ -24,6 +24,9 @@ func (n *Network) Drain(deliver func(from int, packet []byte)) {
 			}
 		}
 	}
+	if n.Pins() {
+		n.unpinAll()
+	}
 	n.drains++
 	n.draining, n.joined = false, false
 	n.publishPulse()

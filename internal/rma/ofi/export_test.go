@@ -4,12 +4,18 @@ package ofi
 
 import "time"
 
-// OffersWindows reports whether the provider lets long transfers go by RMA.
-func (n *Network) OffersWindows() bool { return n.usesWindows() }
-
-// ActAsRDMA has the network register its buffers and offer no windows, as a card would
+// ActAsRDMA has the network register its buffers and pin its windows, as a card would
 // demand. It must come before Expose.
-func (n *Network) ActAsRDMA() { n.fabric.registersBuffers, n.fabric.offersWindows = true, false }
+func (n *Network) ActAsRDMA() {
+	n.fabric.registersBuffers, n.fabric.offersWindows, n.fabric.pinsWindows = true, false, true
+	n.pinBudget = n.budgetForPins()
+}
+
+// SetPinBudget replaces the limit on Pinned.
+func (n *Network) SetPinBudget(bytes int) { n.pinBudget = bytes }
+
+// Pinned returns the bytes in windows.
+func (n *Network) Pinned() int { return n.pinned }
 
 // Peers returns how many PEs the network keeps state for.
 func (n *Network) Peers() int { return len(n.known) }
@@ -36,16 +42,18 @@ func (n *Network) Skip(pe int) { n.peer(pe).sent++ }
 
 // SendRaw sends any bytes, and reports whether the provider took them.
 func (n *Network) SendRaw(pe int, message []byte) bool {
-	op, _ := n.fabric.newOperation(len(message) + 1)
+	op, _ := n.fabric.newOperation(len(message)+1, forSends)
 	op.length = copy(op.buffer, message)
 	return n.tryRaw(op, func() error { return n.fabric.send(n.peer(pe).address, op) })
 }
 
 // TransferRaw tries an RMA with any key, and returns the local buffer afterwards.
 func (n *Network) TransferRaw(pe int, write bool, data []byte, remote, key uint64) []byte {
-	op, _ := n.fabric.newOperation(len(data))
+	op, _ := n.fabric.newOperation(len(data), forTransfers)
 	copy(op.buffer, data)
-	n.tryRaw(op, func() error { return n.fabric.transfer(n.peer(pe).address, op, write, op.buffer, remote, key) })
+	n.tryRaw(op, func() error {
+		return n.fabric.transfer(n.peer(pe).address, op, write, op.buffer, op.descriptor, remote, key)
+	})
 	return op.buffer
 }
 

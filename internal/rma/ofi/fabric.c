@@ -73,6 +73,12 @@ bool ofi_load(const char *path, char *why, size_t size) {
 	return false;
 }
 
+bool ofi_is_loaded(const char *path) {
+	void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+	if (library) dlclose(library);
+	return library != NULL;
+}
+
 uint32_t ofi_version(void) { return lib.version(); }
 
 const char *ofi_strerror(int error) { return lib.strerror(error); }
@@ -113,6 +119,7 @@ static int open_queue(ofi_fabric *f) {
 	if (fi_cq_open(f->domain, &attr, &f->cq, NULL) == 0) {
 		if (fi_control(&f->cq->fid, FI_GETWAIT, &f->wait_fd) == 0) return 0;
 		fi_close(&f->cq->fid);
+		f->cq = NULL;
 	}
 	f->wait_fd = -1;
 	attr.wait_obj = FI_WAIT_NONE;
@@ -149,6 +156,20 @@ int ofi_open(ofi_fabric *f, const struct fi_info *offer) {
 	return result;
 }
 
+void ofi_close_endpoint(ofi_fabric *f) {
+	if (f->ep) fi_close(&f->ep->fid);
+	f->ep = NULL;
+}
+
+void ofi_close(ofi_fabric *f) {
+	ofi_close_endpoint(f);
+	if (f->cq) fi_close(&f->cq->fid);
+	if (f->av) fi_close(&f->av->fid);
+	if (f->domain) fi_close(&f->domain->fid);
+	if (f->fabric) fi_close(&f->fabric->fid);
+	lib.freeinfo(f->info);
+}
+
 int ofi_name(ofi_fabric *f, void *name) {
 	size_t size = OFI_NAME_MAX;
 	int result = fi_getname(&f->ep->fid, name, &size);
@@ -160,7 +181,7 @@ int ofi_insert(ofi_fabric *f, const void *name, fi_addr_t *address) {
 	return inserted == 0 ? -FI_EADDRNOTAVAIL : inserted;
 }
 
-int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, uint64_t key, void **descriptor) {
+int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, uint64_t key, ofi_registration *r) {
 	struct fid_mr *mr;
 	int result = fi_mr_reg(f->domain, (void *)memory, size, access, 0, key, 0, &mr, NULL);
 	if (result) return result;
@@ -168,9 +189,15 @@ int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, 
 		result = fi_mr_bind(mr, &f->ep->fid, 0);
 		if (result == 0) result = fi_mr_enable(mr);
 	}
-	*descriptor = fi_mr_desc(mr);
-	return result;
+	if (result) {
+		fi_close(&mr->fid);
+		return result;
+	}
+	*r = (ofi_registration){mr, fi_mr_desc(mr), fi_mr_key(mr)};
+	return 0;
 }
+
+int ofi_deregister(struct fid_mr *mr) { return fi_close(&mr->fid); }
 
 int ofi_inject(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size) { return fi_inject(f->ep, (void *)memory, size, to); }
 
@@ -178,14 +205,13 @@ int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *d
 	return fi_send(f->ep, (void *)memory, size, descriptor, to, context);
 }
 
-int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, uint64_t remote, uint64_t key,
-                 ofi_context *context) {
-	void *descriptor = NULL;
+int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, void *descriptor, uint64_t remote,
+                 uint64_t key, ofi_context *context) {
 	struct iovec here = {(void *)memory, size};
 	struct fi_rma_iov there = {remote, size, key};
 	struct fi_msg_rma message = {
 	    .msg_iov = &here, .desc = &descriptor, .iov_count = 1, .addr = peer, .rma_iov = &there, .rma_iov_count = 1, .context = context};
-	// By default, a write completes before its bytes are in the target's memory.
+	// By default, a write completes before its bytes are in the target's memory. On verbs it does even so.
 	return write ? fi_writemsg(f->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE) : fi_readmsg(f->ep, &message, FI_COMPLETION);
 }
 

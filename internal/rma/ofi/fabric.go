@@ -19,6 +19,8 @@ import (
 	"runtime"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
@@ -40,15 +42,16 @@ type fabric struct {
 	// offersWindows is whether a vast, sparse mapping can be registered under a key of our
 	// choice. Elsewhere that would pin it all, or leave it behind a key that can be guessed.
 	offersWindows bool
+	pinsWindows   bool // it is a card on which RDMA has been tested
 
 	operations []*operation // by id
 }
 
 // operation is the context of one send, receive or RMA at a time.
 type operation struct {
-	context    *C.ofi_context
-	buffer     []byte // in C's memory; nil for RMA, and for a send that has long been idle
-	descriptor unsafe.Pointer
+	context      *C.ofi_context
+	buffer       []byte // in C's memory; nil for RMA, and for a send that has long been idle
+	registration        // of the buffer, if the provider needs that
 
 	peer *peer // nil for a receive
 
@@ -59,7 +62,28 @@ type operation struct {
 	part // for RMA
 }
 
-type fabricAddress = C.fi_addr_t
+type (
+	fabricAddress = C.fi_addr_t
+	descriptor    = unsafe.Pointer
+)
+
+// registration is memory that the provider knows.
+type registration struct {
+	region     *C.struct_fid_mr
+	descriptor descriptor
+	key        uint64
+}
+
+// access is what memory is registered for.
+type access uint64
+
+const (
+	// rxm lets peers read what is registered for sends. So receives, which are decrypted in place, have their own.
+	forSends     access = C.FI_SEND
+	forReceives  access = C.FI_RECV
+	forTransfers access = C.FI_READ | C.FI_WRITE
+	forPeers     access = C.FI_REMOTE_READ | C.FI_REMOTE_WRITE
+)
 
 // errno is one of libfabric's error numbers.
 type errno int
@@ -77,14 +101,24 @@ func check(result C.int) error {
 	return nil
 }
 
+func libraryName() string {
+	if runtime.GOOS == "darwin" {
+		return "libfabric.1.dylib"
+	}
+	return "libfabric.so.1"
+}
+
+func isLoaded(path string) bool {
+	cPath := C.CString(cmp.Or(path, libraryName()))
+	defer C.free(unsafe.Pointer(cPath))
+	return bool(!C.ofi_is_static() && C.ofi_is_loaded(cPath))
+}
+
 func load(path string) error {
 	if C.ofi_is_static() {
 		return errors.New("this program is linked statically, so it cannot load libfabric and run on several hosts: build it without -static")
 	}
-	name := "libfabric.so.1"
-	if runtime.GOOS == "darwin" {
-		name = "libfabric.1.dylib"
-	}
+	name := libraryName()
 	cPath := C.CString(cmp.Or(path, name))
 	defer C.free(unsafe.Pointer(cPath))
 	var why [512]C.char
@@ -98,9 +132,17 @@ func libraryVersion() uint32 { return uint32(C.ofi_version()) }
 
 // offer is one of the ways to reach other hosts that libfabric lists.
 type offer struct {
-	provider, network string
-	address           netip.Addr // if the provider has IP addresses
-	info              *C.struct_fi_info
+	provider, network, device string
+	speed                     uint64     // of the link, in bits a second, if it is known
+	address                   netip.Addr // if the provider has IP addresses
+	info                      *C.struct_fi_info
+}
+
+func (o offer) String() string {
+	if !o.address.IsValid() {
+		return fmt.Sprintf("%s on %s", o.provider, o.device)
+	}
+	return fmt.Sprintf("%s on %s (%v)", o.provider, o.device, o.address)
 }
 
 // listOffers loads libfabric and returns its offers, the best first. They last until free is called.
@@ -117,7 +159,14 @@ func listOffers(library string) (offers []offer, free func(), err error) {
 		var text [C.OFI_NAME_MAX]C.char
 		C.ofi_ip_address(info, &text[0])
 		address, _ := netip.ParseAddr(C.GoString(&text[0])) // or else it has none
-		offers = append(offers, offer{C.GoString(info.fabric_attr.prov_name), C.GoString(info.fabric_attr.name), address, info})
+		o := offer{
+			provider: C.GoString(info.fabric_attr.prov_name), network: C.GoString(info.fabric_attr.name),
+			device: C.GoString(info.domain_attr.name), address: address, info: info,
+		}
+		if info.nic != nil && info.nic.link_attr != nil {
+			o.speed = uint64(info.nic.link_attr.speed)
+		}
+		offers = append(offers, o)
 	}
 	return offers, func() { C.ofi_free_offers(list) }, nil
 }
@@ -125,6 +174,7 @@ func listOffers(library string) (offers []offer, free func(), err error) {
 func openFabric(o offer) (*fabric, error) {
 	c := (*C.ofi_fabric)(C.calloc(1, C.sizeof_ofi_fabric))
 	if err := check(C.ofi_open(c, o.info)); err != nil {
+		C.ofi_close(c)
 		return nil, fmt.Errorf("cannot start libfabric (%s: %w): check any interface or range of ports that an FI_ variable names, "+
 			"or set FI_LOG_LEVEL=warn to see why, or FI_PROVIDER to try another provider", C.GoString(c.failed), err)
 	}
@@ -132,12 +182,18 @@ func openFabric(o offer) (*fabric, error) {
 	name := make([]byte, C.OFI_NAME_MAX)
 	length := C.ofi_name(c, unsafe.Pointer(&name[0]))
 	if err := check(length); err != nil {
+		C.ofi_close(c)
 		return nil, fmt.Errorf("libfabric gives this PE no address: %w", err)
 	}
 	provider, domain := o.provider, c.info.domain_attr
+	protocol := fmt.Sprintf("%s %d %d", provider, c.info.ep_attr.protocol, c.info.addr_format)
+	if provider == verbsProvider {
+		protocol += " " + cmp.Or(os.Getenv("FI_OFI_RXM_BUFFER_SIZE"), "16384") // rxm refuses a peer with another
+	}
 	return &fabric{
 		c: c, provider: provider, name: name[:length], waitFD: int(c.wait_fd),
-		protocol:         fmt.Sprintf("%s %d %d", provider, c.info.ep_attr.protocol, c.info.addr_format),
+		protocol:         protocol,
+		pinsWindows:      provider == verbsProvider,
 		maxInject:        int(c.info.tx_attr.inject_size),
 		maxMessage:       int(min(c.info.ep_attr.max_msg_size, 1<<30)),
 		registersBuffers: domain.mr_mode&C.FI_MR_LOCAL != 0,
@@ -147,18 +203,41 @@ func openFabric(o offer) (*fabric, error) {
 	}, nil
 }
 
-// newOperation returns an operation, with a buffer unless size is 0.
-func (f *fabric) newOperation(size int) (op *operation, err error) {
-	op = &operation{context: (*C.ofi_context)(C.malloc(C.sizeof_ofi_context))}
-	*op.context = C.ofi_context{id: C.int(len(f.operations))}
-	f.operations = append(f.operations, op)
-	if size > 0 {
-		op.allocate(size)
-		if f.registersBuffers {
-			_, op.descriptor, err = f.register(op.buffer, C.FI_SEND|C.FI_RECV)
+// close gives up an endpoint that has not been used.
+func (f *fabric) close() {
+	C.ofi_close_endpoint(f.c)
+	for _, op := range f.operations {
+		if op.region != nil {
+			f.deregister(op.registration)
+			_ = unix.Munmap(op.buffer) // fails only for a slice that is no mapping
+		} else {
+			op.free()
 		}
 	}
-	return op, err
+	C.ofi_close(f.c)
+}
+
+// newOperation returns an operation, with a buffer unless size is 0.
+func (f *fabric) newOperation(size int, use access) (op *operation, err error) {
+	op = &operation{}
+	switch {
+	case size == 0:
+	case f.registersBuffers:
+		// It has its pages to itself, since libibverbs may hide them from a child of fork.
+		if op.buffer, err = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON); err != nil {
+			return nil, fmt.Errorf("no memory for a network buffer: %w", err)
+		}
+		if op.registration, err = f.register(op.buffer, use); err != nil {
+			_ = unix.Munmap(op.buffer) // fails only for a slice that is no mapping
+			return nil, err
+		}
+	default:
+		op.allocate(size)
+	}
+	op.context = (*C.ofi_context)(C.malloc(C.sizeof_ofi_context))
+	*op.context = C.ofi_context{id: C.int(len(f.operations))}
+	f.operations = append(f.operations, op)
+	return op, nil
 }
 
 func (op *operation) allocate(size int) {
@@ -173,20 +252,22 @@ func (op *operation) free() {
 	}
 }
 
-// openWindow lets whoever knows the key read and write memory.
-func (f *fabric) openWindow(memory []byte) (key uint64, err error) {
-	key, _, err = f.register(memory, C.FI_REMOTE_READ|C.FI_REMOTE_WRITE)
-	return key, err
+// register makes memory known to the provider, under a random key if it lets us choose.
+func (f *fabric) register(memory []byte, use access) (registration, error) {
+	var key uint64
+	rand.Read(mem.Bytes(mem.One(&key)))
+	var r C.ofi_registration
+	if err := check(C.ofi_register(f.c, start(memory), size(memory), C.uint64_t(use), C.uint64_t(key&f.keyMask), &r)); err != nil {
+		return registration{}, fmt.Errorf("libfabric cannot register memory (%w): raise `ulimit -l`", err)
+	}
+	return registration{r.mr, r.descriptor, uint64(r.key)}, nil
 }
 
-func (f *fabric) register(memory []byte, access C.uint64_t) (key uint64, descriptor unsafe.Pointer, err error) {
-	rand.Read(mem.Bytes(mem.One(&key)))
-	key &= f.keyMask
-	err = check(C.ofi_register(f.c, start(memory), size(memory), access, C.uint64_t(key), &descriptor))
-	if err != nil {
-		return 0, nil, fmt.Errorf("libfabric cannot register memory (%w): raise ulimit -l", err)
+// deregister fails only for memory that is bound to something. Then the card may still reach it, and nothing is safe.
+func (f *fabric) deregister(r registration) {
+	if err := check(C.ofi_deregister(r.region)); err != nil {
+		panic(fmt.Sprint("libfabric cannot deregister memory: ", err))
 	}
-	return key, descriptor, nil
 }
 
 func start(memory []byte) C.uintptr_t { return C.uintptr_t(mem.Address(memory)) }
@@ -207,7 +288,7 @@ func (f *fabric) send(to fabricAddress, op *operation) error {
 
 // addReceive has the polls to come keep one more buffer posted.
 func (f *fabric) addReceive(length int) error {
-	op, err := f.newOperation(length)
+	op, err := f.newOperation(length, forReceives)
 	if err != nil {
 		return err
 	}
@@ -218,8 +299,8 @@ func (f *fabric) addReceive(length int) error {
 }
 
 // transfer starts an RMA write or read. The local memory must not move meanwhile.
-func (f *fabric) transfer(peer fabricAddress, op *operation, write bool, local []byte, remote, key uint64) error {
-	return check(C.ofi_transfer(f.c, C.bool(write), peer, start(local), size(local), C.uint64_t(remote), C.uint64_t(key), op.context))
+func (f *fabric) transfer(peer fabricAddress, op *operation, write bool, local []byte, d descriptor, remote, key uint64) error {
+	return check(C.ofi_transfer(f.c, C.bool(write), peer, start(local), size(local), d, C.uint64_t(remote), C.uint64_t(key), op.context))
 }
 
 // poll drives the provider, and reports some of the operations that have ended. A receive's

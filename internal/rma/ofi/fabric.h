@@ -26,6 +26,12 @@ typedef struct {
 	size_t length;
 } ofi_completion;
 
+typedef struct {
+	struct fid_mr *mr;
+	void *descriptor;
+	uint64_t key;
+} ofi_registration;
+
 enum { OFI_BATCH = 16, OFI_NAME_MAX = 256 };
 
 typedef struct {
@@ -46,6 +52,7 @@ bool ofi_is_static(void);
 
 // Returns whether the library was loaded, and otherwise the loader's message in why.
 bool ofi_load(const char *path, char *why, size_t size);
+bool ofi_is_loaded(const char *path);
 uint32_t ofi_version(void);
 const char *ofi_strerror(int error);
 void ofi_free_offers(struct fi_info *offers);
@@ -56,15 +63,20 @@ int ofi_offers(struct fi_info **offers); // the best comes first
 int ofi_open(ofi_fabric *f, const struct fi_info *offer);
 int ofi_name(ofi_fabric *f, void *name); // returns its length
 int ofi_insert(ofi_fabric *f, const void *name, fi_addr_t *address);
-int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, uint64_t key, void **descriptor);
+int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, uint64_t key, ofi_registration *r);
+int ofi_deregister(struct fid_mr *mr);
 int ofi_inject(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size);
 int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *descriptor, ofi_context *context);
-int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, uint64_t remote, uint64_t key,
-                 ofi_context *context);
+int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, void *descriptor, uint64_t remote,
+                 uint64_t key, ofi_context *context);
 
 // Posts the unposted receives, drives the provider, and returns how many operations it has put in
 // completed. The buffer of a receive among them keeps its message until the next call.
 int ofi_poll(ofi_fabric *f);
+
+// The endpoint must be closed before its buffers are deregistered, and the rest after that.
+void ofi_close_endpoint(ofi_fabric *f);
+void ofi_close(ofi_fabric *f);
 
 bool ofi_may_block(ofi_fabric *f);
 void ofi_describe(ofi_fabric *f, const void *name, char *text); // at most OFI_NAME_MAX bytes

@@ -191,10 +191,16 @@ func TestDrainDoesNotWaitForAHostThatHasGone(t *testing.T) {
 
 func TestAFailedTransferReleasesItsBuffer(t *testing.T) {
 	asPE(t, func(p *pe) {
+		if !p.network.HasRMA() || p.network.Pins() { // a card answers for a PE that does not poll
+			p.pause()
+			p.pause()
+			return
+		}
 		p.network.Expose(heapAt, p.heap)
 		p.network.Send(1-p.Rank, nil)
 		p.pollUntil(func() bool {
-			return !p.network.OffersWindows() || p.network.Reaches(1-p.Rank, heapAt, 1) && p.network.InFlight() == 0
+			_, direct := p.network.Reach(1-p.Rank, heapAt, 1)
+			return direct && p.network.InFlight() == 0
 		}, nil)
 		if p.Rank == 1 {
 			p.pollUntil(func() bool { return p.got >= 2 }, nil)
@@ -204,7 +210,7 @@ func TestAFailedTransferReleasesItsBuffer(t *testing.T) {
 		p.pause()
 		buffer := new([128 << 10]byte)
 		left := weak.Make(buffer)
-		if p.Rank == 0 && p.network.OffersWindows() {
+		if p.Rank == 0 {
 			p.network.StartRead(1, heapAt, buffer[:], func() { t.Error("a read from a PE that does not poll has ended") })
 		}
 		p.pause()

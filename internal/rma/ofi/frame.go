@@ -51,6 +51,12 @@ const (
 	probeFrame       // asks for an acknowledgement at once
 	ackFrame         // is one, and asks for none
 	finalFrame       // the sender is leaving, or answers one that is; the body numbers the Drain
+
+	// For a card's windows: see pin.go.
+	requestFrame  // the body is a block of the receiver's memory
+	grantFrame    // answers that
+	withdrawFrame // the body is a block of the sender's memory
+	releaseFrame  // answers that
 )
 
 // send seals a frame and gives it to the provider, unless an earlier one is still held.
@@ -121,7 +127,7 @@ func (n *Network) take(idle *[]*operation, size int) *operation {
 	if n.failed {
 		return nil
 	}
-	op, err := n.fabric.newOperation(size)
+	op, err := n.fabric.newOperation(size, forSends|forTransfers)
 	if err != nil {
 		n.fail(err)
 		return nil
@@ -188,11 +194,9 @@ func (n *Network) handle(p *peer, frame []byte, deliver func(from int, packet []
 	case packetFrame:
 		p.owesAck = true
 		deliver(p.pe, body)
-	case windowFrame:
+	case windowFrame, requestFrame, grantFrame, withdrawFrame, releaseFrame:
 		p.owesAck = true
-		if len(body) >= mem.Size[window]() {
-			p.windows = append(p.windows, mem.Slice[window](body)...)
-		}
+		n.handleNotice(p, h.kind, body)
 	case probeFrame:
 		p.ackDue = true
 	case ackFrame:

@@ -50,7 +50,7 @@ func TestNoTwoFramesShareAKeystream(t *testing.T) {
 // No message may crash the decoder, and one that was not sealed with the secret may change nothing.
 // Each input is two messages, so that one can overtake the other. Those that are marked get sealed.
 func FuzzFrames(f *testing.F) {
-	for k := range kind(6) {
+	for k := range releaseFrame + 2 {
 		for _, body := range []int{0, 8, 33} {
 			frame := func(from uint16, sequence uint64) []byte {
 				return sealed(testKeys(f, "another run", false), new(streamKey), header{sequence, 0, from, k}, 0, make([]byte, body))
@@ -60,7 +60,7 @@ func FuzzFrames(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, first []byte, sealFirst bool, second []byte, sealSecond, plain bool) {
-		n := &Network{keys: *testKeys(t, "", plain), peers: []*peer{{pe: 0}, {pe: 1}}}
+		n := &Network{keys: *testKeys(t, "", plain), peers: []*peer{{pe: 0, held: new(operation)}, {pe: 1, held: new(operation)}}} // so no answer is sent
 		genuine, taken := 0, 0
 		for i, message := range [][]byte{first, second} {
 			message = append(make([]byte, 0, 64), message...) // aligned

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/park"
@@ -52,6 +53,8 @@ const (
 	failedStatus = 3
 )
 
+var wholeHeap = alloc.Block{Offset: heapAt, Size: heapSize}
+
 // pe is a PE's own view.
 type pe struct {
 	*rma.Endpoint
@@ -73,6 +76,7 @@ func asPE(t *testing.T, body func(*pe)) {
 	testkit.Watchdog("a PE hangs")
 	p := &pe{toTest: json.NewEncoder(os.NewFile(3, "test")), fromTest: json.NewDecoder(os.Stdin)}
 	testkit.Must(t, json.Unmarshal([]byte(text), &p.setup))
+	p.Timeout = testkit.Slowed(p.Timeout)
 	fail := func(err error) {
 		fmt.Println(err)
 		os.Exit(failedStatus)
@@ -133,6 +137,7 @@ func (p *pe) join() {
 	p.Start()
 	p.barrier()
 	p.Expose(heapAt, p.heap)
+	p.Offer(wholeHeap)
 	p.barrier()
 }
 

@@ -13,11 +13,15 @@ type Network struct {
 	peers     []*peer  // by PE; made on first use
 	known     []*peer  // those that have been made
 	pending   []*peer  // those that are owed something which has not been started
-	windows   []window // our own
+	windows   []window // our own, over TCP
+
+	route        string // the provider and the interface
+	firstOnRoute bool
 
 	idleSends, idleParts []*operation
 	inFlight             int // sends and parts that will complete
 
+	pins
 	leaving
 	watch
 	waker
@@ -62,7 +66,10 @@ func (n *Network) Poll(deliver func(from int, packet []byte)) {
 	if len(n.pending) > 0 {
 		n.advancePending()
 	}
-	n.setBusy(len(n.pending)+n.inFlight > 0)
+	if len(n.withdrawals) > 0 {
+		n.endWithdrawals()
+	}
+	n.setBusy(len(n.pending)+len(n.withdrawals)+n.inFlight > 0)
 }
 
 // complete ends a send or a part of a transfer.

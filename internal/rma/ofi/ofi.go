@@ -6,6 +6,7 @@
 // libfabric neither authenticates nor encrypts, bounds what it buffers, nor reports a peer that
 // it cannot reach. So a packet travels in a frame (frame.go), which is sealed with the job's
 // secret (seal.go) and acknowledged. A watch judges the peers that fall silent (watch.go).
+// Without encryption, long transfers go by RMA (transfer.go) through windows (window.go, pin.go).
 package ofi
 
 import (
@@ -35,7 +36,8 @@ type Config struct {
 	Timeout time.Duration
 	Fail    func(error)
 
-	// The rest is optional. Warn is told of a link that has fallen silent, long before Fail is.
+	// The rest is optional. Warn is told of cards that cannot be used, and of a link that has
+	// fallen silent, long before Fail is.
 	Warn     func(line string)
 	HostName func(pe int) string
 

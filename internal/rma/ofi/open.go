@@ -9,9 +9,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"net/netip"
 	"os"
 	"slices"
-	"strconv"
 	"time"
 )
 
@@ -35,72 +35,96 @@ func Open(config Config) (*Network, error) {
 	config.Timeout, config.Address = cmp.Or(config.Timeout, defaultTimeout), config.Address.Unmap().WithZone("")
 	n := &Network{config: config, peers: make([]*peer, len(config.Nodes)), joined: true}
 
+	cached := mayCache(config.Library)
+	defer configureLibrary(len(config.Nodes))()
 	offers, free, err := listOffers(config.Library)
 	if err != nil {
 		return nil, blameDescriptors(err)
 	}
 	defer free()
-	if offers, err = candidates(offers, config.Address); err != nil {
+	own, err := optionsOf(offers, config.Address)
+	if err != nil {
 		return nil, err
 	}
-	own := interfaces(offers, config.Address)
-	job, err := n.exchangeGreetings(own)
+	job, err := n.exchangeGreetings(own, n.readiness(own.cards, cached))
 	if err != nil {
 		return nil, err
 	}
 	if n.keys, err = newKeys(config.Secret, job.salt, config.Plain); err != nil {
 		return nil, err
 	}
-	chosen := offers[chooseInterface(own, job.hosts)]
-	if chosen.provider == "tcp;ofi_rxm" && !job.mixedLibraries {
-		// rxm sends a message of over 16 KiB only after a round trip, which costs a stream of frames a
-		// third of its speed. It refuses a peer with another limit, and not every version heeds this variable.
-		defer setDefault("FI_OFI_RXM_EAGER_LIMIT", strconv.Itoa(maxFrame))()
+	if err := n.openWaker(); err != nil {
+		return nil, blameDescriptors(fmt.Errorf("cannot listen to the network: %w", err))
 	}
-	if err := n.listen(chosen); err != nil {
-		return nil, blameDescriptors(err)
-	}
-	if err := n.exchangeAddresses(); err != nil {
+	if err := n.connect(own, job); err != nil {
 		return nil, err
+	}
+	if n.Pins() {
+		n.pinBudget = n.budgetForPins()
 	}
 	n.startWatch()
 	return n, nil
 }
 
-// setDefault sets a variable that the user has not, until undo is called.
-func setDefault(name, value string) (undo func()) {
-	if _, set := os.LookupEnv(name); set {
-		return func() {}
-	}
+// set sets a variable until undo is called.
+func set(name, value string) (undo func()) {
+	old, wasSet := os.LookupEnv(name)
 	_ = os.Setenv(name, value) // the name is valid
+	if wasSet {
+		return func() { _ = os.Setenv(name, old) }
+	}
 	return func() { _ = os.Unsetenv(name) }
 }
 
-// A greeting is what each PE tells all others first. A node's first PE adds its interfaces.
+// setDefault is set, unless the user has set the variable.
+func setDefault(name, value string) (undo func()) {
+	if _, isSet := os.LookupEnv(name); isSet {
+		return func() {}
+	}
+	return set(name, value)
+}
+
+// placeOnNode returns how many of the node's PEs come before this one, and how many it has.
+func (n *Network) placeOnNode() (index, pes int) {
+	for pe, node := range n.config.Nodes {
+		if node == n.config.Nodes[n.config.Rank] {
+			index += count(pe < n.config.Rank)
+			pes++
+		}
+	}
+	return index, pes
+}
+
+// A greeting is what each PE tells all others first. A node's first PE adds its cards, and then its other interfaces.
 type greeting struct {
 	Version uint32
 	Library uint32 // libfabric's version
 	Plain   bool
 	Salt    [16]byte
+	Ready   readiness
+	Cards   uint8
 }
 
 // version changes with the format of greetings or frames.
-const version = 0x70676103
+const version = 0x70676104
 
 // greetings is what all of them come to.
 type greetings struct {
-	hosts          [][]iface
-	salt           []byte // every PE has contributed to it
+	ready          []readiness // by PE
+	cards, tcp     [][]iface   // by host
+	salt           []byte      // every PE has contributed to it
 	mixedLibraries bool
 }
 
-func (n *Network) exchangeGreetings(own []iface) (job greetings, err error) {
-	rank, nodes := n.config.Rank, n.config.Nodes
-	g := greeting{Version: version, Library: libraryVersion(), Plain: n.config.Plain}
+func (n *Network) exchangeGreetings(own options, ready readiness) (job greetings, err error) {
+	rank := n.config.Rank
+	g := greeting{Version: version, Library: libraryVersion(), Plain: n.config.Plain, Ready: ready, Cards: uint8(len(own.cards))}
 	rand.Read(g.Salt[:])
 	message, _ := binary.Append(nil, binary.LittleEndian, g) // it fails only for types without a size
-	if slices.Index(nodes, nodes[rank]) == rank {
-		message, _ = binary.Append(message, binary.LittleEndian, own)
+	if index, _ := n.placeOnNode(); index == 0 {
+		// The control plane's network is seldom the fastest, so it does not count for a card.
+		list := slices.Concat(interfaces(own.cards, netip.Addr{}), interfaces(own.tcp, n.config.Address))
+		message, _ = binary.Append(message, binary.LittleEndian, list)
 	}
 	all, err := n.config.Allgather(message)
 	if err != nil {
@@ -116,20 +140,25 @@ func (n *Network) exchangeGreetings(own []iface) (job greetings, err error) {
 			return job, fmt.Errorf("%s and %s disagree on whether to encrypt: give all hosts the same PGAS_ENCRYPT", n.name(rank), n.name(pe))
 		}
 		digest.Write(g.Salt[:])
+		job.ready = append(job.ready, g.Ready)
 		job.mixedLibraries = job.mixedLibraries || g.Library != libraryVersion()
 		if rest := message[length:]; len(rest) > 0 {
 			list := make([]iface, len(rest)/binary.Size(iface{}))
 			_, _ = binary.Decode(rest, binary.LittleEndian, list) // rest is long enough
-			job.hosts = append(job.hosts, list)
+			cards := min(int(g.Cards), len(list))
+			job.cards, job.tcp = append(job.cards, list[:cards]), append(job.tcp, list[cards:])
 		}
 	}
 	job.salt = digest.Sum(nil)
 	return job, nil
 }
 
-func (n *Network) listen(o offer) (err error) {
+// listen opens this PE's turn of the interfaces that its host uses.
+func (n *Network) listen(interfaces []offer) (err error) {
+	index, _ := n.placeOnNode()
+	o := interfaces[index%len(interfaces)]
 	if n.fabric, err = openFabric(o); err != nil {
-		return err
+		return blameDescriptors(err)
 	}
 	if n.fabric.maxMessage < maxFrame {
 		return fmt.Errorf("libfabric's provider %s carries only %d bytes in a message: set FI_PROVIDER to another", o.provider, n.fabric.maxMessage)
@@ -139,24 +168,53 @@ func (n *Network) listen(o offer) (err error) {
 			return err
 		}
 	}
-	if err := n.openWaker(); err != nil {
-		return fmt.Errorf("cannot listen to the network: %w", err)
-	}
+	n.route, n.firstOnRoute = o.String(), index < len(interfaces)
 	return nil
 }
 
-// exchangeAddresses also checks that all PEs speak one protocol, a digest of which leads each address.
-func (n *Network) exchangeAddresses() (err error) {
-	digest := sha256.Sum256([]byte(n.fabric.protocol))
-	protocol := digest[:4]
-	if n.addresses, err = n.config.Allgather(slices.Concat(protocol, n.fabric.name)); err != nil {
+// Describe says how this PE's traffic goes, unless an earlier PE of its host uses the same interface.
+func (n *Network) Describe() string {
+	if !n.firstOnRoute {
+		return ""
+	}
+	how := "encrypted"
+	switch {
+	case n.Pins():
+		how = fmt.Sprintf("not encrypted, with RDMA to at most %d MiB of pinned memory", n.pinBudget>>20)
+	case n.config.Plain:
+		how = "not encrypted"
+	}
+	return fmt.Sprintf("%s uses %s, %s", n.name(n.config.Rank), n.route, how)
+}
+
+// failureMark leads the reason that a PE sends in place of its address.
+const (
+	failureMark = "\x00failed\x00"
+	maxReason   = 400
+)
+
+// exchangeAddresses also checks that all PEs listen, and speak one protocol, a digest of which leads each address.
+func (n *Network) exchangeAddresses(failure error) (err error) {
+	var protocol, own []byte
+	if failure != nil {
+		own = fmt.Appendf(nil, "%s%.*s", failureMark, maxReason, failure)
+	} else {
+		digest := sha256.Sum256([]byte(n.fabric.protocol))
+		protocol, own = digest[:4], slices.Concat(digest[:4], n.fabric.name)
+	}
+	if n.addresses, err = n.config.Allgather(own); err != nil {
 		return err
+	}
+	for pe, address := range n.addresses {
+		if reason, failed := bytes.CutPrefix(address, []byte(failureMark)); failed {
+			return startFailure(fmt.Sprintf("%s could not open its card: %s", n.name(pe), reason))
+		}
 	}
 	for pe, address := range n.addresses {
 		var same bool
 		if n.addresses[pe], same = bytes.CutPrefix(address, protocol); !same {
 			return fmt.Errorf("%s does not use libfabric's provider %s as PE %d does, or has another kind of address: "+
-				"give all hosts the same libfabric and FI_PROVIDER", n.name(pe), n.fabric.provider, n.config.Rank)
+				"give all hosts the same libfabric, FI_PROVIDER and FI_OFI_RXM_ variables", n.name(pe), n.fabric.provider, n.config.Rank)
 		}
 	}
 	return nil

@@ -35,8 +35,18 @@ type peer struct {
 	broken    error // an operation has ended with this, so data may be lost
 	isPending bool  // it is listed in Network.pending
 
+	notices     []notice      // frames about windows, to be sent in order
+	announced   int           // how many of our windows it has been sent, over TCP
+	withdrawals []*withdrawal // that it has yet to answer, oldest first
+
+	remoteWindows
 	transfers
 	silence silence
+}
+
+type notice struct {
+	kind kind
+	body []byte
 }
 
 func (n *Network) peer(pe int) *peer {
@@ -70,6 +80,14 @@ func (n *Network) markPending(p *peer) {
 	}
 }
 
+// tell sends a frame about windows, now or with a later poll.
+func (n *Network) tell(p *peer, k kind, body []byte) {
+	if len(p.notices) > 0 || !n.send(p, k, body) {
+		p.notices = append(p.notices, notice{k, body})
+		n.markPending(p)
+	}
+}
+
 func (n *Network) advancePending() {
 	n.pending = slices.DeleteFunc(n.pending, func(p *peer) bool {
 		p.isPending = p.broken == nil && !p.abandoned && !n.advance(p)
@@ -87,6 +105,12 @@ func (n *Network) advance(p *peer) bool {
 			return false
 		}
 		p.announced++
+	}
+	for len(p.notices) > 0 {
+		if !n.send(p, p.notices[0].kind, p.notices[0].body) {
+			return false
+		}
+		p.notices = slices.Delete(p.notices, 0, 1)
 	}
 	if due := n.finalDue(p); p.finalSent < due {
 		if !n.send(p, finalFrame, mem.Bytes([]uint64{due})) {

@@ -102,7 +102,7 @@ func TestQuietCompletesLongWritesWithoutPackets(t *testing.T) {
 			}
 			p.barrier()
 		}
-		if sent := p.Traffic().Bytes; p.network.OffersWindows() && sent > size {
+		if sent := p.Traffic().Bytes; p.network.HasRMA() && sent > size {
 			t.Errorf("%d bytes went in packets", sent)
 		}
 		p.leave()

@@ -87,7 +87,7 @@ func (n *Network) awaits(p *peer) bool {
 	case n.hasLeft(p):
 		return p.held != nil
 	}
-	return p.acked < p.awaited || p.held != nil || len(p.early)+len(p.queue)+p.bytes > 0
+	return p.acked < p.awaited || p.held != nil || p.requested || len(p.early)+len(p.queue)+len(p.withdrawals)+p.bytes > 0
 }
 
 func (n *Network) tick() {
@@ -173,7 +173,7 @@ func (n *Network) diagnose(p *peer) error {
 		return fmt.Errorf("PE %d cannot connect to %s, since PE %d has run out of file descriptors: %s", self, other, lacking, moreDescriptors)
 	case p.received == 0:
 		return fmt.Errorf("PE %d cannot reach %s at %s (%s): check the route and the firewall between their hosts, "+
-			"or name the interface to use, as with FI_TCP_IFACE", self, other, n.fabric.describe(n.addresses[p.pe]), cause)
+			"or name the interface to use, as with FI_TCP_IFACE or FI_VERBS_IFACE", self, other, n.fabric.describe(n.addresses[p.pe]), cause)
 	}
 	return fmt.Errorf("PE %d lost its connection to %s (%s): check that PE's host, and the network to it", self, other, cause)
 }

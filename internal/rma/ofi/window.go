@@ -3,175 +3,171 @@
 package ofi
 
 import (
-	"runtime"
 	"slices"
-	"time"
 
-	"github.com/goshmem/goshmem/internal/diag"
-	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
-// A window is exposed memory that RMA can reach. A PE announces its windows to each peer
-// when they first talk, and later ones as they open, so only holders of the secret learn
-// the keys. Until then, and on providers that offer no windows, all goes in packets. So it
-// does if frames are encrypted, since RMA cannot be.
-type window struct {
-	offset, size int
-	base, key    uint64 // base is what the provider calls the first byte
-}
-
-// transfers is the RMA with one peer.
+// A window is exposed memory that RMA can reach. Its key travels in a frame, so only holders of the
+// secret learn it. If frames are encrypted there are no windows, since RMA cannot be.
 //
-// The provider shows nothing of an operation until it ends, and frames queue behind it. So a transfer
-// goes in parts, and only as many bytes are in flight as the link has lately carried in a fraction of the
-// timeout. The target sees nothing even of the parts, so each is reported to it as a frame would be.
-type transfers struct {
-	windows   []window    // the peer's
-	announced int         // how many of ours it has been sent
-	queue     []*transfer // those with parts to start, oldest first
-	bytes     int         // in flight
-	budget    int         // the limit on those
+// Over TCP a window is a whole mapping, announced to each peer when they first talk. On a card it
+// is a pinned chunk (pin.go), which a peer asks for when it first needs it, and gives up when
+// its owner withdraws it. This file is that peer's side.
+type window struct {
+	alloc.Block
+	base, key uint64 // base is what the provider calls the first byte
 }
 
-// transfer is an RMA write or read.
-type transfer struct {
-	write       bool
-	local       []byte // what has not been started
-	remote, key uint64
-	parts       int // in flight
-	done        func()
-	pinner      runtime.Pinner // the local end may be in Go's heap
+// A grant answers a request for windows. They follow it in its frame.
+type grant struct {
+	refused alloc.Block // where packets must serve
 }
 
-// part is a piece of a transfer that is in flight.
-type part struct {
-	transfer *transfer
-	size     int
-	ahead    int // the bytes in flight once it had started
-	started  time.Duration
+// remoteWindows is what is known of a peer's windows.
+type remoteWindows struct {
+	windows   alloc.Tree[window] // by last byte
+	requested bool               // a grant is due
+	refusals  []refusal          // the latest last
+	releasing []alloc.Block      // withdrawn, and not yet answered
+}
+
+// A refusal is forgotten after a while, since the peer's budget may have room again.
+type refusal struct {
+	alloc.Block
+	until uint64 // a tick
 }
 
 const (
-	minBudget      = 32 << 10
-	firstBudget    = 256 << 10
-	maxBudget      = 8 << 20
-	partsPerBudget = 4
+	maxRefusals  = 16
+	refusalTicks = 4
 )
 
-func (n *Network) usesWindows() bool { return n.config.Plain && n.fabric.offersWindows }
+func lastByte(b alloc.Block) alloc.Key { return alloc.Key{Major: b.End() - 1} }
+
+func overlap(a, b alloc.Block) bool { return a.Offset < b.End() && b.Offset < a.End() }
+
+// HasRMA implements rma.DirectTransport.
+func (n *Network) HasRMA() bool { return n.config.Plain && n.fabric.offersWindows || n.Pins() }
 
 // Expose implements rma.DirectTransport.
 func (n *Network) Expose(offset int, memory []byte) {
-	if !n.usesWindows() {
-		return
+	switch {
+	case n.Pins():
+		n.mappings = append(n.mappings, mapping{offset, memory})
+	case n.HasRMA():
+		r, err := n.fabric.register(memory, forPeers)
+		if err != nil {
+			return // packets still reach it
+		}
+		n.windows = append(n.windows, n.window(offset, memory, r))
+		for _, p := range n.known {
+			n.markPending(p)
+		}
 	}
-	key, err := n.fabric.openWindow(memory)
-	if err != nil {
-		return // packets still reach it
-	}
-	w := window{offset: offset, size: len(memory), key: key}
+}
+
+func (n *Network) window(offset int, memory []byte, r registration) window {
+	w := window{Block: alloc.Block{Offset: offset, Size: len(memory)}, key: r.key}
 	if n.fabric.virtualAddresses {
 		w.base = uint64(mem.Address(memory))
 	}
-	n.windows = append(n.windows, w)
-	for _, p := range n.known {
-		n.markPending(p)
+	return w
+}
+
+// Reach implements rma.DirectTransport.
+func (n *Network) Reach(pe, offset, size int) (length int, direct bool) {
+	p := n.peer(pe)
+	next, found := p.windowFrom(offset)
+	for found && next.Offset <= offset+length && length < size {
+		length = next.End() - offset
+		next, found = p.windowFrom(next.End())
 	}
-}
-
-// Reaches implements rma.DirectTransport.
-func (n *Network) Reaches(pe, offset, size int) bool {
-	return n.usesWindows() && n.peer(pe).window(offset, size) != nil
-}
-
-func (p *peer) window(offset, size int) *window {
-	for i, w := range slices.Backward(p.windows) {
-		if offset >= w.offset && offset-w.offset <= w.size-size {
-			return &p.windows[i]
+	if length > 0 {
+		return min(length, size), true
+	}
+	if found {
+		size = min(size, next.Offset-offset)
+	}
+	if !n.Pins() || n.hasLeft(p) {
+		return size, false
+	}
+	for _, r := range p.refusals {
+		if r.Offset <= offset && offset < r.End() && n.ticks < r.until {
+			return min(size, r.End()-offset), false
 		}
 	}
-	return nil
+	if !p.requested {
+		p.requested, n.joined = true, true
+		n.tell(p, requestFrame, mem.Bytes([]alloc.Block{{Offset: offset, Size: size}}))
+	}
+	return 0, false
 }
 
-// StartWrite implements rma.DirectTransport.
-func (n *Network) StartWrite(pe, offset int, src []byte, done func()) {
-	n.start(n.peer(pe), offset, &transfer{write: true, local: src, done: done})
+// windowFrom returns the first window that ends after an offset.
+func (w *remoteWindows) windowFrom(offset int) (window, bool) {
+	return w.windows.Ceiling(alloc.Key{Major: offset})
 }
 
-// StartRead implements rma.DirectTransport.
-func (n *Network) StartRead(pe, offset int, dst []byte, done func()) {
-	n.start(n.peer(pe), offset, &transfer{local: dst, done: done})
-}
-
-func (n *Network) start(p *peer, offset int, t *transfer) {
-	w := p.window(offset, len(t.local))
-	t.remote, t.key = w.base+uint64(offset-w.offset), w.key
-	p.queue, n.joined = append(p.queue, t), true
-	if !n.startParts(p) {
-		n.markPending(p)
+func (w *remoteWindows) learn(windows []window) {
+	for _, each := range windows {
+		w.forget(each.Block)
+		w.windows.Insert(lastByte(each.Block), each)
 	}
 }
 
-// startParts starts what the budget allows, and reports whether the provider has taken it all.
-func (n *Network) startParts(p *peer) bool {
-	for len(p.queue) > 0 && p.bytes < p.budget && p.broken == nil {
-		op := n.take(&n.idleParts, 0)
-		if op == nil {
-			return false
-		}
-		t := p.queue[0]
-		size := min(len(t.local), p.budget/partsPerBudget, n.fabric.maxMessage)
-		if t.parts == 0 {
-			t.pinner.Pin(&t.local[0])
-		}
-		if p.refusal = n.fabric.transfer(p.address, op, t.write, t.local[:size], t.remote, t.key); p.refusal != nil {
-			n.idleParts = append(n.idleParts, op)
-			t.unpinIfIdle()
-			return false
-		}
-		n.inFlight++
-		n.setBusy(true)
-		t.parts++
-		p.bytes += size
-		op.peer, op.part = p, part{t, size, p.bytes, host.Now()}
-		t.local, t.remote = t.local[size:], t.remote+uint64(size)
-		if len(t.local) == 0 {
-			p.queue = slices.Delete(p.queue, 0, 1)
-		}
-	}
-	return true
-}
-
-// unpinIfIdle keeps a buffer pinned only while the provider has some of it, however the transfer ends.
-func (t *transfer) unpinIfIdle() {
-	if t.parts == 0 {
-		t.pinner.Unpin()
+func (w *remoteWindows) forget(block alloc.Block) {
+	for old, found := w.windowFrom(block.Offset); found && old.Offset < block.End(); old, found = w.windowFrom(block.Offset) {
+		w.windows.Delete(lastByte(old.Block))
 	}
 }
 
-func (n *Network) completePart(op *operation) {
-	p, ended, t := op.peer, op.part, op.transfer
-	op.part, n.idleParts = part{}, append(n.idleParts, op)
-	p.bytes -= ended.size
-	t.parts--
-	t.unpinIfIdle()
-	if p.broken != nil {
-		p.awaited = p.sent + 1 // the transfer never ends, so the watch must report it
-		return
+func (n *Network) takeGrant(p *peer, g *grant, windows []window) {
+	p.learn(windows)
+	p.requested = false
+	if g.refused.Size > 0 {
+		p.refusals = append(p.refusals[max(len(p.refusals)+1-maxRefusals, 0):], refusal{g.refused, n.ticks + refusalTicks})
 	}
+}
 
-	diag.NoteProgress()
-	p.owesAck = true
-	if len(p.early) == 0 {
-		p.heard()
+// giveUp starts no more transfers through the windows of a block.
+func (n *Network) giveUp(p *peer, block alloc.Block) {
+	p.forget(block)
+	p.refusals, p.releasing = nil, append(p.releasing, block)
+	n.release(p)
+}
+
+// release answers a peer's withdrawals, in order, each once no transfer is left in its block.
+func (n *Network) release(p *peer) {
+	inUse := func(t *transfer) bool { return overlap(t.whole, p.releasing[0]) }
+	for len(p.releasing) > 0 && !slices.ContainsFunc(p.unfinished, inUse) {
+		p.releasing = slices.Delete(p.releasing, 0, 1)
+		n.tell(p, releaseFrame, nil)
 	}
-	perTick := float64(ended.ahead) * float64(n.period) / float64(max(host.Now()-ended.started, 1))
-	p.budget = int(max(min(2*perTick, float64(2*p.budget), maxBudget), minBudget))
-	if len(p.queue) > 0 {
-		n.markPending(p)
+}
+
+// handleNotice takes a frame about windows.
+func (n *Network) handleNotice(p *peer, k kind, body []byte) {
+	switch {
+	case k == releaseFrame && len(p.withdrawals) > 0:
+		p.withdrawals[0].unanswered--
+		p.withdrawals = slices.Delete(p.withdrawals, 0, 1)
+	case len(body) < mem.Size[alloc.Block]():
+	case k == windowFrame:
+		p.learn(windowsIn(body))
+	case k == requestFrame:
+		n.grant(p, *mem.At[alloc.Block](body))
+	case k == grantFrame:
+		n.takeGrant(p, mem.At[grant](body), windowsIn(body[mem.Size[grant]():]))
+	case k == withdrawFrame:
+		n.giveUp(p, *mem.At[alloc.Block](body))
 	}
-	if t.parts == 0 && len(t.local) == 0 {
-		t.done()
+}
+
+func windowsIn(body []byte) []window {
+	if len(body) < mem.Size[window]() {
+		return nil
 	}
+	return mem.Slice[window](body)
 }

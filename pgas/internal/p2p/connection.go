@@ -48,6 +48,9 @@ func (e *endpoint) accept() {
 		c := e.channelAt(int(offset))
 		p := e.peer(c.sender)
 		p.in.channel, e.senders, offset = c, append(e.senders, p), int64(c.next)
+		if p.remote {
+			e.job.Offer(e.blockOf(mem.Bytes(c.chunks[:]))) // long messages land there
+		}
 	}
 	e.newest = newest
 }
@@ -58,7 +61,13 @@ func (e *endpoint) channelAt(offset int) *channel {
 
 // dropShadow gives back the memory of the channel from another node, which no arena's Reset does.
 func (e *endpoint) dropShadow(p *peer) {
-	e.job.Segments.Zero(alloc.Block{Offset: e.job.OffsetOf(mem.Bytes(mem.One(p.in.channel))), Size: mem.Size[channel]()})
+	shadow := e.blockOf(mem.Bytes(mem.One(p.in.channel)))
+	e.job.Withdraw(shadow)
+	e.job.Segments.Zero(shadow)
+}
+
+func (e *endpoint) blockOf(memory []byte) alloc.Block {
+	return alloc.Block{Offset: e.job.OffsetOf(memory), Size: len(memory)}
 }
 
 // write adds a cell to the channel to a peer, which must have room.

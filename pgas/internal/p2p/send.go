@@ -119,7 +119,8 @@ func (p *peer) canStream() bool {
 
 func (e *endpoint) sendChunk(p *peer, r *Request) {
 	n := min(chunkSize, len(r.buf)-r.moved)
-	p.rma.Put(rma.Ordered(p.pe, p.out.chunks[p.chunksSent%streamChunks][:n]), r.buf[r.moved:][:n])
+	// The receiver has read what the chunk held before, and the cell is its signal.
+	p.rma.Put(rma.Target{PE: p.pe, Memory: p.out.chunks[p.chunksSent%streamChunks][:n], Order: rma.Signalled}, r.buf[r.moved:][:n])
 	e.writeHandshake(p, chunkCell, r.handshake)
 	p.chunksSent++
 	r.moved += n

@@ -1,0 +1,113 @@
+//go:build libfabric && cgo
+
+package ofi
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/goshmem/goshmem/internal/host"
+)
+
+// This file has what InfiniBand and RoCE cards need.
+
+const verbsProvider = "verbs;ofi_rxm"
+
+const cacheVariable = "FI_MR_CACHE_MAX_COUNT"
+
+// configureLibrary sets what libfabric and libibverbs read as they start, until undo is called.
+// It must come before the provider is known.
+func configureLibrary(pes int) (undo func()) {
+	undos := []func(){
+		// rxm sizes a completion queue by this, and a card may refuse the default.
+		setDefault("FI_UNIVERSE_SIZE", strconv.Itoa(max(pes, 16))),
+		// Before Linux 5.12, a fork would otherwise leave the card's buffers to the child.
+		setDefault("RDMAV_FORK_SAFE", "1"),
+
+		// Data depends on these, so they are not the user's to choose. The cache of registrations keeps pages
+		// after they are deregistered, does not see a hole being punched, and opens every buffer to peers.
+		set(cacheVariable, "0"),
+		set("FI_VERBS_USE_ODP", "0"),       // on-demand paging has corrupted data on Soft-RoCE
+		set("FI_OFI_RXM_NUM_MSG_EPS", "1"), // frames must share a connection with the RDMA that they follow
+	}
+	return func() {
+		for _, undo := range undos {
+			undo()
+		}
+	}
+}
+
+// mayCache reports whether libfabric may have started already, with its cache, as under an MPI library.
+func mayCache(library string) bool { return os.Getenv(cacheVariable) != "0" && isLoaded(library) }
+
+// What a PE pins for frames. rxm has a pool of 16 MiB to send from, and one to receive into, of which each
+// connection takes 2 MiB. They grow by 16 MiB at a time. Our own buffers come to 12 MiB, and two for each peer.
+const (
+	pinnedForFrames = 64 << 20
+	pinnedPerPeer   = 3 << 20
+)
+
+// lockable returns how much memory this PE may pin, and how much of that its frames may need.
+func (n *Network) lockable() (allowed, needed int) {
+	_, here := n.placeOnNode()
+	return host.Lockable(), pinnedForFrames + (len(n.config.Nodes)-here)*pinnedPerPeer
+}
+
+// budgetForPins leaves room for frames, and half of the host's memory for the system to manage.
+func (n *Network) budgetForPins() int {
+	allowed, needed := n.lockable()
+	_, here := n.placeOnNode()
+	return min(allowed-needed, host.TotalMemory()/2/here)
+}
+
+// rankCards puts the offers that have an IP address first, and among those the fastest. It names each
+// one's network by its subnet, since libfabric's name is the same for all.
+func rankCards(cards []offer) {
+	addresses, _ := net.InterfaceAddrs() // without them, no network is known to be shared
+	for i := range cards {
+		cards[i].network = cards[i].address.String()
+		for _, a := range addresses {
+			if subnet, err := netip.ParsePrefix(a.String()); err == nil && subnet.Addr() == cards[i].address {
+				cards[i].network = subnet.Masked().String()
+			}
+		}
+	}
+	slices.SortStableFunc(cards, func(a, b offer) int {
+		return cmp.Or(count(b.address.IsGlobalUnicast())-count(a.address.IsGlobalUnicast()), cmp.Compare(b.speed, a.speed))
+	})
+}
+
+// sharedNetworks returns those that every host has a card on.
+func sharedNetworks(hosts [][]iface) (shared [][6]byte) {
+	for _, i := range hosts[0] {
+		lacks := func(list []iface) bool {
+			return !slices.ContainsFunc(list, func(other iface) bool { return other.Network == i.Network })
+		}
+		if !slices.ContainsFunc(hosts, lacks) {
+			shared = append(shared, i.Network)
+		}
+	}
+	return shared
+}
+
+// spread returns the cards that a host's PEs take in turn. Any PE may talk to any other, so all must be on one network.
+func spread(own []offer, hosts [][]iface) (cards []offer) {
+	list := interfaces(own, netip.Addr{})
+	network := list[chooseInterface(list, hosts)].Network
+	if shared := sharedNetworks(hosts); len(shared) > 0 {
+		network = shared[0]
+	}
+	for i, o := range own {
+		if list[i].Network == network && !slices.ContainsFunc(cards, func(c offer) bool { return c.device == o.device }) {
+			cards = append(cards, o)
+		}
+	}
+	if len(cards) == 0 { // the host's first PE has other settings
+		return own[:1]
+	}
+	return cards
+}
