@@ -75,6 +75,9 @@ func Make[T any](pe *PE, n int) Array[T] {
 // world, and a barrier: on return every PE has its copy, zeroed, on cache lines
 // of its own. T must be free of Go pointers. Pages take up memory only once they
 // are touched, but Alloc refuses what could not all be touched.
+//
+// On Linux an array of 64 MiB or more moves to huge pages where it is densely used, and
+// a little ahead of a fill in ascending order. Sparse parts stay on small pages.
 func Alloc[T any](pe *PE, n int, opts ...AllocOption) (Array[T], error) {
 	const call = "pgas: Alloc"
 	var options allocOptions

@@ -10,6 +10,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/alloc"
 	"github.com/goshmem/goshmem/internal/host"
+	"github.com/goshmem/goshmem/internal/mem"
 )
 
 // createFile makes a memfd, which the size of /dev/shm does not limit.
@@ -54,8 +55,14 @@ func (f File) nextData(offset int) int {
 }
 
 // collapse reports whether it has put all of some memory on huge pages. It needs Linux 6.1, and
-// works under any setting of shmem_enabled but "deny".
-func collapse(memory []byte) bool { return unix.Madvise(memory, unix.MADV_COLLAPSE) == nil }
+// works under any setting of shmem_enabled but "deny". If keepP, no other goroutine gets the caller's P meanwhile.
+func collapse(memory []byte, keepP bool) bool {
+	if !keepP {
+		return unix.Madvise(memory, unix.MADV_COLLAPSE) == nil
+	}
+	_, _, errno := unix.RawSyscall(unix.SYS_MADVISE, mem.Address(memory), uintptr(len(memory)), unix.MADV_COLLAPSE)
+	return errno == 0
+}
 
 func diskRoom(int) (int, error) { return host.Unlimited, nil }
 

@@ -26,6 +26,6 @@ func (File) ResidentIn(alloc.Block) int { return 0 }
 
 func (File) nextData(offset int) int { return offset }
 
-func collapse([]byte) bool { return false }
+func collapse([]byte, bool) bool { return false }
 
 func excludeFromDumps([]byte) {}

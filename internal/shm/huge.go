@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -86,7 +87,7 @@ func (r *Region) newCollapser(object alloc.Block, mayTouch func() bool) *Collaps
 	}
 	offset := alloc.RoundUp(object.Offset, spanSize)
 	// Given less than a span, the kernel only checks that it could.
-	if !collapse(r.Bytes[offset:][:PageSize]) {
+	if !collapse(r.Bytes[offset:][:PageSize], false) {
 		return nil
 	}
 	return &Collapser{region: r, offset: offset, mayTouch: mayTouch, spans: make([]spanState, (object.End()-offset)/spanSize)}
@@ -167,7 +168,9 @@ func (c *Collapser) runAhead(from int) bool {
 		atomic.LoadUint32(mem.At[uint32](c.memory(i, i+1))) // the kernel refuses a span with no page
 		c.spans[i] = wanted
 	}
-	c.collapse(from, to)
+	// A fill that shares our core could overtake us, and then each span would be both faulted
+	// in and copied. With one P, keeping it makes the fill wait, as its own page faults would.
+	c.collapse(from, to, runtime.GOMAXPROCS(0) == 1)
 	return true
 }
 
@@ -179,7 +182,7 @@ func (c *Collapser) collapseWanted() bool {
 		for to < len(c.spans) && c.spans[to] == wanted && to-from < size {
 			to++
 		}
-		if to > from && c.collapse(from, to) {
+		if to > from && c.collapse(from, to, false) {
 			return true
 		}
 		from = max(to, from+1)
@@ -188,9 +191,9 @@ func (c *Collapser) collapseWanted() bool {
 }
 
 // collapse leaves all the spans wanted if any fails. Those that did not then cost little to try again.
-func (c *Collapser) collapse(from, to int) bool {
+func (c *Collapser) collapse(from, to int, keepP bool) bool {
 	c.examined += to - from
-	if !collapse(c.memory(from, to)) {
+	if !collapse(c.memory(from, to), keepP) {
 		return false
 	}
 	for i := from; i < to; i++ {

@@ -34,7 +34,7 @@ func hugeRegion(t *testing.T, size int) *Region {
 	must(t, err)
 	t.Cleanup(r.Unmap)
 	r.Bytes[0] = 1
-	if !collapse(r.Bytes[:spanSize]) || r.newCollapser(alloc.Block{Size: size}, nil) == nil {
+	if !collapse(r.Bytes[:spanSize], false) || r.newCollapser(alloc.Block{Size: size}, nil) == nil {
 		t.Skip("this system gives shared memory no huge pages")
 	}
 	r.Release(alloc.Block{Size: size})
@@ -172,21 +172,23 @@ func TestStoppedCollapserLeavesReleasedMemoryAlone(t *testing.T) {
 	const filled = 4 * spanSize
 	r, object := hugeRegion(t, HugeFrom), alloc.Block{Size: HugeFrom}
 	touch(r.Bytes[:filled], PageSize)
-	asked := make(chan struct{})
-	c := r.newCollapser(object, func() bool {
-		close(asked)
-		return true
-	})
+	c, released := r.newCollapser(object, nil), make(chan struct{})
 	c.timer = time.NewTimer(time.Hour)
-	var looking sync.WaitGroup
-	looking.Go(c.look)
-	<-asked // it is about to run ahead
-	c.Stop()
-	if got := r.file.Resident(); got <= filled {
-		t.Errorf("Stop returned before the look had ended, with %d bytes in use", got)
+	c.mayTouch = func() bool { // it is about to run ahead
+		go func() {
+			c.Stop()
+			r.Release(object)
+			close(released)
+		}()
+		select {
+		case <-released:
+			t.Error("Stop did not wait for the look")
+		case <-time.After(20 * time.Millisecond):
+		}
+		return true
 	}
-	r.Release(object)
-	looking.Wait()
+	c.look()
+	<-released
 	c.look() // as if the timer had already fired
 	c.expect(t, "released", 0, 0)
 }
