@@ -60,7 +60,7 @@ func parse(args []string) (*request, *failure.Failure) {
 	var job request
 	flags := flag.NewFlagSet("pgasrun", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.IntVar(&job.PEs, "n", 1, "number of PEs, from 1 to 4096; with -host or -hostfile, by default as many as they list")
+	flags.IntVar(&job.PEs, "n", 1, "number of PEs, from 1 to 4096; with hosts, by default as many as they have slots")
 	flags.IntVar(&job.PEs, "np", 1, "the same as -n")
 	flags.BoolVar(&job.Tag, "tag", false, "start each line of output with its PE, as in [3]")
 	flags.BoolVar(&job.Bind, "bind", false, "bind each PE to its share of the cores that pgasrun may use")
@@ -86,7 +86,7 @@ func parse(args []string) (*request, *failure.Failure) {
 	profile := flags.Bool("profile", false, "end with a table of where the time went")
 	version := flags.Bool("version", false, "print the version")
 
-	switch err := flags.Parse(args); {
+	switch err := hosts.parse(args); {
 	case errors.Is(err, flag.ErrHelp):
 		printHelp(flags)
 		return nil, nil
@@ -99,8 +99,8 @@ func parse(args []string) (*request, *failure.Failure) {
 		return nil, badUsage("name a program to run")
 	case job.Timeout < 0:
 		return nil, badUsage("-timeout %v is negative", job.Timeout)
-	case *debugger != "" && hosts.entries != nil:
-		return nil, badUsage("-debug needs the terminal, and so works only without -host and -hostfile: try -simulate")
+	case *debugger != "" && hosts.named():
+		return nil, badUsage("-debug needs the terminal, and so works only without options for hosts: try -simulate")
 	case job.Debugged < 0 || job.Debugged >= max(job.PEs, 1):
 		return nil, badUsage("-debug-pe %d is no PE in a job of %d", job.Debugged, job.PEs)
 	case *profile:
@@ -112,7 +112,7 @@ func parse(args []string) (*request, *failure.Failure) {
 	switch {
 	case !job.joins:
 		refused = hosts.place(&job)
-	case hosts.entries != nil || job.Copy || *debugger != "":
+	case hosts.named() || job.Copy || *debugger != "":
 		refused = badUsage("-join and %s are for hosts that start by themselves, and go with no list of hosts, -copy or -debug", config.JoinVar)
 	}
 	job.Args = flags.Args()

@@ -157,7 +157,7 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 
 	if s.Bind {
 		// The child inherits this thread's cores, so its runtime never sees others.
-		if err := host.Bind(host.CoreShare(s.cores, rank-s.ranks[0], len(s.ranks))); err != nil {
+		if err := host.Bind(host.CoreShare(s.cores, slices.Index(s.ranks, rank), len(s.ranks))); err != nil {
 			return nil, err
 		}
 		defer func() { _ = host.Bind(s.cores) }() // they were ours before

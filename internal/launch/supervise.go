@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -17,8 +18,8 @@ const (
 	wrapperGrace = 50 * time.Millisecond // for a wrapper to tidy up after its PE
 )
 
-// A Supervisor runs the PEs that its console's area places on this host, at consecutive
-// ranks. Only Run's goroutine changes it.
+// A Supervisor runs the PEs that its console's area places on this host.
+// Only Run's goroutine changes it.
 //
 // On one host of several, the user's console is elsewhere. This one then has only
 // signals, and the Area and Streams that its owner fills in.
@@ -146,7 +147,9 @@ func (s *Supervisor) needsChecks() bool {
 }
 
 func (s *Supervisor) startNext() *failure.Failure {
-	rank := len(s.processes)
+	next, _ := slices.BinarySearch(s.spawner.ranks, len(s.processes))
+	rank := s.spawner.ranks[next]
+	s.processes = append(s.processes, make([]*os.Process, rank-len(s.processes))...) // those between are on other hosts
 	process, err := s.spawner.start(rank)
 	if err != nil {
 		return startFailure(rank, err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -19,12 +20,14 @@ import (
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
-// A login is the ssh process that runs one host's agent, and the stream to that agent.
+// A login is the process, ssh or srun, that runs one host's agent, and the stream to that agent.
 type login struct {
 	cmd           *exec.Cmd
 	stdin, stdout *os.File
 	stderr        tail
 	exited        chan struct{}
+	probe         string // a command by which the user can try the login
+	admitted      func() // called once it is past authentication or has failed, and perhaps again
 
 	timeout      time.Duration // for the greeting
 	excusedUntil time.Time
@@ -90,6 +93,7 @@ func (l *login) Read(p []byte) (int, error) {
 func (l *login) readGreeting() error {
 	for {
 		line, err := l.from.ReadSlice('\n')
+		l.admitted()
 		l.uploaded.Store(l.copying)
 		_, version, found := strings.Cut(strings.TrimSpace(string(line)), greetingPrefix)
 		switch {
@@ -152,7 +156,7 @@ func (l *login) explain(err error, lost failure.Failure) failure.Failure {
 	case lost.Kind == failure.Silent && l.greeted.Load():
 		return lost
 	case lost.Kind == failure.Silent:
-		return explained(lost.Status, "cannot log in to %s, which has not answered in %s: check that `ssh %[1]s true` works, or raise %[3]s", l.timeout, config.HostTimeoutVar)
+		return explained(lost.Status, "cannot log in to %s, which has not answered in %s: check that `%s` works, or raise %s", l.timeout, l.probe, config.HostTimeoutVar)
 	case otherVersion:
 		return explained(lost.Status, "pgasrun on %s is of %s, and this one of %s: install the same version on all hosts, or use -copy", theirs, control.Version)
 	case exit == statusNoInput && (l.greeted.Load() || l.copying):
@@ -167,7 +171,7 @@ func (l *login) explain(err error, lost failure.Failure) failure.Failure {
 	case exit == launch.StatusNotFound, exit == launch.StatusCannot:
 		return explained(exit, "cannot run pgasrun on %s (%s): install it there under the same path, or use -copy", said)
 	}
-	return explained(lost.Status, "cannot log in to %s (%s): check the name, and that `ssh %[1]s true` works without asking anything", said)
+	return explained(lost.Status, "cannot log in to %s (%s): check the name, and that `%s` works without asking anything", said, l.probe)
 }
 
 // sshFailed is ssh's exit status for a failure of its own.
@@ -183,7 +187,10 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// srunsSummary follows the reason for which a task has failed.
+var srunsSummary = regexp.MustCompile(`(?m)^srun: error: \S+ task 0: Exited with exit code.*`)
+
 func (t *tail) lastLine() string {
-	text := strings.TrimSpace(string(t.text))
+	text := strings.TrimSpace(srunsSummary.ReplaceAllString(string(t.text), ""))
 	return strings.TrimSuffix(text[strings.LastIndexByte(text, '\n')+1:], ".")
 }

@@ -4,9 +4,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/goshmem/goshmem/cmd/pgasrun/internal/hostlist"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
@@ -15,9 +17,20 @@ func TestLoginKeepsThePathAsText(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a 'b' \"c\" $d `e` \\ ;*!\n%s", "echo")
 	testkit.Must(t, os.Mkdir(filepath.Dir(path), 0o700))
 	testkit.Must(t, os.Symlink("/bin/echo", path))
-	words := loginCommand("ssh -p 2222", "user@a", runScript(path, time.Second))
+	words := loginCommand("ssh -p 2222", hostlist.Host{Name: "user@a"}, runScript(path, time.Second))
 	testkit.Equal(t, "the words before the command", words[:6], []string{"ssh", "-o", "ControlMaster=no", "-p", "2222", "user@a"})
 	output, err := exec.Command("sh", "-c", words[6]).CombinedOutput()
 	testkit.Must(t, err)
 	testkit.Equal(t, "the arguments", string(output), AgentFlag+" 1000000000\n")
+}
+
+func TestAHostsPortOverridesTheUsualOne(t *testing.T) {
+	for ssh, want := range map[string]string{
+		"":            "ssh -p 23 -o ControlMaster=no -T -o BatchMode=yes localhost",
+		"ssh -p 2222": "ssh -p 23 -o ControlMaster=no -p 2222 localhost",
+		"tsh ssh":     "tsh ssh -p 23 localhost",
+	} {
+		words := loginCommand(ssh, hostlist.Host{Name: "localhost", Port: 23}, "true")
+		testkit.Equal(t, ssh, words[:len(words)-1], strings.Fields(want))
+	}
 }

@@ -7,9 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/goshmem/goshmem/cmd/pgasrun/internal/hostlist"
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
@@ -19,17 +21,35 @@ import (
 const defaultSSH = "ssh -T -o BatchMode=yes"
 
 // loginCommand returns the words that run a shell script on a host.
-func loginCommand(ssh, host, script string) []string {
-	if own, _ := os.Hostname(); ssh == "" && (strings.EqualFold(host, own) || host == "localhost") {
-		return []string{"sh", "-c", "unset SSH_CONNECTION; " + script}
+func loginCommand(ssh string, host hostlist.Host, script string) []string {
+	if own, _ := os.Hostname(); ssh == "" && host.Port == 0 && (strings.EqualFold(host.Name, own) || host.Name == "localhost") {
+		return []string{"sh", "-c", withoutSSH + script}
 	}
 	words := strings.Fields(cmp.Or(ssh, defaultSSH))
+	ownOptions := len(words)
 	if path, _ := exec.LookPath("ssh"); words[0] == "ssh" || words[0] == path {
 		// A login may use a master connection, but must not become one: others would end with this job.
 		words = slices.Insert(words, 1, "-o", "ControlMaster=no")
+		ownOptions = 1 // of two ports, ssh takes the first
+	}
+	if host.Port != 0 {
+		words = slices.Insert(words, ownOptions, "-p", strconv.Itoa(host.Port))
 	}
 	// ssh hands the line to the user's shell, which need not be sh.
-	return append(words, host, "exec sh -c "+quote(script))
+	return append(words, host.Name, "exec sh -c "+quote(script))
+}
+
+// withoutSSH keeps an agent from taking the address of the user's own login for its host's.
+const withoutSSH = "unset SSH_CONNECTION; "
+
+// srunCommand is loginCommand for a host of a Slurm job. The step has all the job's cores there, beside any other
+// step. It overrides what the job's variables would set, and srun must pass on bytes as they come and unlabelled.
+func srunCommand(host, script string) []string {
+	return []string{
+		"env", "-u", "SLURM_LABELIO", "srun", "--nodelist=" + host, "--nodes=1", "--ntasks=1", "--ntasks-per-node=1", "--distribution=block",
+		"--whole", "--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--unbuffered", "--quiet", "--job-name=pgasrun",
+		"/bin/sh", "-c", withoutSSH + script,
+	}
 }
 
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
