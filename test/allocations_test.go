@@ -134,7 +134,7 @@ func TestHostsOfASlurmJobAreReachedBySrun(t *testing.T) {
 	j.Stdin = strings.NewReader(string(everyByte))
 	testkit.Equal(t, "the output is the input", j.start().waitForAll().ends(0).stdout.String() == string(everyByte), true)
 
-	shell := c.launch("--time=1")
-	shell.Stdin = strings.NewReader(fmt.Sprintf("%s -n 3 true; %[1]s -allocation %s hello; exit\n", pgasrun, c.subject))
+	shell := c.launch("--time", "1")
+	shell.Stdin = strings.NewReader(fmt.Sprintf("%s -n 3 true 2>&1; %[1]s -allocation %s hello; exit\n", pgasrun, c.subject))
 	shell.start().waitForAll().prints("SLURM_JOB_NODELIST names 2", "PE 3 of 4: sum 6")
 }

@@ -125,7 +125,7 @@ func TestRanges(t *testing.T) {
 	testkit.Equal(t, "the most names", len(parse(t, "r[1-256]n[1-256]")), maxNames)
 	for list, want := range map[string]string{
 		"n[0-65536]": "over 65536 hosts", "n[1-999999999999999999]": "over 65536 hosts", "r[1-256]n[0-256]": "over 65536 hosts",
-		"a[1-40000],b[1-40000]": "over 65536 hosts", strings.Repeat("[1]", 1<<16): "over 512 bytes", strings.Repeat("n", 600) + "[1-2]": "over 512 bytes",
+		"a[1-10],b[1-65530]": "over 65536 hosts", strings.Repeat("[1]", 1<<16): "over 512 bytes", strings.Repeat("n", 600) + "[1-2]": "over 512 bytes",
 	} {
 		testkit.Contains(t, fmt.Sprint(new(List).Parse(list)), want)
 	}
