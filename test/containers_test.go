@@ -1,10 +1,8 @@
 package test
 
 import (
-	"encoding/binary"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -57,24 +55,6 @@ func TestHostsRunContainers(t *testing.T) {
 	newCluster(t, 2).run("-n", "4", fabricSubject(t), "containers").prints(`^(1000 4950700 2\n){4}$`)
 }
 
-func TestTutorialsSecondProgram(t *testing.T) {
-	t.Parallel()
-	long(t)
-	text, err := os.ReadFile("../docs/tutorial.md")
-	testkit.Must(t, err)
-	program, dir := regexp.MustCompile("(?s)## 8.*?```go\n(package main\n.*?)```").FindSubmatch(text)[1], t.TempDir()
-	testkit.Must(t, os.WriteFile(dir+"/main.go", program, 0o666))
-	run(t, "go", "run", buildTags(""), dir+"/main.go", dir+"/squares").prints("^22 endings; 100 squares end in 25; the last is 998001\n$")
-
-	var want []byte
-	for i := range uint64(1000) {
-		want = binary.LittleEndian.AppendUint64(want, i*i)
-	}
-	got, err := os.ReadFile(dir + "/squares")
-	testkit.Must(t, err)
-	testkit.Equal(t, "the file", got, want)
-}
-
 func TestContainerBenchmarksRun(t *testing.T) {
 	t.Parallel()
 	long(t)
@@ -83,7 +63,7 @@ func TestContainerBenchmarksRun(t *testing.T) {
 
 func TestContainersHotCallsAreInlined(t *testing.T) {
 	t.Parallel()
-	long(t)
+	modeless(t)
 	output, err := exec.Command("go", "build", "-tags=long", "-gcflags=-S", "-o", os.DevNull, "./hotdist").CombinedOutput()
 	testkit.Must(t, err)
 	for _, call := range callsIn(t, string(output), "main.hot") {

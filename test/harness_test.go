@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -92,7 +93,7 @@ func writeProgram(t *testing.T, name string, contents []byte) {
 // builtBench returns the benchmark program, which takes long to compile and only long tests run.
 func builtBench(t *testing.T) string {
 	t.Helper()
-	testkit.Must(t, goBuild("", bin+"/", "../bench"))
+	testkit.Must(t, goBuild("netrpc", bin+"/", "../bench"))
 	return bin + "/bench"
 }
 
@@ -266,6 +267,16 @@ func long(t *testing.T) {
 func unsimulated(t *testing.T) {
 	if os.Getenv(config.SimulateVar) != "" {
 		t.Skip("not under " + config.SimulateVar)
+	}
+}
+
+// modeless marks a long test that builds in a way of its own, so that neither the race detector, the
+// portable path nor the simulation could change its outcome. Those runs skip it.
+func modeless(t *testing.T) {
+	long(t)
+	unsimulated(t)
+	if mem.RaceEnabled || runtime.GOOS == "linux" && !testkit.Tuned {
+		t.Skip("it runs in the plain build")
 	}
 }
 

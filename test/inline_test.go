@@ -26,7 +26,7 @@ var coldCall = regexp.MustCompile(`^runtime\.|Unusable|badPE|badIndex|Remote|rem
 
 func TestHotCallsAreInlined(t *testing.T) {
 	t.Parallel()
-	long(t)
+	modeless(t)
 	output, err := exec.Command("go", "build", "-tags=long", "-gcflags=-S -m", "./hot", "../pgas", "../internal/team", "../internal/groupsync").CombinedOutput()
 	testkit.Must(t, err)
 	for caller, callees := range mustInline {

@@ -89,7 +89,5 @@ func TestStallReportSeesThroughServices(t *testing.T) {
 func TestServiceBenchmarksRun(t *testing.T) {
 	t.Parallel()
 	long(t)
-	bench := bin + "/bench-netrpc"
-	testkit.Must(t, goBuild("netrpc", bench, "../bench"))
-	run(t, bench, "-quick", "-sweep", "services", "-n", "3").prints(`^(\S+ [\d.]+\n)+$`, "call_64", "sort")
+	run(t, builtBench(t), "-quick", "-sweep", "services", "-n", "3").prints(`^(\S+ [\d.]+\n)+$`, "call_64", "sort")
 }

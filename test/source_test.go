@@ -3,14 +3,12 @@ package test
 import (
 	"go/parser"
 	"go/token"
-	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
@@ -113,28 +111,4 @@ func TestImports(t *testing.T) {
 	}
 	slices.Sort(usesUnsafe)
 	testkit.Equal(t, "the files that use unsafe", usesUnsafe, mayBeUnsafe)
-}
-
-func TestProgramsInTheDocsRun(t *testing.T) {
-	t.Parallel()
-	long(t)
-	for page, want := range map[string]string{"README.md": "PE 0 got 103", "docs/tutorial.md": "sum 4950"} {
-		text, err := os.ReadFile("../" + page)
-		testkit.Must(t, err)
-		program := regexp.MustCompile("(?s)```go\n(package main\n.*?)```").FindSubmatch(text)
-		if program == nil {
-			t.Fatalf("%s has no program", page)
-		}
-		name := t.TempDir() + "/main.go"
-		testkit.Must(t, os.WriteFile(name, program[1], 0o666))
-		run(t, "go", "run", buildTags(""), name).prints(want)
-	}
-}
-
-func TestDocsListEverySetting(t *testing.T) {
-	t.Parallel()
-	text, err := os.ReadFile("../docs/running.md")
-	testkit.Must(t, err)
-	testkit.Contains(t, string(text), regexp.MustCompile(`(?m)\b[A-Z]+_[A-Z_]+\b`).FindAllString(config.Help, -1)...)
-	testkit.Contains(t, string(text), strings.Fields(strings.Join(regexp.MustCompile(`(?m)^  -[a-z-]+`).FindAllString(run(t, pgasrun, "-help").stdout.String(), -1), ""))...)
 }

@@ -87,8 +87,8 @@ var talks = map[string]body{
 			fmt.Println(err)
 			a = pgas.Make[byte](pe, 1<<20)
 		}
-		for i := range a.Local() {
-			a.Local()[i] = 1
+		for page := range slices.Chunk(a.Local(), os.Getpagesize()) {
+			page[0] = 1
 		}
 		fmt.Println("filled", a.Len())
 	},
