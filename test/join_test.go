@@ -1,7 +1,9 @@
 package test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"regexp"
@@ -169,6 +171,17 @@ func TestJoinHostsOfOneName(t *testing.T) {
 	all[1].prints(`^(PE [23] of 4 on same: 2 on its node, sum 6\n){2}$`)
 }
 
+func TestJoinHostsOnOneMachine(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	words := []string{"PGAS_JOIN=localhost:7411", "PGAS_NODES=2", fabricSubject(t), "-n", "2", "nodes"}
+	first := c.startFirst(0, words...)
+	c.on("host1", needs(t, "bash"), "-c", ": </dev/tcp/host1/7411").start().finish().ends(1, "refused")
+	for _, j := range (nodes{first, c.node(0, append([]string{"PGAS_NODE=1"}, words...)...).start()}).end(0, "^$") {
+		j.prints("^PE . of 2 on host1: 1 on its node, sum 1\n$")
+	}
+}
+
 func TestJoinHostsByANameThatComesLate(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3)
@@ -250,6 +263,37 @@ func TestJoinHostsEndWithOneThatIsKilled(t *testing.T) {
 		c.node(victim, "PGAS_JOIN_TIMEOUT=500ms", pgasrun, "true").start().finish().
 			ends(1, `^pgas: waited 500ms in vain for (nodes 1-2|node 0 at host1:7411).*again if their job has ended.*\n$`)
 	}
+}
+
+func TestJoinHostsEndWithOneThatIsKilledWhileItWaits(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	first, victim := c.startFirst(0, pgasrun, "true"), c.node(1, pgasrun, "true").start()
+	c.awaitTCP(victim, "host2", "OutSegs", 12) // more than it takes to greet
+	testkit.Must(t, victim.Process.Kill())
+	victim.finish()
+	first.awaitText(&first.stderr, "\n")
+	nodes{first, c.node(1, pgasrun, "true").start()}.end(1, "^pgas: lost the connection to node 1: .*\n$")
+}
+
+// In a script of several jobs, a node may start the next while node 0 still writes the last one's output.
+func TestJoinHostsRunOneJobAfterAnother(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2)
+	r, w, err := os.Pipe()
+	testkit.Must(t, err)
+	slow := c.node(0, pgasrun, "head", "-c", "100000", "/dev/zero")
+	slow.Stdout = w
+	slow.start()
+	testkit.Must(t, w.Close())
+	c.node(1, pgasrun, "true").start().finish().ends(0, "^$")
+
+	early := c.node(1, pgasrun, "true").start()
+	c.awaitTCP(early, "host1", "PassiveOpens", 5)
+	_, err = io.Copy(io.Discard, r)
+	testkit.Must(t, errors.Join(err, r.Close()))
+	slow.finish().ends(0, "^$")
+	nodes{c.node(0, pgasrun, "true").start(), early}.end(0, "^$")
 }
 
 // Node 0's timeout holds for all.

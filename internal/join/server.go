@@ -29,6 +29,7 @@ import (
 //	nodes are absent  admits it        ends the job, and tells all why
 //	  and it is over  tells it why     tells it why it was over
 //	all have come                      turns it away, and warns the job
+//	  and it is over                   hangs up, since it may be of the next job at this address
 type server struct {
 	config.Join
 	dialer  *dialer // with node 0's own greeting
@@ -109,6 +110,7 @@ func listenAddress(address string) string {
 // findRival dials the job's address, where a node 0 on another host would otherwise go unnoticed.
 // A host need not be able to reach its own address, so only a refusal counts.
 func (s *server) findRival() {
+	time.Sleep(100 * time.Millisecond) // nodes that start together are not to wait for this handshake
 	if _, a, err := s.dialer.dial(s.closing); err == nil && s.absent() != "" {
 		s.hub.Fail(a.refusal)
 		s.allCame() // they go to the other
@@ -127,6 +129,9 @@ func (s *server) greet(conn *tls.Conn, _ byte) {
 	origin := fmt.Sprintf("%s at %s", g.host, conn.RemoteAddr().(*net.TCPAddr).IP)
 	a, misfit := answer{hostTimeout: s.hub.Timeout}, s.misfit(g, origin)
 	switch {
+	case s.vacant == 0 && s.cause != nil:
+		_ = conn.Close() // it dials again
+		return
 	case s.vacant == 0:
 		a.refusal = *failure.New(launch.StatusFailed, "the job at %s has started without this node, and none can join it later: %s", s.Address, misfit)
 		s.announce("warning: turned a node away, since the job has started: " + misfit)

@@ -85,11 +85,13 @@ func (n *node) suspend(stops bool) {
 
 func isStopped(turns int) bool { return turns%2 == 1 }
 
-// suspend keeps all PEs stopped while any node is. The job has started, so the members no longer change.
+// suspend keeps all PEs stopped while any node is.
 func (s *server) suspend(m suspending) {
 	s.suspendMu.Lock()
 	defer s.suspendMu.Unlock()
 	s.turns[m.Node] = max(s.turns[m.Node], m.Turns)
+	s.mu.Lock()
 	s.members[m.Node].conn.Excuse(isStopped(s.turns[m.Node]))
+	s.mu.Unlock()
 	s.hub.Suspend(slices.ContainsFunc(s.turns, isStopped))
 }
