@@ -237,6 +237,14 @@ func TestJoinHostsThatDisagreeAreAllTold(t *testing.T) {
 	nodes{c.startFirst(0, pgasrun, "true"), c.node(0, pgasrun, "true").start()}.end(2, "^pgas: both host1 and host1 at .* claim to be node 0.*\n$")
 }
 
+func TestJoinHostsOfDifferentBuildsAreAllTold(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2)
+	stale := copyProgram(t, fabricSubject(t), t.TempDir()+"/stale/subject", true)
+	nodes{c.node(0, fabricSubject(t), "hello").start(), c.node(1, stale, "hello").start()}.
+		end(1, `^pgas: PEs run different builds.*\n +PEs 0-1 on node 0: .*\n +PE 2 on node 1: .*/stale/subject\n`)
+}
+
 func TestJoinHostsGiveUpOnOneThatNeverComes(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 4)
