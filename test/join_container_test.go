@@ -43,6 +43,9 @@ func children(t *testing.T, pid int) (pids []int) {
 
 func TestJoinHostsAsProcessOne(t *testing.T) {
 	t.Parallel()
+	if !testkit.Tuned {
+		t.Skip("only the build for Linux reaps orphans")
+	}
 	c := newCluster(t, 2)
 	all := c.startNodes(container(t, "same", fabricSubject(t), "/program", "-n", "2", "orphans")...).await("left orphans to process 1, with no shell")
 	var inits []int

@@ -33,8 +33,8 @@ type Join struct {
 // A count with no address does too, so that it gets an error and not a job to itself.
 func JoinAsked() bool { return trimmed(JoinVar) != "" || trimmed(NodesVar) != "" }
 
-// LeaveJoin removes the request, so that neither a PE nor a program that it starts joins again or sees the secret.
-func LeaveJoin() {
+// UnsetJoin removes the request, so that neither a PE nor a program that it starts joins again or sees the secret.
+func UnsetJoin() {
 	for _, name := range []string{JoinVar, NodesVar, SecretVar} {
 		_ = os.Unsetenv(name) // fails only for a malformed name
 	}

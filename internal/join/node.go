@@ -84,7 +84,7 @@ func Run(job launch.Job, counted bool) (status int) {
 
 func readSettings(job *launch.Job, counted bool) (config.Join, error) {
 	j, err := config.ReadJoin()
-	config.LeaveJoin()
+	config.UnsetJoin()
 	if !counted {
 		job.PEs = j.Nodes
 	}
