@@ -47,7 +47,7 @@ static void mixed_calls(shmem_team_t reversed) {
 
 // Only Go takes a buffer on the stack, so these compare the bits that C and Go compute.
 #define SAME_BITS(name, T, op, values)                                                                                 \
-    for (int round = 0; round < 3; round++) {                                                                          \
+    for (int round = 0; round < 8; round++) {                                                                          \
         enum { COUNT = sizeof values / sizeof *values };                                                               \
         static T source[COUNT], in_c[COUNT];                                                                           \
         T in_go[COUNT];                                                                                                \
