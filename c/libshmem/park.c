@@ -61,6 +61,14 @@ static bool nap(struct plan *plan, struct condition *condition, int64_t time) {
     return true;
 }
 
+static bool is_time_to_nap(const struct plan *plan, int64_t turns) {
+    static THREAD_LOCAL int64_t first_turns;
+    if (plan->nap_for == 0) return false;
+    if (turns > 1) return turns == plan->turns;
+    first_turns++;
+    return first_turns % plan->early_nap_every == 0;
+}
+
 bool follow_plan(struct plan *plan, struct condition *condition, int awaited) {
     static THREAD_LOCAL int64_t yields; // that Go has not been told of
     if (plan->expires == 0) return false;
@@ -82,7 +90,7 @@ bool follow_plan(struct plan *plan, struct condition *condition, int awaited) {
         if (time - began <= plan->turn) continue;
         if (spin(condition, &time, plan->spin_after_turn)) return true;
         turns++;
-        if (turns == plan->turns) {
+        if (is_time_to_nap(plan, turns)) {
             if (nap(plan, condition, time)) return true;
             time = now();
             turns = 0;

@@ -17,8 +17,8 @@ struct plan {
     int64_t polls, expires;
     int64_t spin_for, most_awaited;
     int64_t yield_for, long_yield;
-    int64_t turn, spin_after_turn, turns;
-    int64_t nap_for, spin_before_nap;
+    int64_t turn, spin_after_turn;
+    int64_t nap_for, spin_before_nap, turns, early_nap_every;
 };
 
 // Package groupsync

@@ -42,13 +42,19 @@ type Plan struct {
 
 	Turn          time.Duration // a longer yield has given another thread a turn,
 	SpinAfterTurn time.Duration // and is followed by a spin
-	Turns         int           // after so many, or never if unlimited, take a nap
 
-	NapFor, SpinBeforeNap time.Duration
+	NapFor, SpinBeforeNap time.Duration // unless NapFor is 0, take a nap
+	Turns                 int           // after so many turns,
+	EarlyNapEvery         int           // and in one wait of so many after the first
 }
 
 // C pauses the processor after each poll, for about as long as this many would take.
 const pollsPerPause = 32
+
+// A PE that is woken rejoins the run queue just after the PE that woke it. So naps sort the queue
+// into the order in which PEs act, and it stays so. A ring can settle in an order that costs every
+// PE just under uselessTurns, which an early nap breaks. More of them would slow PEs that all have work.
+const earlyNapEvery = 16
 
 // PlanFor returns the plan for a kind of wait in a job of one node.
 func PlanFor(kind diag.WaitKind) Plan {
@@ -61,7 +67,7 @@ func PlanFor(kind diag.WaitKind) Plan {
 		return p
 	}
 	p.Expires, p.YieldFor, p.LongYield = math.MaxInt64, process.parkAfter/2, process.slowYield
-	p.Turn, p.Turns = contextSwitch, unlimited
+	p.Turn = contextSwitch
 	if process.twoToACore {
 		p.SpinAfterTurn = contextSwitch
 	}
@@ -78,7 +84,7 @@ func PlanFor(kind diag.WaitKind) Plan {
 	case host.Now() < silentUntil:
 		p.Expires = silentUntil
 	default:
-		p.Turns, p.NapFor, p.SpinBeforeNap = uselessTurns, process.minSleep, storeBufferLag
+		p.NapFor, p.SpinBeforeNap, p.Turns, p.EarlyNapEvery = process.minSleep, storeBufferLag, uselessTurns, earlyNapEvery
 	}
 	return p
 }
