@@ -181,9 +181,11 @@ func TestPMIHostsEndWhenOneIsSilent(t *testing.T) {
 		j := c.startBusy(2, "PGAS_HOST_TIMEOUT=2s")
 		c.Cut("host2")
 		j.eventually("no PE remains", func() bool { return len(c.ranks("host1"))+len(c.ranks("host2")) == 0 })
-		if c.isOpenMPI() { // it waits for its daemon as long as TCP does
-			j.awaitText(&j.stderr, "lost host2")
-			j.killAll()
+		if c.isOpenMPI() { // it waits for its daemon as long as TCP does, and then prints that side's report too
+			j.awaitText(&j.stderr, "pgas: lost host2, which has been silent for 2s")
+			c.Mend("host2")
+			j.wait().ends(1)
+			return
 		}
 		j.wait().failsOnce("lost host2, which has been silent for 2s")
 	})

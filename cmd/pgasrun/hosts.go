@@ -69,9 +69,6 @@ func warn(format string, args ...any) { fmt.Fprintf(os.Stderr, "pgasrun: "+forma
 
 // place deals the job's PEs to the hosts, if there are any.
 func (h *hostFlags) place(job *request) *failure.Failure {
-	if h.list.Ignored != nil {
-		warn("ignoring what has no effect here: %s", strings.Join(h.list.Ignored, ", "))
-	}
 	entries, variable := h.list.Entries, ""
 	if h.named() && !h.listed {
 		var err error

@@ -92,11 +92,14 @@ func (h *hostFlags) definePair(name, usage string, set func(first, second string
 	})
 }
 
-// parse is flag.FlagSet.Parse, for options with two arguments too.
+// parse is flag.FlagSet.Parse, for options with two arguments too. It warns once of all that it ignores.
 func (h *hostFlags) parse(args []string) error {
 	for {
 		h.takeSecond = nil
 		err := h.flags.Parse(args)
+		if err == nil && h.list.Ignored != nil {
+			warn("ignoring what has no effect here: %s", strings.Join(h.list.Ignored, ", "))
+		}
 		if h.takeSecond == nil || h.flags.NArg() == 0 {
 			return err
 		}

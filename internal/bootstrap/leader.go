@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"sync/atomic"
 	"time"
 
@@ -90,8 +89,8 @@ func (r *hostLeader) startHub(table hostTable) (io.ReadWriteCloser, string, erro
 			return lost
 		})
 	}
-	hubsEnd, spokesEnd := net.Pipe()
-	attach(0, ownStream{hubsEnd})
+	hubsEnd, spokesEnd := control.Pipe()
+	attach(0, hubsEnd)
 	for i, stream := range streams {
 		attach(i+1, stream)
 	}
@@ -106,13 +105,8 @@ func (r *hostLeader) startHub(table hostTable) (io.ReadWriteCloser, string, erro
 		}
 		hub.Close()
 	}()
-	return ownStream{spokesEnd}, streams[0].address(), nil
+	return spokesEnd, streams[0].address(), nil
 }
-
-// ownStream has both ends in this process, so neither can be lost.
-type ownStream struct{ net.Conn }
-
-func (ownStream) Alive() bool { return true }
 
 // exitWithHub ends the process when the hub has ended the job, or is lost and missed.
 //
