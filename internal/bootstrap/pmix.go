@@ -3,6 +3,7 @@
 package bootstrap
 
 /*
+#cgo linux CFLAGS: -D_GNU_SOURCE
 #cgo linux LDFLAGS: -ldl
 #include <dlfcn.h>
 #include <pthread.h>
@@ -50,9 +51,10 @@ static struct process self;
 
 // Go strings that reach C as text end in a zero byte.
 
+static bool is_static(void) { return !dlsym(RTLD_DEFAULT, "dlopen"); }
+
 // Returns why the library cannot be loaded, or NULL.
 static const char *pmix_load(_GoString_ path) {
-	if (!dlsym(RTLD_DEFAULT, "dlopen")) return "the program is linked statically"; // dlopen might crash it
 	void *library = dlopen(_GoStringPtr(path), RTLD_NOW);
 #define FIND(name) (pmix.name = dlsym(library, "PMIx_" #name))
 	if (library && FIND(Init) && FIND(Put) && FIND(Commit) && FIND(Fence) && FIND(Get) && FIND(Abort) && FIND(Finalize) && FIND(Error_string)) return NULL;
@@ -113,6 +115,7 @@ import "C"
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -148,6 +151,9 @@ func openPMIx(library, rank string) (store, identity, error) {
 }
 
 func loadPMIx(path string) error {
+	if C.is_static() { // dlopen might crash it
+		return errors.New("this program is linked statically, so it cannot load libpmix, which this launcher needs: build it without -static")
+	}
 	runtime.LockOSThread() // the reason belongs to the thread
 	defer runtime.UnlockOSThread()
 	if why := C.pmix_load(path + "\x00"); why != nil {
