@@ -69,11 +69,16 @@ static bool is_time_to_nap(const struct plan *plan, int64_t turns) {
     return first_turns % plan->early_nap_every == 0;
 }
 
+static bool is_current(const struct plan *plan, int64_t time) {
+    return time < plan->expires ||
+           (plan->load && __atomic_load_n(plan->load, __ATOMIC_RELAXED) <= plan->share && sched_getcpu() == plan->core);
+}
+
 bool follow_plan(struct plan *plan, struct condition *condition, int awaited) {
     static THREAD_LOCAL int64_t yields; // that Go has not been told of
     if (plan->expires == 0) return false;
     int64_t start = now(), time = start, turns = 0;
-    if (start >= plan->expires) return false;
+    if (!is_current(plan, start)) return false;
     if (awaited <= plan->most_awaited && spin(condition, &time, plan->spin_for)) return true;
 
     while (time - start < plan->yield_for && time >= __atomic_load_n(job.waits.backoff_until, __ATOMIC_RELAXED)) {

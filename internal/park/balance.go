@@ -26,9 +26,13 @@ const balanceEvery = 2 * time.Millisecond
 type balancer struct {
 	mu             sync.Mutex
 	counted        *atomic.Int32 // the load that includes this PE, or nil
+	core           int           // whose load that is
 	began          time.Duration
 	lookAt, moveAt time.Duration // not before
 }
+
+// share is the load of the fullest core, once loads are even.
+func share() int { return (process.PEs + process.Cores - 1) / process.Cores }
 
 // balance moves the calling thread to the emptiest core that it may use, if that evens the loads.
 func (b *balancer) balance(now time.Duration, loads *coreLoads) {
@@ -38,9 +42,10 @@ func (b *balancer) balance(now time.Duration, loads *coreLoads) {
 		return
 	}
 	b.began, b.lookAt = cmp.Or(b.began, now), now+balanceEvery
-	b.countIn(loads.of(host.Core()))
-	if now < b.moveAt || int(b.counted.Load()-1)*process.Cores < process.PEs {
-		return // this core has no more than its share
+	b.core = host.Core()
+	b.countIn(loads.of(b.core))
+	if now < b.moveAt || int(b.counted.Load()) <= share() {
+		return
 	}
 
 	runtime.LockOSThread() // affinity belongs to a thread
@@ -52,18 +57,19 @@ func (b *balancer) balance(now time.Duration, loads *coreLoads) {
 	}
 	// The kernel may have a reason to move the PE back, such as another job on that
 	// core. Moves become ever rarer, so that it has the last word.
-	b.moveAt = now + (now - b.began)
+	b.moveAt, b.core = now+(now-b.began), emptiest
 	b.countIn(loads.of(emptiest))
 	if host.Bind([]int{emptiest}) == nil {
 		_ = host.Bind(allowed) // they were ours a moment ago
 	}
 }
 
-// nextLook returns the time until which balance has nothing to do.
-func (b *balancer) nextLook() time.Duration {
+// lastLook returns the time until which balance has nothing to do. Nor has it later, while
+// the PE stays on the core where it is counted, and that load, if not nil, is within the share.
+func (b *balancer) lastLook() (until time.Duration, core int, load *atomic.Int32) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.lookAt
+	return b.lookAt, b.core, b.counted
 }
 
 // leave takes the PE out of the counts, until it next calls balance.

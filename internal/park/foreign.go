@@ -32,7 +32,10 @@ const Sleeping = sleeping
 // out, or the job backs off, C calls Until. The zero Plan has C look once.
 type Plan struct {
 	Polls   int           // first poll so many more times
-	Expires time.Duration // by host.Now; from then on the rest is void
+	Expires time.Duration // by host.Now; from then on the rest is void,
+
+	Core, Share int           // unless the thread is on this core, and no more than so many PEs
+	Load        *atomic.Int32 // are counted here; or nil
 
 	SpinFor     time.Duration // then spin,
 	MostAwaited int           // if no more than so many PEs have yet to act
@@ -77,7 +80,8 @@ func PlanFor(kind diag.WaitKind) Plan {
 	case !process.naps: // only Until finds out when the core is free again
 		return Plan{}
 	case kind == diag.InCollective:
-		p.Expires = process.balancer.nextLook()
+		p.Expires, p.Core, p.Load = process.balancer.lastLook()
+		p.Share = share()
 		if process.fewToACore {
 			p.SpinFor, p.MostAwaited = contextSwitch, process.Cores-1
 		}
