@@ -33,6 +33,12 @@ func onManyCores(t *testing.T, pes int, words ...string) *job {
 	return oshrun(t, pes, append([]string{needs(t, "bash"), "-c", script, self}, words...)...)
 }
 
+// onOneCore runs a C program whose PEs yield, and synchronise by a counter.
+func onOneCore(t *testing.T, pes int, words ...string) *job {
+	t.Helper()
+	return run(t, append([]string{needs(t, "taskset"), "-c", fmt.Sprint(host.Cores()[0]), installed(t, "bin/oshrun"), "-np", fmt.Sprint(pes)}, words...)...)
+}
+
 // More than 8 PEs take two rounds.
 func TestCStepsByDissemination(t *testing.T) {
 	t.Parallel()
@@ -41,6 +47,12 @@ func TestCStepsByDissemination(t *testing.T) {
 		onManyCores(t, 3, "env", "SHMEM_DEBUG=1", program).ends(0, `3 PEs \(\w+: false\)`).prints("^ok\n$")
 	})
 	t.Run("10", func(t *testing.T) { onManyCores(t, 10, program).ends(0, "^$").prints("^ok\n$") })
+}
+
+// Only with more than four PEs to a core does C take naps.
+func TestCStepsOnOneCore(t *testing.T) {
+	t.Parallel()
+	onOneCore(t, 6, compile(t, "testdata/steps.c")).ends(0, "^$").prints("^ok\n$")
 }
 
 func TestCMistakesInRepeatedCalls(t *testing.T) {
@@ -59,7 +71,7 @@ func TestCMistakesInRepeatedCalls(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onManyCores(t, 2, program, name).ends(1, want...)
-			run(t, needs(t, "taskset"), "-c", fmt.Sprint(host.Cores()[0]), installed(t, "bin/oshrun"), "-np", "3", program, name).ends(1, want...) // by the counter
+			onOneCore(t, 3, program, name).ends(1, want...)
 		})
 	}
 }

@@ -61,14 +61,6 @@ static bool nap(struct plan *plan, struct condition *condition, int64_t time) {
     return true;
 }
 
-static bool is_time_to_nap(const struct plan *plan, int64_t turns) {
-    static THREAD_LOCAL int64_t first_turns;
-    if (plan->nap_for == 0) return false;
-    if (turns > 1) return turns == plan->turns;
-    first_turns++;
-    return first_turns % plan->early_nap_every == 0;
-}
-
 static bool is_current(const struct plan *plan, int64_t time) {
     return time < plan->expires ||
            (plan->load && __atomic_load_n(plan->load, __ATOMIC_RELAXED) <= plan->share && sched_getcpu() == plan->core);
@@ -95,7 +87,7 @@ bool follow_plan(struct plan *plan, struct condition *condition, int awaited) {
         if (time - began <= plan->turn) continue;
         if (spin(condition, &time, plan->spin_after_turn)) return true;
         turns++;
-        if (is_time_to_nap(plan, turns)) {
+        if (turns == plan->turns) {
             if (nap(plan, condition, time)) return true;
             time = now();
             turns = 0;

@@ -20,7 +20,7 @@ struct plan {
     int64_t spin_for, most_awaited;
     int64_t yield_for, long_yield;
     int64_t turn, spin_after_turn;
-    int64_t nap_for, spin_before_nap, turns, early_nap_every;
+    int64_t turns, nap_for, spin_before_nap;
 };
 
 // Package groupsync

@@ -46,18 +46,12 @@ type Plan struct {
 	Turn          time.Duration // a longer yield has given another thread a turn,
 	SpinAfterTurn time.Duration // and is followed by a spin
 
-	NapFor, SpinBeforeNap time.Duration // unless NapFor is 0, take a nap
-	Turns                 int           // after so many turns,
-	EarlyNapEvery         int           // and in one wait of so many after the first
+	Turns                 int // unless this is 0, take a nap after so many turns
+	NapFor, SpinBeforeNap time.Duration
 }
 
 // C pauses the processor after each poll, for about as long as this many would take.
 const pollsPerPause = 32
-
-// A PE that is woken rejoins the run queue just after the PE that woke it. So naps sort the queue
-// into the order in which PEs act, and it stays so. A ring can settle in an order that costs every
-// PE just under uselessTurns, which an early nap breaks. More of them would slow PEs that all have work.
-const earlyNapEvery = 16
 
 // PlanFor returns the plan for a kind of wait in a job of one node.
 func PlanFor(kind diag.WaitKind) Plan {
@@ -85,10 +79,11 @@ func PlanFor(kind diag.WaitKind) Plan {
 		if process.fewToACore {
 			p.SpinFor, p.MostAwaited = contextSwitch, process.Cores-1
 		}
+	case process.fewToACore: // a nap costs more than the few turns that it saves, and draws PEs to their waker's core
 	case host.Now() < silentUntil:
 		p.Expires = silentUntil
 	default:
-		p.NapFor, p.SpinBeforeNap, p.Turns, p.EarlyNapEvery = process.minSleep, storeBufferLag, uselessTurns, earlyNapEvery
+		p.Turns, p.NapFor, p.SpinBeforeNap = uselessTurns, process.minSleep, storeBufferLag
 	}
 	return p
 }
