@@ -4,6 +4,7 @@
 //	go run ./bench -sweep size -format table   latency, bandwidth and rate by size
 //	go run ./bench -sweep pes -n 16            barriers, reductions and locks by job size
 //	go run ./bench -sweep containers           package dist, each row beside the plain way
+//	go run ./bench -sweep large                random updates to 1 GiB on each PE
 //
 // Every workload uses the public API alone, and checks the data that it moved.
 package main
@@ -25,7 +26,7 @@ func main() {
 	log.SetPrefix("bench: ")
 	pes := flag.Int("n", 2, "number of PEs")
 	only := flag.String("only", "", "run only these workloads: `names` with commas between")
-	sweep := flag.String("sweep", "", "sweep over `what`: size, or pes (powers of two up to -n); sync is one step of the latter; containers, grids and (with -tags netrpc) services compare package dist with the plain ways")
+	sweep := flag.String("sweep", "", "sweep over `what`: size, or pes (powers of two up to -n); sync is one step of the latter; large updates 1 GiB on each PE; containers, grids and (with -tags netrpc) services compare package dist with the plain ways")
 	format := flag.String("format", "lines", "output as lines, table, json or benchstat")
 	quick := flag.Bool("quick", false, "run each workload only a few times, to check it")
 	empty := flag.Bool("empty", false, "run an empty job: what start_to_exit times")

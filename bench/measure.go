@@ -39,6 +39,13 @@ type fixture struct {
 	cleanups    []func()
 }
 
+func (f *fixture) cleanUp() {
+	for _, cleanup := range f.cleanups {
+		cleanup()
+	}
+	f.cleanups = nil
+}
+
 func symmetric[T any](f *fixture, n int) pgas.Array[T] {
 	a := pgas.Make[T](f.PE, n)
 	f.cleanups = append(f.cleanups, func() { pgas.Free(f.PE, a) })
@@ -155,8 +162,6 @@ func measure(pe *pgas.PE, w workload, quick bool, r *result) error {
 			return err
 		}
 	}
-	for _, cleanup := range f.cleanups {
-		cleanup()
-	}
+	f.cleanUp()
 	return nil
 }

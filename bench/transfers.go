@@ -186,18 +186,20 @@ func (f *fixture) partner() int {
 
 var idle = loop{run: func(int) {}, check: func() error { return nil }}
 
-func randomXor(f *fixture) loop {
-	const size = 1 << 20
+func randomXor(f *fixture) loop { return randomXorIn(f, 1<<20) }
+
+// randomXorIn takes the words on each PE, a power of two. They start as an even number of ones, whose xor is 0.
+func randomXorIn(f *fixture, size int) loop {
 	table, state, sent := symmetric[uint64](f, size), uint64(88172645463325252+f.me), uint64(0)
-	clear(table.Local())
+	fill(table.Local(), 1)
 	return loop{
 		run: func(runs int) {
-			seed, all, pes := state, sent, uint64(f.n)
+			seed, all, pes, mask := state, sent, uint64(f.n), uint64(size-1)
 			for range runs {
 				seed ^= seed << 13
 				seed ^= seed >> 7
 				seed ^= seed << 17
-				atomics.Xor(table.At(int(seed%size)).On(int(seed>>32%pes)), seed)
+				atomics.Xor(table.At(int(seed&mask)).On(int(seed>>32%pes)), seed)
 				all ^= seed
 			}
 			state, sent = seed, all

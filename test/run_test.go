@@ -161,6 +161,7 @@ func TestBench(t *testing.T) {
 	}
 	run(t, bench, "-quick", "-sweep", "size", "-format", "benchstat").prints(`(?m)^BenchmarkPut_latency/bytes=8-2\t\d+\t[\d.]+ ns/op`)
 	run(t, bench, "-quick", "-sweep", "pes", "-n", "3", "-format", "json").prints(`"name": "lock",\s+"sweep": "pes",\s+"pes": 3`)
+	run(t, bench, "-quick", "-sweep", "large").prints(`^large_update [\d.]+\nlarge_whole_run [\d.]+\n$`)
 	run(t, bench, "-quick", "-only", "barrier,get_8B", "-format", "table").prints(`^.*median.*\n.*barrier.*\n.*get_8B.*\n$`)
 	run(t, bench, "-only", "barier").ends(1, "choose from.*barrier")
 }
