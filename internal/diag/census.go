@@ -70,9 +70,10 @@ func (t stackTrace) isInWait() bool {
 	return t.has(Module+"/internal/park.") || t.has(Module+"/pgas/internal/p2p.") || t.has(Module+"/internal/rma.(*Endpoint).await")
 }
 
-// isService reports whether the goroutine is a permanent one of the library or of os/signal.
+// isService reports whether the goroutine is a permanent one of the library or of os/signal,
+// or that of the timer for huge pages.
 func (t stackTrace) isService() bool {
-	return t.has("created by "+Module+"/internal/") || t.has("created by os/signal.")
+	return t.has("created by "+Module+"/internal/") || t.has("created by os/signal.") || t.has(Module+"/internal/shm.(*Collapser).")
 }
 
 // servesMessages reports whether the goroutine is one of package p2p's own, or a service's listener.

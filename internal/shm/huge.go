@@ -31,10 +31,10 @@ const (
 	// full by the first look, and a short job would not win back the cost.
 	HugeFrom = 64 << 20
 
-	// These count spans. Each system call interrupts the other cores, so one takes many.
+	// These count spans. A collapse interrupts the other cores, so each covers many.
 	shortestFill = 4  // fewer dense ones in a row predict nothing
-	mostAhead    = 64 // and no more than the fill has covered
-	batchSize    = 16 // of dense ones, after which to look for a fill again
+	mostAhead    = 64 // of a fill, and no more than it has covered
+	batchSize    = 16 // dense ones to collapse before looking for a fill again
 
 	// Looks that achieve nothing grow rarer.
 	shortestPause = 2 * time.Millisecond
@@ -64,6 +64,7 @@ type Collapser struct {
 	pause    time.Duration
 	resident int // bytes in the file at the last look
 	examined int // spans in this look
+	resume   int // the span after the last batch
 }
 
 // collapsing lets one collapser work at a time, so that a PE takes at most one more core.
@@ -113,9 +114,13 @@ func (c *Collapser) look() {
 	resident := c.region.file.Resident()
 	settled := c.pause >= longestPause && resident == c.resident
 	c.resident, c.examined = resident, 0
-	if !settled && c.advance() {
+	switch {
+	case settled:
+		c.timer.Reset(longestPause - host.Now()%longestPause) // so that one wake-up serves all objects
+		return
+	case c.advance():
 		c.pause = 0
-	} else {
+	default:
 		c.pause = max(min(c.pause+c.pause/8, longestPause), shortestPause, time.Duration(c.examined)*pausePerSpan)
 	}
 	c.timer.Reset(c.pause)
@@ -127,7 +132,8 @@ func (c *Collapser) advance() bool {
 	for _, last := range c.markDense() {
 		ran = c.runAhead(last+1) || ran
 	}
-	return ran || c.collapseWanted()
+	// Starting from 0 would try all pinned spans again before each batch.
+	return ran || c.collapseWanted(c.resume, len(c.spans)) || c.collapseWanted(0, c.resume)
 }
 
 // markDense marks as wanted the sparse spans of which half is now resident, and returns them.
@@ -169,20 +175,22 @@ func (c *Collapser) runAhead(from int) bool {
 		c.spans[i] = wanted
 	}
 	// A fill that shares our core could overtake us, and then each span would be both faulted
-	// in and copied. With one P, keeping it makes the fill wait, as its own page faults would.
+	// in and copied. With one P, keeping it makes the fill wait. So do all other goroutines,
+	// for as long as the kernel takes to find and zero mostAhead huge pages.
 	c.collapse(from, to, runtime.GOMAXPROCS(0) == 1)
 	return true
 }
 
-// collapseWanted collapses the first batch of wanted spans that the kernel accepts.
-func (c *Collapser) collapseWanted() bool {
+// collapseWanted collapses the first batch of wanted spans in a range that the kernel accepts.
+func (c *Collapser) collapseWanted(from, end int) bool {
 	size := max(batchSize, c.examined/64) // so that a batch costs more than the look before it
-	for from := 0; from < len(c.spans); {
+	for from < end {
 		to := from
-		for to < len(c.spans) && c.spans[to] == wanted && to-from < size {
+		for to < end && c.spans[to] == wanted && to-from < size {
 			to++
 		}
 		if to > from && c.collapse(from, to, false) {
+			c.resume = to
 			return true
 		}
 		from = max(to, from+1)

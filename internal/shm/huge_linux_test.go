@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
@@ -140,6 +141,26 @@ func TestPinnedPageStaysInPlace(t *testing.T) {
 	c.expect(t, "once it is free", 2, 2*spanSize)
 }
 
+// The kernel refuses an empty span as it does a pinned one.
+func TestRefusedSpansAreNotTriedBeforeEachBatch(t *testing.T) {
+	const refused, batches = 100, 4
+	c := idleCollapser(t, 1<<30, false)
+	for i := range refused {
+		c.spans[i] = wanted
+	}
+	for batch := range batches {
+		touch(c.memory(refused+1+2*batch, refused+2+2*batch), PageSize)
+	}
+	for range batches {
+		if !c.advance() {
+			t.Skip("the kernel has no huge page just now")
+		}
+	}
+	if c.examined >= 2*refused {
+		t.Errorf("%d batches took %d attempts, beside %d spans that are refused", batches, c.examined, refused)
+	}
+}
+
 func TestCollapseLosesNoUpdate(t *testing.T) {
 	const spans = 8
 	c := idleCollapser(t, HugeFrom, true)
@@ -207,5 +228,23 @@ func TestLooksAtASparseObjectCease(t *testing.T) {
 	c.look()
 	if c.spans[1] == sparse {
 		t.Error("it missed a late fill")
+	}
+}
+
+// Otherwise a stuck job would seem to be at work.
+func TestLookIsNoGoroutineOfTheProgram(t *testing.T) {
+	c := idleCollapser(t, HugeFrom, true)
+	touch(c.memory(0, shortestFill), PageSize)
+	before, during := diag.TakeCensus().All, make(chan int)
+	c.mayTouch = func() bool {
+		during <- diag.TakeCensus().All
+		return false
+	}
+	c.mu.Lock()
+	c.timer = time.AfterFunc(0, c.look)
+	c.mu.Unlock()
+	defer c.Stop()
+	if got := <-during; got > before {
+		t.Errorf("the program has %d goroutines, and had %d", got, before)
 	}
 }
