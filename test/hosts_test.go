@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -335,6 +336,12 @@ func runEveryExample(t *testing.T, hosts *testkit.Hosts) {
 		"bfs": "-vertices 20000", "checkpoint": "-read " + grid, "gups": "-logsize 14", "hashtable": "-keys 2000",
 		"join": "../examples/join/testdata/parts.csv ../examples/join/testdata/orders.csv " + grid + ".csv",
 		"sort": "-keys 200000", "stencil": "-size 64 -steps 50", "stream": "-count 200", "wordcount": "../README.md",
+	}
+	if testkit.InGuest() { // where a round trip takes milliseconds
+		maps.Copy(arguments, map[string]string{
+			"bfs": "-vertices 100", "cache": "-keys 50", "gups": "-logsize 10", "hashtable": "-keys 50",
+			"sort": "-keys 50000", "stencil": "-size 32 -steps 10", "stream": "-count 20",
+		})
 	}
 	examples, err := os.ReadDir("../examples")
 	testkit.Must(t, err)

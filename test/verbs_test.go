@@ -94,7 +94,7 @@ func TestVerbsSpreadsPEsOverCards(t *testing.T) {
 	c := newCardCluster(t)
 	c.AddCard("host1", 1) // which reaches nobody
 	c.AddCard("host1", 0)
-	j := c.run(plain, informed, "-n", "4", fabricSubject(t), "rdma-reuse").prints("^(unpinned 2 MiB.*\n){12}$")
+	j := c.run(plain, informed, "-n", "4", fabricSubject(t), "rdma-reuse").prints("(?s)(unpinned 2 MiB.*){6}") // half of the puts leave their host
 	j.ends(0, "PE 0 on host1"+usesCard+"1[ac] ", "PE 1 on host1"+usesCard+"1[ac] ", usesCard+"1a ", usesCard+"1c ", "PE 2 on host2"+usesCard+"2a .*not encrypted, with RDMA")
 	testkit.Equal(t, "lines about cards", strings.Count(j.stderr.String(), " uses verbs"), 3)
 }

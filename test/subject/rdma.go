@@ -43,7 +43,7 @@ var rdmaJobs = map[string]body{
 		const mebibytes, n = 48, wordsPerMiB / 16
 		a := pgas.Make[int](pe, mebibytes*wordsPerMiB)
 		for i := range mebibytes * (1 - pe.Rank()) {
-			a.On(1).Slice(i*wordsPerMiB, i*wordsPerMiB+n).Put(series(make([]int, n), i, 0))
+			a.On(1).Slice(i*wordsPerMiB, i*wordsPerMiB+n).Put(series(a.Local()[:n], i, 0))
 		}
 		pe.Barrier()
 		for i := range mebibytes * pe.Rank() {

@@ -46,7 +46,7 @@ func Open(config Config) (*Network, error) {
 	if err != nil {
 		return nil, err
 	}
-	job, err := n.exchangeGreetings(own, n.readiness(own.cards, cached))
+	job, err := n.exchangeGreetings(greeting{Library: libraryVersion(), Ready: n.readiness(own, cached)}, own)
 	if err != nil {
 		return nil, err
 	}
@@ -116,9 +116,10 @@ type greetings struct {
 	mixedLibraries bool
 }
 
-func (n *Network) exchangeGreetings(own options, ready readiness) (job greetings, err error) {
-	rank := n.config.Rank
-	g := greeting{Version: version, Library: libraryVersion(), Plain: n.config.Plain, Ready: ready, Cards: uint8(len(own.cards))}
+// exchangeGreetings completes this PE's greeting, and reads those of all.
+func (n *Network) exchangeGreetings(g greeting, own options) (job greetings, err error) {
+	rank, library := n.config.Rank, g.Library
+	g.Version, g.Plain, g.Cards = version, n.config.Plain, uint8(len(own.cards))
 	rand.Read(g.Salt[:])
 	message, _ := binary.Append(nil, binary.LittleEndian, g) // it fails only for types without a size
 	if index, _ := n.placeOnNode(); index == 0 {
@@ -141,7 +142,7 @@ func (n *Network) exchangeGreetings(own options, ready readiness) (job greetings
 		}
 		digest.Write(g.Salt[:])
 		job.ready = append(job.ready, g.Ready)
-		job.mixedLibraries = job.mixedLibraries || g.Library != libraryVersion()
+		job.mixedLibraries = job.mixedLibraries || g.Library != library
 		if rest := message[length:]; len(rest) > 0 {
 			list := make([]iface, len(rest)/binary.Size(iface{}))
 			_, _ = binary.Decode(rest, binary.LittleEndian, list) // rest is long enough

@@ -16,13 +16,17 @@ import (
 // All decide from the same greetings. FI_PROVIDER shortens the list of offers, and so may leave no choice.
 
 // options is a PE's offers, one for each address: those of its best provider unless that is TCP, and TCP's.
-type options struct{ cards, tcp []offer }
+type options struct {
+	cards, tcp []offer
+	hasCard    bool // verbs has offered something, if only datagrams, which need no IP address
+}
 
 func (o offer) isTCP() bool {
 	return strings.HasPrefix(o.provider, "tcp") || strings.HasPrefix(o.provider, "net")
 }
 
 func optionsOf(offers []offer, known netip.Addr) (o options, err error) {
+	o.hasCard = slices.ContainsFunc(offers, func(o offer) bool { return strings.HasPrefix(o.provider, "verbs") })
 	// Reliability in software stalls, and efa-direct lacks what frames need.
 	offers = slices.DeleteFunc(offers, func(o offer) bool {
 		return strings.HasPrefix(o.provider, "udp") || strings.HasSuffix(o.provider, "ofi_rxd") || o.network == "efa-direct"
@@ -55,14 +59,17 @@ type readiness struct {
 	Lockable, Needed uint32 // KiB
 }
 
-func (n *Network) readiness(cards []offer, mayCache bool) (r readiness) {
-	if len(cards) == 0 {
-		return r
+func (n *Network) readiness(own options, mayCache bool) (r readiness) {
+	var best offer
+	if len(own.cards) > 0 {
+		best = own.cards[0]
+	} else if own.hasCard {
+		best.provider = verbsProvider
 	}
-	mem.SetText(r.Provider[:], cards[0].provider)
-	if cards[0].provider == verbsProvider {
+	mem.SetText(r.Provider[:], best.provider)
+	if best.provider == verbsProvider {
 		allowed, needed := n.lockable()
-		r.NoAddress, r.MayCache = !cards[0].address.IsGlobalUnicast(), mayCache
+		r.NoAddress, r.MayCache = !best.address.IsGlobalUnicast(), mayCache
 		r.Lockable, r.Needed = uint32(min(allowed, needed)>>10), uint32(needed>>10)
 	}
 	return r
@@ -80,7 +87,7 @@ func (n *Network) obstacle(job greetings, provider string) string {
 				n.name(pe), r.Lockable, r.Needed)
 		case r.MayCache:
 			return fmt.Sprintf("%s had loaded libfabric already, whose cache of registrations would corrupt data: set %s=0", n.name(pe), cacheVariable)
-		case r.NoAddress && job.allHaveTCP():
+		case r.NoAddress && (job.allHaveTCP() || slices.ContainsFunc(job.cards, isEmpty)):
 			return fmt.Sprintf("the card of %s has no IP address: give it one, or check FI_VERBS_IFACE", n.name(pe))
 		}
 	}
@@ -90,9 +97,9 @@ func (n *Network) obstacle(job greetings, provider string) string {
 	return ""
 }
 
-func (g greetings) allHaveTCP() bool {
-	return !slices.ContainsFunc(g.tcp, func(list []iface) bool { return len(list) == 0 })
-}
+func (g greetings) allHaveTCP() bool { return !slices.ContainsFunc(g.tcp, isEmpty) }
+
+func isEmpty(list []iface) bool { return len(list) == 0 }
 
 // cardProvider returns that of the first PE with a card, or "".
 func (g greetings) cardProvider() string {
@@ -133,6 +140,9 @@ type startFailure string
 func (f startFailure) Error() string { return string(f) }
 
 func (n *Network) connectCards(own []offer, job greetings) error {
+	if len(own) == 0 {
+		return n.exchangeAddresses(errors.New("it has no IP address"))
+	}
 	cards := spread(own, job.cards)
 	if own[0].provider != verbsProvider {
 		cards = cards[:1] // nothing is known of how its cards reach each other

@@ -50,7 +50,7 @@ const (
 	maxBudget      = 8 << 20
 	partsPerBudget = 4
 
-	maxBounces = 16 // buffers in flight, for all peers
+	maxBounces = 16 // once this many buffers are in flight in all, each peer gets one at a time
 )
 
 // StartWrite implements rma.DirectTransport.
@@ -83,7 +83,7 @@ func (n *Network) startParts(p *peer) bool {
 	for len(p.queue) > 0 && p.bytes < p.budget && p.broken == nil {
 		t := p.queue[0]
 		w, offset := t.windows[0], t.whole.End()-len(t.local)
-		op, from, descriptor := n.prepare(t, t.local[:min(len(t.local), w.End()-offset, p.budget/partsPerBudget, n.fabric.maxMessage)])
+		op, from, descriptor := n.prepare(p, t, t.local[:min(len(t.local), w.End()-offset, p.budget/partsPerBudget, n.fabric.maxMessage)])
 		if op == nil {
 			return false
 		}
@@ -111,7 +111,7 @@ func (n *Network) startParts(p *peer) bool {
 //
 // A card needs that memory registered. The program's private memory never is, since Go and malloc give
 // pages back to the system and use their addresses again, unseen by the card. It is copied instead.
-func (n *Network) prepare(t *transfer, local []byte) (op *operation, from []byte, d descriptor) {
+func (n *Network) prepare(p *peer, t *transfer, local []byte) (op *operation, from []byte, d descriptor) {
 	var pinned *pin
 	if n.Pins() {
 		pinned, local = n.pinLocal(local)
@@ -131,7 +131,7 @@ func (n *Network) prepare(t *transfer, local []byte) (op *operation, from []byte
 		from, d = local, pinned.descriptor
 		pinned.parts++
 	default:
-		if n.bounces == maxBounces {
+		if n.bounces >= maxBounces && p.bytes > 0 {
 			return nil, nil, nil
 		}
 		if op = n.take(&n.idleSends, maxFrame); op == nil {

@@ -45,7 +45,7 @@ func configureLibrary(pes int) (undo func()) {
 func mayCache(library string) bool { return os.Getenv(cacheVariable) != "0" && isLoaded(library) }
 
 // What a PE pins for frames. rxm has a pool of 16 MiB to send from, and one to receive into, of which each
-// connection takes 2 MiB. They grow by 16 MiB at a time. Our own buffers come to 12 MiB, and two for each peer.
+// connection takes 2 MiB. They grow by 16 MiB at a time. Our own buffers come to 12 MiB, and three for each peer.
 const (
 	pinnedForFrames = 64 << 20
 	pinnedPerPeer   = 3 << 20
