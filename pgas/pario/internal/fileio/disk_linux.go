@@ -15,8 +15,19 @@ func owningKernel(f *os.File) string {
 	}
 	switch uint32(stat.Type) {
 	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC:
-		id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-		return string(id)
+		return bootID()
 	}
 	return ""
+}
+
+// mountScope tells a host from a namesake. Even on one kernel, containers
+// that each mount a shared file system may get a device number each.
+func mountScope() string {
+	namespace, _ := os.Readlink("/proc/thread-self/ns/mnt") // without /proc, the host's name must do
+	return bootID() + namespace
+}
+
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(id)
 }

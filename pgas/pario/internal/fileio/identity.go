@@ -1,6 +1,7 @@
 package fileio
 
 import (
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"syscall"
@@ -11,7 +12,7 @@ import (
 // Identity tells whether two processes, on any hosts, have opened the same file.
 // It holds no pointers.
 type Identity struct {
-	host          [64]byte
+	host          uint64   // a digest of its name and its mounts
 	kernel        [40]byte // see owningKernel
 	device, inode uint64
 	modified      int64
@@ -27,8 +28,10 @@ func Identify(f *os.File, info fs.FileInfo) Identity {
 		device: uint64(stat.Dev), inode: uint64(stat.Ino), modified: info.ModTime().UnixNano(),
 		isStream: info.Mode()&fs.ModeCharDevice != 0, streamID: uint64(stat.Rdev),
 	}
-	host, _ := os.Hostname()
-	mem.SetText(id.host[:], host)
+	name, _ := os.Hostname()
+	digest := fnv.New64a()
+	_, _ = digest.Write([]byte(name + mountScope())) // never fails
+	id.host = digest.Sum64()
 	mem.SetText(id.kernel[:], owningKernel(f))
 	return id
 }
@@ -36,8 +39,8 @@ func Identify(f *os.File, info fs.FileInfo) Identity {
 // Matches reports whether id is of the file that another process identified once
 // before id was taken and once after.
 //
-// Each host numbers a shared file system's device in its own way, while inode
-// numbers may coincide on the hosts' own disks. So between hosts the modification
+// Each host, or container, numbers a shared file system's device in its own way, while
+// inode numbers may coincide on the hosts' own disks. So between hosts the modification
 // time stands in for the device. It is a range, since others may be writing.
 // Even that coincides on cloned disks, so those are compared by their kernel.
 func (id Identity) Matches(before, after Identity) bool {

@@ -3,7 +3,7 @@ package fileio
 import "testing"
 
 func TestIdentity(t *testing.T) {
-	here, there := [64]byte{'a'}, [64]byte{'b'}
+	const here, there = 1, 2
 	before, after := Identity{host: here, device: 1, inode: 2, modified: 10}, Identity{host: here, device: 1, inode: 2, modified: 20}
 	for id, want := range map[Identity]bool{
 		{host: here, device: 1, inode: 2}:                true,
