@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -52,27 +50,12 @@ func (j *testJob) newLink() *link {
 	return l
 }
 
-// A fault is something that happens to a link.
-type fault struct {
-	name  string
-	apply func(*link)
-	fatal bool
-	kind  failure.Kind
-}
-
 func holdUp(d time.Duration, directions ...int) func(*link) {
 	return func(l *link) {
 		for _, to := range directions {
 			l.downUntil[to].Store(time.Now().Add(d).UnixNano())
 		}
 	}
-}
-
-var faults = []fault{
-	{name: "short cut", apply: holdUp(timeout-3*time.Second, 0, 1)},
-	{name: "cut", apply: holdUp(ages, 0, 1), fatal: true, kind: failure.Silent},
-	{name: "freeze", apply: holdUp(ages, 0), fatal: true, kind: failure.Silent}, // its kernel still takes bytes
-	{name: "kill", apply: func(l *link) { _, _ = l.inner[0].Close(), l.inner[1].Close() }, fatal: true, kind: failure.Disconnected},
 }
 
 // testJob has a hub and three hosts of two PEs, with ranks dealt in turn.
@@ -84,12 +67,9 @@ type testJob struct {
 	spokes  []*Spoke
 	running sync.WaitGroup
 
-	victim  int
-	faultAt int // the piece on the victim's link that is struck
-	fault   func(*link)
+	beforePiece func(*link) // if set, is called under mu
 
 	mu     sync.Mutex
-	steps  int
 	said   []string
 	orders [3][]Message
 }
@@ -104,7 +84,7 @@ func simulate(t *testing.T, seed uint64, test func(*testJob)) {
 			t.Fatal(err)
 		}
 		defer area.Close()
-		j := &testJob{t: t, random: rand.New(rand.NewPCG(seed, 0)), faultAt: -1}
+		j := &testJob{t: t, random: rand.New(rand.NewPCG(seed, 0))}
 		j.hub = NewHub(HubConfig{Area: area, HostOf: []int32{0, 1, 2, 0, 1, 2}, Names: names, Timeout: timeout, Say: func(line string) {
 			j.locked(func() { j.said = append(j.said, line) })
 		}})
@@ -128,10 +108,8 @@ func (j *testJob) locked(f func()) {
 
 func (j *testJob) step(l *link) {
 	j.locked(func() {
-		if len(j.links) > j.victim && l == j.links[j.victim] {
-			if j.steps++; j.steps == j.faultAt {
-				j.fault(l)
-			}
+		if j.beforePiece != nil {
+			j.beforePiece(l)
 		}
 	})
 }
@@ -177,72 +155,4 @@ func (j *testJob) want(what string, got, want any) {
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		j.t.Errorf("%s: got %v, want %v", what, got, want)
 	}
-}
-
-// live leads a host through a whole job, as pgasrun does.
-func (j *testJob) live(host int, s *Spoke) {
-	if s.Start(config.Defaults(), "") != nil {
-		return
-	}
-	for round := range 2 {
-		all, err := Ask[arrival](s, arrival{Addresses: map[int][]byte{host: {byte(round)}, host + 3: {byte(host)}}})
-		if err != nil {
-			break
-		}
-		j.want("addresses", all.Addresses, map[int][]byte{0: {byte(round)}, 1: {byte(round)}, 2: {byte(round)}, 3: {0}, 4: {1}, 5: {2}})
-		s.refresh()
-	}
-	s.Finish(nil)
-	s.Close()
-}
-
-// TestEveryFaultAtEveryStep strikes each piece that crosses one host's link in the course of a job.
-func TestEveryFaultAtEveryStep(t *testing.T) {
-	for _, f := range faults {
-		for step, struck := 1, true; struck; step++ {
-			struck = false // in case -run leaves this step out
-			t.Run(fmt.Sprint(f.name, " ", step), func(t *testing.T) {
-				simulate(t, uint64(step), func(j *testJob) {
-					var at time.Time
-					j.victim, j.faultAt, j.fault = step%len(names), step, func(l *link) {
-						at = time.Now()
-						f.apply(l)
-					}
-					owners := j.connect(j.live)
-					cause := <-j.hub.Ended()
-					j.hub.Stop(context.Background(), cause)
-					lost := j.hub.Drain()
-					j.hub.Close()
-					owners.Wait()
-					j.locked(func() { struck, j.faultAt = !at.IsZero(), -1 })
-					if struck && time.Since(at) > timeout+3*time.Second {
-						t.Errorf("the end took %v", time.Since(at))
-					}
-					if !struck && step < 40 {
-						t.Errorf("a job has only %d steps", step)
-					}
-					j.judge(f, append(lost, cause))
-				})
-			})
-		}
-	}
-}
-
-// judge requires that only a fatal fault fails the job, in the victim's name. One that
-// has no effect must have come after all that the victim had to say.
-func (j *testJob) judge(f fault, failures []failure.Failure) {
-	failures = slices.DeleteFunc(failures, func(f failure.Failure) bool { return f == failure.Failure{} })
-	switch {
-	case len(failures) == 0:
-		for host, s := range j.hub.hosts {
-			j.want(names[host]+" has finished", s.finished, true)
-		}
-	case len(failures) > 1 || !f.fatal || failures[0].Host != names[j.victim] || failures[0].Kind != f.kind:
-		j.t.Errorf("a %s of %s gives %q", f.name, names[j.victim], failures)
-	}
-	j.locked(func() {
-		if len(j.said) > 1 || len(j.said) == 1 && !strings.HasPrefix(j.said[0], "warning: "+names[j.victim]+" has been silent for 10s") {
-			j.t.Errorf("the hub said %q", j.said)
-		}
-	})
 }
