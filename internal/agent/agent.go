@@ -4,10 +4,9 @@ package agent
 
 import (
 	"io"
+	"sync"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/launch"
@@ -18,12 +17,10 @@ type Agent struct {
 	*control.Spoke
 	host  *launch.Supervisor
 	ended chan struct{} // no PE is left
+
+	mu        sync.Mutex
+	delivered int // the highest count of a Signal
 }
-
-// Signal is the message that passes a signal on to the PEs. It is a name, since systems differ in the numbers.
-type Signal string
-
-func init() { control.Register(Signal("")) }
 
 // New connects a supervisor to the hub. The owner's own messages go to handle, which must not block.
 func New(host *launch.Supervisor, stream io.ReadWriteCloser, timeout time.Duration, handle func(control.Message)) *Agent {
@@ -31,7 +28,7 @@ func New(host *launch.Supervisor, stream io.ReadWriteCloser, timeout time.Durati
 	a.Spoke = control.NewSpoke(stream, timeout, func(m control.Message) control.Message {
 		switch m := m.(type) {
 		case Signal:
-			host.Signal(unix.SignalNum(string(m)))
+			a.deliver(m)
 		case control.Suspend:
 			if m {
 				host.Signal(syscall.SIGSTOP)

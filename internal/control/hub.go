@@ -84,7 +84,7 @@ type HubConfig struct {
 	Names   []string  // by host
 	Timeout time.Duration
 	Say     func(line string)
-	Handle  func(Message) Message // gets the owner's own messages, as in Conn
+	Handle  func(host int, m Message) Message // gets the owner's own messages, as in Conn
 }
 
 // NewHub draws the job's secret, and has the area's Refresh ask the hosts.
@@ -163,7 +163,7 @@ func (h *Hub) handle(i int, m Message) (reply Message) {
 		m.Failure.Host = h.Names[i]
 		h.update(func() { h.finish(i, m) })
 	default:
-		return h.Handle(m)
+		return h.Handle(i, m)
 	}
 	return reply
 }

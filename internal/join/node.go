@@ -37,7 +37,8 @@ type node struct {
 	quitting context.Context
 	cancel   func()
 
-	signalCounts
+	signals agent.Counter
+	turns   turns
 }
 
 // Run runs this host's share of a job in the foreground, as the environment says, and returns the
@@ -213,8 +214,6 @@ func (n *node) where() string {
 
 func (n *node) handle(m control.Message) {
 	switch m := m.(type) {
-	case signalled:
-		n.deliver(m)
 	case notice:
 		n.console.Notify(string(m))
 	case verdict:

@@ -72,16 +72,9 @@ type (
 	whereQuery  struct{} // string, the table of all PEs
 	quitting    failure.Failure
 
-	// A signalled tells of a signal to one node, and the server sends it on to all.
-	signalled struct {
-		Name  string
-		Node  int
-		Count int // of those to that node that end the job, with this one; 0 if it is another kind
-	}
-
-	// A suspending counts a node's turns between running and stopped, so that they may be handled in
+	// A node counts its turns between running and stopped, so that they may be handled in
 	// any order. The reply, nil, says that the others have heard.
-	suspending struct{ Node, Turns int }
+	turns int
 )
 
 // From the server to all nodes.
@@ -94,7 +87,7 @@ type (
 )
 
 func init() {
-	control.Register(absentQuery{}, whereQuery{}, quitting{}, signalled{}, suspending{}, notice(""), verdict{})
+	control.Register(absentQuery{}, whereQuery{}, quitting{}, turns(0), notice(""), verdict{})
 }
 
 // patience is how long a node waits for the others before it says so, and how long

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/agent"
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/control/failure"
@@ -48,7 +49,7 @@ type server struct {
 	cause    *failure.Failure
 
 	suspendMu sync.Mutex
-	turns     []int // by node, as in suspending
+	turns     []turns // by node
 }
 
 type member struct {
@@ -57,7 +58,10 @@ type member struct {
 }
 
 func newServer(j config.Join, d *dialer, console *launch.Console) *server {
-	s := &server{Join: j, dialer: d, console: console, reports: make(chan os.Signal, 1), members: make([]member, j.Nodes), turns: make([]int, j.Nodes), vacant: j.Nodes}
+	s := &server{
+		Join: j, dialer: d, console: console, reports: make(chan os.Signal, 1),
+		members: make([]member, j.Nodes), turns: make([]turns, j.Nodes), vacant: j.Nodes,
+	}
 	s.closing, s.allCame = context.WithTimeout(context.Background(), j.Timeout)
 	plan := control.HubConfig{Area: console.Area, Timeout: console.Settings.HostTimeout, Say: s.announce, Handle: s.handle}
 	for node, left := 0, d.greeting.pes; node < j.Nodes; node++ {
@@ -195,7 +199,7 @@ func (s *server) absent() string {
 
 func (s *server) announce(text string) { s.hub.Broadcast(notice(text)) }
 
-func (s *server) handle(m control.Message) control.Message {
+func (s *server) handle(node int, m control.Message) control.Message {
 	switch m := m.(type) {
 	case absentQuery:
 		return s.absent()
@@ -203,10 +207,10 @@ func (s *server) handle(m control.Message) control.Message {
 		return report.Where(s.console.Area)
 	case quitting:
 		s.hub.Fail(failure.Failure(m))
-	case signalled:
-		s.relay(m)
-	case suspending:
-		s.suspend(m)
+	case agent.Signal:
+		s.relay(node, m)
+	case turns:
+		s.suspend(node, m)
 	}
 	return nil
 }

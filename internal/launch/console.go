@@ -63,7 +63,7 @@ func (j Job) Foreground() *Console {
 		j.Stdout = j.Stderr
 	}
 	c := newConsole(j, newSignalChannels())
-	c.CatchSignals()
+	c.catch()
 	return c
 }
 

@@ -34,8 +34,15 @@ func newSignalChannels() signalChannels {
 	return signalChannels{make(chan os.Signal, 2), make(chan os.Signal, 8), make(chan os.Signal, 1)}
 }
 
-// CatchSignals takes over this process's signals.
-func (in signalChannels) CatchSignals() {
+// CatchSignals takes over this process's signals. Those that end the job are the caller's to pass to Signal.
+func (s *Supervisor) CatchSignals() (ending <-chan os.Signal) {
+	in := s.signalChannels
+	in.signals = make(chan os.Signal, cap(in.signals))
+	in.catch()
+	return in.signals
+}
+
+func (in signalChannels) catch() {
 	for _, sig := range endingSignals {
 		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // respect nohup
 			signal.Notify(in.signals, sig)

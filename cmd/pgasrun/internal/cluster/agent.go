@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/agent"
@@ -27,7 +28,7 @@ const (
 // output. However that connection ends, no PE outlives it. It returns the status to exit with.
 func RunAgent(args []string) int {
 	host := launch.NewSupervisor()
-	host.CatchSignals()
+	signals := host.CatchSignals()
 	fmt.Println(greetingPrefix + control.Version)
 	var timeout time.Duration
 	if _, err := fmt.Sscan(strings.Join(args, " "), &timeout); err != nil || timeout < config.MinHostTimeout {
@@ -38,6 +39,7 @@ func RunAgent(args []string) int {
 		io.ReadCloser
 		io.Writer
 	}{os.Stdin, os.Stdout}, timeout, func(control.Message) {})}
+	go a.raise(signals)
 
 	c, err := control.Ask[command](a.Spoke, commandQuery{})
 	if errors.Is(err, io.EOF) {
@@ -54,6 +56,14 @@ func RunAgent(args []string) int {
 		return statusGaveUp
 	}
 	return 0
+}
+
+// raise gives all hosts their grace period when a scheduler signals the agents, as Slurm does a job's steps.
+func (a remote) raise(signals <-chan os.Signal) {
+	var counter agent.Counter
+	for sig := range signals {
+		a.Raise(counter.Count(sig.(syscall.Signal), true))
+	}
 }
 
 func (a remote) run(c command, host *launch.Supervisor) {

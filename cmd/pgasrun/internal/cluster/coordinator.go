@@ -1,16 +1,16 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"sync/atomic"
 	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/cmd/pgasrun/internal/hostlist"
 	"github.com/goshmem/goshmem/internal/agent"
 	"github.com/goshmem/goshmem/internal/control"
+	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
@@ -29,6 +29,8 @@ type coordinator struct {
 	hub     *control.Hub
 	command command
 	program []byte
+
+	signalled atomic.Pointer[failure.Failure] // by the first signal to an agent
 }
 
 // Run coordinates a job in the foreground, and returns the status to exit with.
@@ -48,19 +50,21 @@ func Run(job launch.Job, o Options) int {
 	defer logOut()
 	launch.OnJobControl(c.hub.Suspend)
 
-	cause := console.Await(c.hub.Ended(), func(sig syscall.Signal, endsJob bool) {
-		if endsJob { // each host then waits out the grace period
-			c.hub.Interrupt(time.Duration(console.Area.Grace.Load()))
-		}
-		c.hub.Broadcast(agent.Signal(unix.SignalName(sig)))
-	})
+	var counter agent.Counter
+	cause := console.Await(c.hub.Ended(), func(sig syscall.Signal, endsJob bool) { counter.Count(sig, endsJob).Relay(c.hub) })
+	if cause.Status == 0 {
+		cause = cmp.Or(c.signalled.Load(), cause)
+	}
 	console.OnCutoff = c.hub.Hurry
 	<-console.Watch(func() { console.Warnings = c.hub.Stop(context.Background(), *cause) })
 	return console.Finish(cause, c.hub.Drain)
 }
 
-func (c *coordinator) handle(m control.Message) control.Message {
+func (c *coordinator) handle(host int, m control.Message) control.Message {
 	switch m := m.(type) {
+	case agent.Signal:
+		c.signalled.CompareAndSwap(nil, m.Cause(c.Hosts[host].Name))
+		m.Relay(c.hub)
 	case commandQuery:
 		return c.command
 	case programQuery:
