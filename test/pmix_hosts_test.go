@@ -1,9 +1,12 @@
 package test
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"testing"
+
+	"github.com/goshmem/goshmem/internal/testkit"
 )
 
 // What PMIx has in common with PMI is tested with that.
@@ -51,4 +54,20 @@ func TestPMIHostsMayHaveOneName(t *testing.T) {
 	c := newHydra(t, 2)
 	rename := script(t, `hostname box && exec "$@"`)
 	c.launch("-n", "4", "unshare", "--uts", rename, c.subject, "hello").start().waitForAll().prints("PE 3 of 4: sum 6")
+}
+
+// The variables are those of an mpirun that has put both PEs on one node.
+func TestHostsThatTheLauncherTakesForOneAreRefusedAtOnce(t *testing.T) {
+	t.Parallel()
+	if _, err := os.Stat("/proc/self/ns/time"); err != nil || !testkit.Tuned {
+		t.Skip("needs time namespaces, and the abstract socket")
+	}
+	c := newCluster(t, 2)
+	start := func(host, rank string) *job {
+		return c.on(host, "PGAS_STALL=0", "OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_LOCAL_SIZE=2", "OMPI_COMM_WORLD_RANK="+rank, "PMIX_NAMESPACE="+c.Dir(), subject, "hello").start()
+	}
+	first := start("host1", "0")
+	start("host2", "1").finish().ends(1, `^pgas: .*PE 1 cannot reach PE 0 \(it is in another network namespace.*\n$`)
+	start("host1", "1").finish().prints("PE 1 of 2")
+	first.finish().prints("PE 0 of 2")
 }

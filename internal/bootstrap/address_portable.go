@@ -41,3 +41,7 @@ func (p jobSocket) remove() { _ = os.RemoveAll(p.dir()) } // Mkdir reports what 
 
 // checkUser has nothing to add to the directory's permissions.
 func checkUser(int) error { return nil }
+
+// These addresses do not depend on a network namespace, so they need no beacon.
+func (jobSocket) holdBeacon() (release func()) { return func() {} }
+func (jobSocket) seesBeacon() bool             { return false }

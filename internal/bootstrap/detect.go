@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
@@ -128,7 +129,7 @@ func isOneOfTorchruns() bool {
 // not so if it is to join by address, or descends from a PE, whose launcher the variables describe.
 func mayBeMisled() bool {
 	_, descendsFromPE := host.CompareMark(0)
-	return !descendsFromPE && !isSet("PGAS_JOIN")
+	return !descendsFromPE && !config.JoinAsked()
 }
 
 // cannotConnect refuses a launcher under which each process would be a job of its own.

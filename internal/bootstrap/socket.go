@@ -104,11 +104,18 @@ func acceptPE(listener, memory *os.File, deadline time.Time, expected func(rank 
 	}
 }
 
+var errElsewhere = errors.New("it is in another network namespace, as in a container of its own")
+
 // dial waits for PE 0 to listen, and gets the shared file from it.
 func (p jobSocket) dial(rank int, deadline time.Time) (conn, memory *os.File, err error) {
-	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
+	const maxPause = 20 * time.Millisecond
+	for pause := 100 * time.Microsecond; ; pause = min(2*pause, maxPause) {
+		listens := pause == maxPause && p.seesBeacon() // first, so that a refusal cannot be from before it did
 		conn, err = socket(p.connect, deadline)
 		notYet := errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EINTR)
+		if listens && errors.Is(err, unix.ECONNREFUSED) {
+			return nil, nil, errElsewhere
+		}
 		if !notYet || time.Now().After(deadline) {
 			break
 		}

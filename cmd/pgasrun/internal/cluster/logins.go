@@ -65,6 +65,9 @@ func (c *coordinator) startLogins(ctx context.Context, program string, env confi
 			script = copyScript(len(executable), env.HostTimeout)
 		}
 		words, probe := loginCommand(env.SSH, h, script), "ssh "+h.Name+" true"
+		if h.Port != 0 {
+			probe = fmt.Sprintf("ssh -p %d %s true", h.Port, h.Name)
+		}
 		if bySrun {
 			words, probe = srunCommand(h.Name, script), "srun -N1 -n1 -w "+h.Name+" true"
 		}
