@@ -138,3 +138,11 @@ func TestHostsOfASlurmJobAreReachedBySrun(t *testing.T) {
 	shell.Stdin = strings.NewReader(fmt.Sprintf("%s -n 3 true 2>&1; %[1]s -allocation %s hello; exit\n", pgasrun, c.subject))
 	shell.start().waitForAll().prints("SLURM_JOB_NODELIST names 2", "PE 3 of 4: sum 6")
 }
+
+func TestOptionsOfOtherLaunchersLoseNoWord(t *testing.T) {
+	t.Parallel()
+	run(t, pgasrun, "-genv", "A=1", "-env", "B", "2=3", "--tag-output", "printenv", "A", "B").prints(`^\[0\] 1\n\[0\] 2=3\n$`)
+	run(t, pgasrun, "-n", "1", "echo", ":", "-n", "2", "echo").ends(2, "one program.*put -- before")
+	run(t, pgasrun, "-n", "1", "--", "echo", ":", "-n", "2").prints("^: -n 2\n$")
+	run(t, pgasrun, "echo", ":", "n", ":").prints("^: n :\n$")
+}

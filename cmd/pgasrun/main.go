@@ -97,6 +97,8 @@ func parse(args []string) (*request, *failure.Failure) {
 		return nil, nil
 	case flags.NArg() == 0:
 		return nil, badUsage("name a program to run")
+	case hosts.namesSeveralPrograms(args):
+		return nil, badUsage("a job runs one program, and cannot join several with a colon: have a script choose by PGAS_RANK, or if the colon is the program's argument, put -- before the program")
 	case job.Timeout < 0:
 		return nil, badUsage("-timeout %v is negative", job.Timeout)
 	case *debugger != "" && hosts.named():

@@ -12,12 +12,12 @@ import (
 // This file has the options that scripts for Open MPI's and MPICH's launchers carry.
 
 func (h *hostFlags) defineMPIFlags(job *request) {
-	for alias, name := range map[string]string{"H": "host", "hosts": "host", "f": "hostfile", "machinefile": "hostfile"} {
+	for alias, name := range map[string]string{"H": "host", "hosts": "host", "f": "hostfile", "machinefile": "hostfile", "tag-output": "tag"} {
 		h.flags.Var(h.flags.Lookup(name).Value, alias, "the same as -"+name)
 	}
-	h.flags.Func("N", "run this `many` PEs on each host, of the list or else of the allocation", h.setPerHost)
+	h.flags.Func("N", "run this `number` of PEs on each host, of the list or else of the allocation", h.setPerHost)
 	h.flags.Func("npernode", "the same as -N", h.setPerHost)
-	h.flags.Func("ppn", "like -N, but if -n asks for more, go round again with this `many`", func(text string) error {
+	h.flags.Func("ppn", "like -N, but if -n asks for more, go round again with this `number`", func(text string) error {
 		h.mapping.Oversubscribe = true
 		return h.setPerHost(text)
 	})
@@ -33,14 +33,17 @@ func (h *hostFlags) defineMPIFlags(job *request) {
 	})
 	h.flags.Bool("allow-run-as-root", false, "has no effect: root may always run a job")
 	for _, name := range []string{"mca", "prtemca"} {
-		h.definePair(name, "ignored, with this `key` and the value after it", func(string, string) error {
+		h.flags.Func(name, "ignore this `key value`", func(string) error {
 			h.ignore("--" + name)
-			return nil
+			return h.needSecond(func(string) error { return nil })
 		})
 	}
 	for _, name := range []string{"env", "genv"} {
-		h.definePair(name, "like -x, with this `variable` and the value after it", func(variable, value string) error {
-			return h.flags.Set("x", variable+"="+value)
+		h.flags.Func(name, "like -x, for this `variable value` or variable=value", func(variable string) error {
+			if strings.Contains(variable, "=") {
+				return h.flags.Set("x", variable)
+			}
+			return h.needSecond(func(value string) error { return h.flags.Set("x", variable+"="+value) })
 		})
 	}
 }
@@ -84,12 +87,24 @@ func (h *hostFlags) mapBy(text string) error {
 	return nil
 }
 
-// definePair defines an option with two arguments. It stops package flag after the first, and parse goes on.
-func (h *hostFlags) definePair(name, usage string, set func(first, second string) error) {
-	h.flags.Func(name, usage, func(first string) error {
-		h.takeSecond = func(second string) error { return set(first, second) }
-		return errors.New("it needs a second argument")
-	})
+// needSecond is for an option with two arguments. Its error stops package flag after the first, and parse goes on.
+func (h *hostFlags) needSecond(take func(argument string) error) error {
+	h.takeSecond = take
+	return errors.New("it needs a second argument")
+}
+
+// namesSeveralPrograms reports whether a parsed command line has mpirun's form `-n 1 ./a : -n 2 ./b`.
+func (h *hostFlags) namesSeveralPrograms(args []string) bool {
+	command := h.flags.Args()
+	if options := args[:len(args)-len(command)]; len(options) > 0 && options[len(options)-1] == "--" {
+		return false
+	}
+	for i, word := range command[1:] {
+		if name := strings.TrimLeft(word, "-"); command[i] == ":" && name != word && h.flags.Lookup(name) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // parse is flag.FlagSet.Parse, for options with two arguments too. It warns once of all that it ignores.
