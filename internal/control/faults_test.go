@@ -189,7 +189,7 @@ func (j *testJob) end(s story) (failures []failure.Failure) {
 	defer hung.Stop()
 	h.update(func() {
 		h.await(func() bool {
-			return h.state >= ended || !slices.ContainsFunc(h.hosts, func(s spokeState) bool { return !s.gone })
+			return h.state >= ended || !s.goodbyes && !slices.ContainsFunc(h.hosts, func(s spokeState) bool { return !s.gone })
 		})
 		h.end(failure.Failure{}) // nothing else ends a job that all have left
 	})
