@@ -67,11 +67,13 @@ func TestAllocationIsUsedOnlyOnRequest(t *testing.T) {
 	unsimulated(t)
 	lsf := []string{pretendSSH(t, ""), "LSB_MCPU_HOSTS=a 2 b 3"}
 	for options, want := range map[string]string{
-		"-allocation": "aabbb", "-allocation -n 3": "aab", "-N 1": "ab", "-ppn 1 -n 3": "aba", "--map-by node": "ababb", "-H c": "c", "-n 1": ".",
+		"-allocation": "aabbb", "-allocation -n 3": "aab", "-N 1": "ab", "-ppn 1 -n 3": "aba", "--map-by node": "ababb", "-H c,": "c", "-n 1": ".",
 	} {
 		testkit.Equal(t, options, places(t, lsf, options, "^$"), want)
 	}
 	testkit.Equal(t, "-n 3", places(t, lsf, "-n 3", "^pgasrun: all 3 PEs run on this host, although LSB_MCPU_HOSTS names 2: add -allocation.*\n$"), "...")
+	testkit.Equal(t, "no count", places(t, lsf, "", "^pgasrun: one PE runs on this host, although .*\n$"), ".")
+	run(t, append(lsf, pgasrun, "-allocation", "-n", "6", "true")...).ends(2, "the batch job has 5 slots, too few for 6 PEs")
 	for _, variable := range []string{"LSB_MCPU_HOSTS=a 4", "PBS_NODEFILE=/absent"} {
 		testkit.Equal(t, variable, places(t, []string{variable}, "-n 2", "^$"), "..")
 	}

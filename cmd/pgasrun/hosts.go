@@ -82,6 +82,8 @@ func (h *hostFlags) place(job *request) *failure.Failure {
 		return badUsage("-allocation and a list of hosts both say where to run: keep one")
 	case h.allocation && variable == "":
 		return badUsage("-allocation finds no batch job of Slurm, PBS, Grid Engine or LSF: run it inside one, or use -host")
+	case variable != "" && h.perHost == 0 && !h.mapping.Oversubscribe && job.PEs > max(hostlist.Slots(entries), 1):
+		return badUsage("the batch job has %d slots, too few for %d PEs: ask the batch system for more, or add -N or -oversubscribe", hostlist.Slots(entries), job.PEs)
 	case h.listed || variable != "":
 		job.Srun = variable == hostlist.SlurmVar
 		return h.deal(job, entries)
@@ -92,7 +94,9 @@ func (h *hostFlags) place(job *request) *failure.Failure {
 		job.Placement = hostlist.Placement{}
 		return refused
 	}
-	warnOfUnusedHosts(job.PEs)
+	if job.PEs > 1 || !job.counted {
+		warnOfUnusedHosts(job.PEs)
+	}
 	return nil
 }
 
@@ -122,10 +126,14 @@ func (h *hostFlags) deal(job *request, entries []hostlist.Host) *failure.Failure
 // warnOfUnusedHosts is for those who expect mpirun's habit of using a whole allocation. A pgasrun
 // that a launcher has placed is where it should be, unless that is in the shell of `srun --pty`.
 func warnOfUnusedHosts(pes int) {
-	if pes < 2 || bootstrap.Launched() && os.Getenv("SLURM_PTY_PORT") == "" {
+	if bootstrap.Launched() && os.Getenv("SLURM_PTY_PORT") == "" {
 		return
 	}
 	if hosts, variable, _ := hostlist.Allocation(); len(hosts) > 1 { // a job that stays here need not be able to read it
-		warn("all %d PEs run on this host, although %s names %d: add -allocation to use them", pes, variable, len(hosts))
+		all := fmt.Sprintf("all %d PEs run", pes)
+		if pes == 1 {
+			all = "one PE runs"
+		}
+		warn("%s on this host, although %s names %d: add -allocation to use them", all, variable, len(hosts))
 	}
 }

@@ -115,7 +115,7 @@ func parse(args []string) (*request, *failure.Failure) {
 	case !job.joins:
 		refused = hosts.place(&job)
 	case hosts.named() || job.Copy || *debugger != "":
-		refused = badUsage("-join and %s are for hosts that start by themselves, and go with no list of hosts, -copy or -debug", config.JoinVar)
+		refused = badUsage("-join and %s are for hosts that start by themselves, and go with no list of hosts, -allocation, -N, -ppn, -map-by, -copy or -debug", config.JoinVar)
 	}
 	job.Args = flags.Args()
 	if refused != nil || job.Hosts != nil && !job.Copy { // each host finds its own program

@@ -61,7 +61,7 @@ func (l *List) addSlurm(nodes string) error {
 		repeats, _ := strconv.Atoi(parts[2]) // 0 if absent
 		repeats = max(repeats, 1)
 		if repeats > len(hosts) {
-			return fmt.Errorf("%s counts more hosts than that names: unset it", tasksVar)
+			return fmt.Errorf("%s counts more hosts than the job has: unset %[1]s, and give -N", tasksVar)
 		}
 		for _, h := range hosts[:repeats] {
 			if count > 0 {
@@ -71,7 +71,7 @@ func (l *List) addSlurm(nodes string) error {
 		hosts = hosts[repeats:]
 	}
 	if len(hosts) > 0 { // srun replaces it with the counts of its step
-		return fmt.Errorf("%s counts fewer hosts than that names, as it does inside a smaller step: unset it", tasksVar)
+		return fmt.Errorf("%s counts fewer hosts than the job has, as it does under srun: start pgasrun from the job's script, or unset %[1]s and give -N", tasksVar)
 	}
 	return nil
 }

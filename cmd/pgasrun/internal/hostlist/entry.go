@@ -61,7 +61,7 @@ func (l *List) parseKeys(words []string) (map[string]string, error) {
 		key = strings.ToLower(key)
 		switch meaning, known := keys[key]; {
 		case !known:
-			return nil, fmt.Errorf("%.80q cannot follow a host: write NAME, NAME:4 or NAME slots=4, with one on each line", word)
+			return nil, fmt.Errorf("%.80q cannot follow a host: write NAME, NAME:4 or NAME slots=4, with a comma between hosts, or in a file one on each line", word)
 		case value == "":
 			return nil, fmt.Errorf("%s has no value: write one after an = sign", key)
 		case values[meaning] != "":

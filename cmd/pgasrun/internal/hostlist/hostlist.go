@@ -30,7 +30,7 @@ type List struct {
 
 // Parse adds a list such as "a,b:4,n[01-04,07]".
 func (l *List) Parse(list string) error {
-	for _, entry := range splitList(list) {
+	for _, entry := range splitList(strings.TrimSuffix(strings.TrimSpace(list), ",")) {
 		if err := l.add(entry); err != nil {
 			return err
 		}
