@@ -62,8 +62,9 @@ static bool nap(struct plan *plan, struct condition *condition, int64_t time) {
 }
 
 static bool is_current(const struct plan *plan, int64_t time) {
-    return time < plan->expires ||
-           (plan->load && __atomic_load_n(plan->load, __ATOMIC_RELAXED) <= plan->share && sched_getcpu() == plan->core);
+    if (time < plan->expires) return true;
+    return plan->load && __atomic_load_n(plan->load, __ATOMIC_RELAXED) <= plan->share &&
+           __atomic_load_n(plan->counted_on, __ATOMIC_RELAXED) == plan->core && sched_getcpu() == plan->core;
 }
 
 bool follow_plan(struct plan *plan, struct condition *condition, int awaited) {

@@ -16,7 +16,7 @@ struct eventcount {
 struct plan {
     int64_t polls, expires;
     int64_t core, share;
-    const int32_t *load;
+    const int32_t *counted_on, *load;
     int64_t spin_for, most_awaited;
     int64_t yield_for, long_yield;
     int64_t turn, spin_after_turn;

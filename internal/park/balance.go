@@ -26,7 +26,7 @@ const balanceEvery = 2 * time.Millisecond
 type balancer struct {
 	mu             sync.Mutex
 	counted        *atomic.Int32 // the load that includes this PE, or nil
-	core           int           // whose load that is
+	core           atomic.Int32  // whose load that is, or -1 after leave; C reads it
 	began          time.Duration
 	lookAt, moveAt time.Duration // not before
 }
@@ -42,8 +42,7 @@ func (b *balancer) balance(now time.Duration, loads *coreLoads) {
 		return
 	}
 	b.began, b.lookAt = cmp.Or(b.began, now), now+balanceEvery
-	b.core = host.Core()
-	b.countIn(loads.of(b.core))
+	b.countOn(host.Core(), loads)
 	if now < b.moveAt || int(b.counted.Load()) <= share() {
 		return
 	}
@@ -57,19 +56,18 @@ func (b *balancer) balance(now time.Duration, loads *coreLoads) {
 	}
 	// The kernel may have a reason to move the PE back, such as another job on that
 	// core. Moves become ever rarer, so that it has the last word.
-	b.moveAt, b.core = now+(now-b.began), emptiest
-	b.countIn(loads.of(emptiest))
+	b.moveAt = now + (now - b.began)
+	b.countOn(emptiest, loads)
 	if host.Bind([]int{emptiest}) == nil {
 		_ = host.Bind(allowed) // they were ours a moment ago
 	}
 }
 
-// lastLook returns the time until which balance has nothing to do. Nor has it later, while
-// the PE stays on the core where it is counted, and that load, if not nil, is within the share.
-func (b *balancer) lastLook() (until time.Duration, core int, load *atomic.Int32) {
+// addTo has a plan last for as long as balance has nothing to do.
+func (b *balancer) addTo(p *Plan) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.lookAt, b.core, b.counted
+	p.Expires, p.Core, p.Share, p.CountedOn, p.Load = b.lookAt, int(b.core.Load()), share(), &b.core, b.counted
 }
 
 // leave takes the PE out of the counts, until it next calls balance.
@@ -77,7 +75,13 @@ func (b *balancer) leave() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.countIn(nil)
+	b.core.Store(-1)
 	b.lookAt = 0
+}
+
+func (b *balancer) countOn(core int, loads *coreLoads) {
+	b.countIn(loads.of(core))
+	b.core.Store(int32(core))
 }
 
 func (b *balancer) countIn(load *atomic.Int32) {

@@ -35,7 +35,15 @@ func TestAPEMovesToTheEmptiestCoreAndStaysUnbound(t *testing.T) {
 		if now := host.Cores(); !slices.Equal(now, cores) {
 			t.Fatalf("the PE may now use cores %v, want %v", now, cores)
 		}
+		var plan Plan
+		b.addTo(&plan)
+		if plan.Core != emptiest || int(plan.CountedOn.Load()) != emptiest || plan.Load != loads.of(emptiest) {
+			t.Errorf("the plan is not for core %d: %+v", emptiest, plan)
+		}
 		b.leave()
+		if int(plan.CountedOn.Load()) == plan.Core {
+			t.Error("the plan outlasts parking, so C would never have the PE counted again")
+		}
 		if !slices.Equal(loads.counts(), before) {
 			t.Error("a PE that has parked is still counted")
 		}

@@ -32,10 +32,12 @@ const Sleeping = sleeping
 // out, or the job backs off, C calls Until. The zero Plan has C look once.
 type Plan struct {
 	Polls   int           // first poll so many more times
-	Expires time.Duration // by host.Now; from then on the rest is void,
+	Expires time.Duration // by host.Now; from then on the rest is void
 
-	Core, Share int           // unless the thread is on this core, and no more than so many PEs
-	Load        *atomic.Int32 // are counted here; or nil
+	// But if Load is not nil, the plan lasts for as long as the thread
+	// runs on Core, the PE is CountedOn it, and its Load is within Share.
+	Core, Share     int
+	CountedOn, Load *atomic.Int32
 
 	SpinFor     time.Duration // then spin,
 	MostAwaited int           // if no more than so many PEs have yet to act
@@ -74,8 +76,7 @@ func PlanFor(kind diag.WaitKind) Plan {
 	case !process.naps: // only Until finds out when the core is free again
 		return Plan{}
 	case kind == diag.InCollective:
-		p.Expires, p.Core, p.Load = process.balancer.lastLook()
-		p.Share = share()
+		process.balancer.addTo(&p)
 		if process.fewToACore {
 			p.SpinFor, p.MostAwaited = contextSwitch, process.Cores-1
 		}
