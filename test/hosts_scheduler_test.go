@@ -27,3 +27,13 @@ func TestHostsKeepTheGracePeriodWhenTheirAgentsAreSignalled(t *testing.T) {
 	c.finish(j).ends(143, `^pgas: the job was ended by SIGTERM \(on host1\)\n$`)
 	matches(t, j.stdout.String(), "saved\n$")
 }
+
+func TestHostsOfASlurmJobKeepTheGracePeriod(t *testing.T) {
+	t.Parallel()
+	slow(t)
+	const script = `if [ $PGAS_RANK = 1 ]; then trap 'sleep 1; echo saved; exit' TERM; scancel --signal=TERM $SLURM_JOB_ID; fi; while :; do sleep 0.01; done`
+	c := newSlurm(t, "none")
+	c.launcher = []string{c.launcher[1], "PGAS_SSH=", "salloc", "--quiet", "-N2"}
+	j := c.launch(pgasrun, "-allocation", "-grace", "1h", "sh", "-c", script).start().waitForAll().ends(143, "ended by SIGTERM")
+	matches(t, j.stdout.String(), "^saved\n$")
+}
