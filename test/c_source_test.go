@@ -46,7 +46,7 @@ func TestCLayers(t *testing.T) {
 			})
 		})
 		if found < 0 {
-			t.Fatalf("%s has no layer: add it to cLayers and to docs/architecture.md", name)
+			t.Fatalf("%s has no layer: add it to cLayers", name)
 		}
 		return found
 	}
