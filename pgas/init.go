@@ -180,6 +180,7 @@ func (pe *PE) leave() error {
 	err = errors.Join(err, pe.stopObserving())
 	process.teams.CloseRouters()
 	pe.job.Endpoint.Close()
+	pe.job.Arena.Settle()
 	pe.job.RMA.SettleAll()
 	pe.step(finalizeKind) // now nobody uses our arena or writes a journal
 	pe.job.RMA.Drain()

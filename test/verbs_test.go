@@ -79,6 +79,10 @@ func TestVerbsGivesFreedMemoryBack(t *testing.T) {
 		prints("^(unpinned 2 MiB, released 2 MiB\n){6}$").ends(0, "^$")
 }
 
+func TestVerbsFreesATeamWithoutBlocking(t *testing.T) {
+	newCardCluster(t).run(plain, fabricSubject(t), "rdma-free-team").prints("PE 1 sent 512 KiB by RDMA").ends(0, "")
+}
+
 func TestVerbsOutlastsTheCollector(t *testing.T) {
 	newCardCluster(t).run(plain, "-n", "3", fabricSubject(t), "rdma-churn").
 		prints(`PE 1 verified, with [1-9]\d* MiB`, `PE 2 verified, with [1-9]\d* MiB`).ends(0, "^$")

@@ -23,6 +23,8 @@ type Arena struct {
 	mu    sync.Mutex
 	pools [3]pool // by stripe width
 	inUse int
+
+	withdrawals sync.WaitGroup // of freed blocks that a card may still reach
 }
 
 // pool is a range of the mapping that is divided among the PEs in stripes of one width.
@@ -105,16 +107,28 @@ func (a *Arena) Owner(offset int) int {
 }
 
 // Free gives back a block that no PE uses any more. It may be a peer's, who then
-// reclaims it at its next Alloc. The zero Block is ignored.
+// reclaims it at its next Alloc. The zero Block is ignored. It never waits for another PE.
 func (a *Arena) Free(block alloc.Block) {
 	if block.Size == 0 {
 		return
 	}
-	if owner := a.Owner(block.Offset); owner != a.job.Rank {
+	switch owner := a.Owner(block.Offset); {
+	case owner != a.job.Rank:
 		a.freeRemote(block, owner)
-		return
+	case a.job.RMA.MayPin(block):
+		a.withdrawals.Go(func() {
+			a.job.Withdraw(block)
+			a.reclaim(block)
+		})
+	default:
+		a.reclaim(block)
 	}
-	a.job.Withdraw(block)
+}
+
+// Settle blocks until what this PE has freed needs no more answers from its peers.
+func (a *Arena) Settle() { a.withdrawals.Wait() }
+
+func (a *Arena) reclaim(block alloc.Block) {
 	a.job.Segments.Zero(block)
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -162,6 +176,7 @@ func (a *Arena) InUse() int {
 
 // Reset frees everything. No peer may use the arena any more.
 func (a *Arena) Reset() {
+	a.Settle()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.job.Area.RemoteFrees(a.job.Rank).Store(0)

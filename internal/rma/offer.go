@@ -8,7 +8,7 @@ import "github.com/goshmem/goshmem/internal/alloc"
 // Offer allows RDMA to an allocation at a global offset, until Withdraw. It reports whether that
 // matters, which is the same on all PEs for one size.
 func (e *Endpoint) Offer(block alloc.Block) bool {
-	if !e.isWorthPinning(block) {
+	if !e.MayPin(block) {
 		return false
 	}
 	e.mu.Lock()
@@ -17,14 +17,15 @@ func (e *Endpoint) Offer(block alloc.Block) bool {
 	return true
 }
 
-func (e *Endpoint) isWorthPinning(block alloc.Block) bool {
+// MayPin reports whether Offer and Withdraw do anything for a block of that size.
+func (e *Endpoint) MayPin(block alloc.Block) bool {
 	return e.pinning != nil && block.Size >= e.directFrom.signalled
 }
 
 // Withdraw undoes the offers within a block, and blocks until no card can reach them. That takes a
 // round trip to the PEs that have used them.
 func (e *Endpoint) Withdraw(block alloc.Block) {
-	if !e.isWorthPinning(block) {
+	if !e.MayPin(block) {
 		return
 	}
 	w := newWaiter()
@@ -32,5 +33,8 @@ func (e *Endpoint) Withdraw(block alloc.Block) {
 	e.lock()
 	defer e.mu.Unlock()
 	w.pending = e.pinning.Withdraw(block, func() { e.release(w) })
-	e.await(w)
+	if w.pending > 0 {
+		e.ensureProgress() // if no peer has a key, no frame will come to end its wait
+		e.await(w)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/internal/testkit"
@@ -56,6 +57,25 @@ var rdmaJobs = map[string]body{
 		}
 		pe.Barrier()
 		checkSeries("a put", a.Local()[:2*wordsPerMiB*(1-pe.Rank())], 0, 1)
+	},
+
+	// PE 1 has the key of PE 0's staging buffer, and cannot give it up. The hosts share one kernel.
+	"rdma-free-team": func(pe *pgas.PE) {
+		for _, stops := range []bool{true, false} { // the second withdrawal races with Finalize
+			team, err := pe.World().Split(0, 0)
+			must(err)
+			pid, words := collective.BroadcastValue(team, os.Getpid(), 1), series(make([]int, wordsPerMiB/4), 0, pe.Rank())
+			collective.Broadcast(team, words, 1)
+			checkSeries("a broadcast", words, 0, 1)
+			if pe.Barrier(); stops && pe.Rank() == 0 {
+				must(syscall.Kill(pid, syscall.SIGSTOP))
+				team.Free()
+				must(syscall.Kill(pid, syscall.SIGCONT))
+			} else {
+				team.Free()
+			}
+		}
+		fmt.Println("PE", pe.Rank(), "sent", job.Current.RMA.Traffic().Direct>>10, "KiB by RDMA")
 	},
 
 	"rdma-forever": func(pe *pgas.PE) {

@@ -13,9 +13,9 @@ import (
 // leads to no other host, so the hosts compare their interfaces. FI_TCP_IFACE and the
 // like shorten the list of offers, and so still win.
 
-// These keep a host's lists within what Allgather carries.
+// These keep a host's two lists within what Allgather carries.
 const (
-	maxInterfaces = 20
+	maxInterfaces = 29 // in both
 	maxCards      = 9
 )
 

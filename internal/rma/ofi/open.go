@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"net/netip"
 	"os"
 	"slices"
 	"time"
@@ -123,8 +122,7 @@ func (n *Network) exchangeGreetings(g greeting, own options) (job greetings, err
 	rand.Read(g.Salt[:])
 	message, _ := binary.Append(nil, binary.LittleEndian, g) // it fails only for types without a size
 	if index, _ := n.placeOnNode(); index == 0 {
-		// The control plane's network is seldom the fastest, so it does not count for a card.
-		list := slices.Concat(interfaces(own.cards, netip.Addr{}), interfaces(own.tcp, n.config.Address))
+		list := interfaces(slices.Concat(own.cards, own.tcp), n.config.Address)
 		message, _ = binary.Append(message, binary.LittleEndian, list)
 	}
 	all, err := n.config.Allgather(message)

@@ -46,7 +46,7 @@ func optionsOf(offers []offer, known netip.Addr) (o options, err error) {
 		o.cards = candidates(cards, known, maxCards)
 	}
 	if tcp := slices.DeleteFunc(offers, func(o offer) bool { return !o.isTCP() }); len(tcp) > 0 {
-		o.tcp = candidates(best(tcp), known, maxInterfaces)
+		o.tcp = candidates(best(tcp), known, maxInterfaces-len(o.cards))
 	}
 	return o, nil
 }
@@ -143,11 +143,7 @@ func (n *Network) connectCards(own []offer, job greetings) error {
 	if len(own) == 0 {
 		return n.exchangeAddresses(errors.New("it has no IP address"))
 	}
-	cards := spread(own, job.cards)
-	if own[0].provider != verbsProvider {
-		cards = cards[:1] // nothing is known of how its cards reach each other
-	}
-	err := n.exchangeAddresses(n.listen(cards))
+	err := n.exchangeAddresses(n.listen(spread(own, n.config.Address, job.cards)))
 	if err != nil && n.fabric != nil {
 		n.fabric.close()
 		n.fabric = nil

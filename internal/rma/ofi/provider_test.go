@@ -35,13 +35,24 @@ func TestPEsAreSpreadOverCardsThatReachEachOther(t *testing.T) {
 		var got []string
 		for _, host := range hosts {
 			var devices []string
-			for _, card := range spread(cardsOf(host), lists) {
+			for _, card := range spread(cardsOf(host), netip.Addr{}, lists) {
 				devices = append(devices, card.device)
 			}
 			got = append(got, strings.Join(devices, " "))
 		}
 		if strings.Join(got, ", ") != want {
 			t.Errorf("%q take %q, and not %s", hosts, got, want)
+		}
+	}
+}
+
+func TestOtherProvidersAvoidBridgesAsTCPDoes(t *testing.T) {
+	for _, other := range []string{"172.17.0.1/16", "172.17.0.2/16"} {
+		own, known := cardsOf("docker0=172.17.0.1/16 eth0=10.0.0.1/24"), netip.MustParseAddr("10.0.0.1")
+		own[0].provider, own[1].provider = "sockets", "sockets"
+		hosts := [][]iface{interfaces(own, known), interfaces(cardsOf("docker0="+other+" eth0=10.0.0.2/24"), netip.Addr{})}
+		if got := spread(own, known, hosts); len(got) != 1 || got[0].device != "eth0" {
+			t.Errorf("beside a bridge at %s, it takes %v", other, got)
 		}
 	}
 }
@@ -89,8 +100,8 @@ func TestTheLongestGreetingFitsAnAllgather(t *testing.T) {
 		}
 		return [][]byte{own}, nil
 	}}}
-	job, err := n.exchangeGreetings(greeting{}, options{cards: make([]offer, maxCards), tcp: make([]offer, maxInterfaces)})
-	if err != nil || len(job.cards[0]) != maxCards || len(job.tcp[0]) != maxInterfaces {
+	job, err := n.exchangeGreetings(greeting{}, options{cards: make([]offer, maxCards), tcp: make([]offer, maxInterfaces-maxCards)})
+	if err != nil || len(job.cards[0]) != maxCards || len(job.tcp[0]) != maxInterfaces-maxCards {
 		t.Errorf("it carries %v (%v)", job, err)
 	}
 }

@@ -95,11 +95,15 @@ func sharedNetworks(hosts [][]iface) (shared [][6]byte) {
 }
 
 // spread returns the cards that a host's PEs take in turn. Any PE may talk to any other, so all must be on one network.
-func spread(own []offer, hosts [][]iface) (cards []offer) {
-	list := interfaces(own, netip.Addr{})
-	network := list[chooseInterface(list, hosts)].Network
+func spread(own []offer, known netip.Addr, hosts [][]iface) (cards []offer) {
+	list := interfaces(own, known)
+	chosen := chooseInterface(list, hosts)
+	if own[chosen].provider != verbsProvider {
+		return own[chosen:][:1] // it may offer any interface, as TCP does
+	}
+	network := list[chosen].Network
 	if shared := sharedNetworks(hosts); len(shared) > 0 {
-		network = shared[0]
+		network = shared[0] // the fastest, which the control plane's seldom is
 	}
 	for i, o := range own {
 		if list[i].Network == network && !slices.ContainsFunc(cards, func(c offer) bool { return c.device == o.device }) {
@@ -107,7 +111,7 @@ func spread(own []offer, hosts [][]iface) (cards []offer) {
 		}
 	}
 	if len(cards) == 0 { // the host's first PE has other settings
-		return own[:1]
+		return own[chosen:][:1]
 	}
 	return cards
 }

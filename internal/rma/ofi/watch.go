@@ -172,8 +172,11 @@ func (n *Network) diagnose(p *peer) error {
 	case lacking >= 0:
 		return fmt.Errorf("PE %d cannot connect to %s, since PE %d has run out of file descriptors: %s", self, other, lacking, moreDescriptors)
 	case p.received == 0:
-		return fmt.Errorf("PE %d cannot reach %s at %s (%s): check the route and the firewall between their hosts, "+
-			"or name the interface to use, as with FI_TCP_IFACE or FI_VERBS_IFACE", self, other, n.fabric.describe(n.addresses[p.pe]), cause)
+		remedy := "check the route and the firewall between their hosts, or name the interface to use, as with FI_TCP_IFACE"
+		if n.fabric.provider == verbsProvider {
+			remedy = "check with rping that RDMA passes between their cards, or name others with FI_VERBS_IFACE, or set FI_PROVIDER=tcp"
+		}
+		return fmt.Errorf("PE %d cannot reach %s at %s (%s): %s", self, other, n.fabric.describe(n.addresses[p.pe]), cause, remedy)
 	}
 	return fmt.Errorf("PE %d lost its connection to %s (%s): check that PE's host, and the network to it", self, other, cause)
 }
