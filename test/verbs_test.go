@@ -36,7 +36,11 @@ func (c *cluster) around(code string) string {
 // asUser returns the setting that runs each host's PEs without root's rights, and with limits on locked memory in KiB.
 func (c *cluster) asUser(soft, hard int) string {
 	c.t.Chdir("/")
-	return c.around(fmt.Sprintf(`TMPDIR=/tmp exec prlimit --memlock=%d:%d setpriv --reuid 65534 --regid 65534 --clear-groups sh -c "$LOGIN"`, soft<<10, hard<<10))
+	return c.around(userLogin(soft, hard))
+}
+
+func userLogin(soft, hard int) string {
+	return fmt.Sprintf(`TMPDIR=/tmp exec prlimit --memlock=%d:%d setpriv --reuid 65534 --regid 65534 --clear-groups sh -c "$LOGIN"`, soft<<10, hard<<10)
 }
 
 func TestVerbsIsTheDefault(t *testing.T) {
@@ -54,6 +58,7 @@ func TestVerbsGivesWayToTCP(t *testing.T) {
 		{"limit", c.asUser(8192, 8192), "PE 0 on host1 may lock only 8192 KiB.*ulimit -l"},
 		{"no card", onHost2(`exec unshare --mount sh -c "mount -t tmpfs none /dev/infiniband; $LOGIN"`), "libfabric finds no such card for PE 1 on host2"},
 		{"no address", onHost2("export FI_VERBS_IFACE=none"), "the card of PE 1 on host2 has no IP address"},
+		{"large buffers", c.around(`FI_OFI_RXM_BUFFER_SIZE=131072 ` + userLogin(72<<10, 72<<10)), "PE 0 on host1 may lock only 73728 KiB"},
 		{"no start", onHost2("export FI_UNIVERSE_SIZE=4096"), "PE 1 on host2 could not open its card"},
 	} {
 		t.Run(each.name, func(t *testing.T) {

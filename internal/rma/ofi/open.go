@@ -178,6 +178,8 @@ func (n *Network) Describe() string {
 	}
 	how := "encrypted"
 	switch {
+	case n.Pins() && n.pinBudget < chunkSize:
+		how = "not encrypted, and in packets, since `ulimit -l` leaves no room for RDMA"
 	case n.Pins():
 		how = fmt.Sprintf("not encrypted, with RDMA to at most %d MiB of pinned memory", n.pinBudget>>20)
 	case n.config.Plain:

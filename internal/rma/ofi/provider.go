@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 
@@ -25,13 +26,19 @@ func (o offer) isTCP() bool {
 	return strings.HasPrefix(o.provider, "tcp") || strings.HasPrefix(o.provider, "net")
 }
 
+const lacksAddress = "has no IP address, or none that FI_VERBS_IFACE allows: give it one, or check that variable"
+
 func optionsOf(offers []offer, known netip.Addr) (o options, err error) {
 	o.hasCard = slices.ContainsFunc(offers, func(o offer) bool { return strings.HasPrefix(o.provider, "verbs") })
 	// Reliability in software stalls, and efa-direct lacks what frames need.
 	offers = slices.DeleteFunc(offers, func(o offer) bool {
 		return strings.HasPrefix(o.provider, "udp") || strings.HasSuffix(o.provider, "ofi_rxd") || o.network == "efa-direct"
 	})
-	if len(offers) == 0 {
+	switch {
+	case len(offers) > 0:
+	case o.hasCard:
+		return o, errors.New("cannot use verbs, and FI_PROVIDER allows no TCP: the card " + lacksAddress)
+	default:
 		return o, errors.New("libfabric has no provider but udp or another of datagrams, which stalls: unset FI_PROVIDER, or set it to tcp")
 	}
 	// libfabric 1.17's net provider spins when idle, so it is the last resort.
@@ -56,6 +63,7 @@ type readiness struct {
 	Provider         [20]byte // none if it has none
 	NoAddress        bool
 	MayCache         bool
+	PrefersTCP       bool
 	Lockable, Needed uint32 // KiB
 }
 
@@ -70,6 +78,7 @@ func (n *Network) readiness(own options, mayCache bool) (r readiness) {
 	if best.provider == verbsProvider {
 		allowed, needed := n.lockable()
 		r.NoAddress, r.MayCache = !best.address.IsGlobalUnicast(), mayCache
+		r.PrefersTCP = os.Getenv("FI_TCP_IFACE") != "" && os.Getenv("FI_VERBS_IFACE") == ""
 		r.Lockable, r.Needed = uint32(min(allowed, needed)>>10), uint32(needed>>10)
 	}
 	return r
@@ -82,13 +91,15 @@ func (n *Network) obstacle(job greetings, provider string) string {
 		switch {
 		case mem.Text(r.Provider[:]) != provider:
 			return fmt.Sprintf("libfabric finds no such card for %s: compare fi_info on the hosts", n.name(pe))
+		case r.PrefersTCP && job.allHaveTCP():
+			return fmt.Sprintf("FI_TCP_IFACE names an interface for %s: unset it, or set FI_VERBS_IFACE too", n.name(pe))
 		case r.Lockable < r.Needed:
 			return fmt.Sprintf("%s may lock only %d KiB of memory, and needs %d: raise `ulimit -l` on every host, best to unlimited",
 				n.name(pe), r.Lockable, r.Needed)
 		case r.MayCache:
 			return fmt.Sprintf("%s had loaded libfabric already, whose cache of registrations would corrupt data: set %s=0", n.name(pe), cacheVariable)
 		case r.NoAddress && (job.allHaveTCP() || slices.ContainsFunc(job.cards, isEmpty)):
-			return fmt.Sprintf("the card of %s has no IP address: give it one, or check FI_VERBS_IFACE", n.name(pe))
+			return fmt.Sprintf("the card of %s %s", n.name(pe), lacksAddress)
 		}
 	}
 	if provider == verbsProvider && len(sharedNetworks(job.cards)) == 0 && job.allHaveTCP() {

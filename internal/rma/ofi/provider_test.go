@@ -66,6 +66,7 @@ func TestOnePEsObstacleHoldsForAll(t *testing.T) {
 		{func(job *greetings) { job.ready[0] = readiness{} }, "no such card for PE 0"},
 		{func(job *greetings) { mem.SetText(job.ready[1].Provider[:], "efa") }, "no such card for PE 1"},
 		{func(job *greetings) { job.ready[1].Lockable = 64 }, "PE 1 may lock only 64 KiB"},
+		{func(job *greetings) { job.ready[1].PrefersTCP = true }, "FI_TCP_IFACE names an interface for PE 1"},
 		{func(job *greetings) { job.ready[1].MayCache = true }, "PE 1 had loaded libfabric"},
 		{func(job *greetings) { job.ready[1].NoAddress = true }, "PE 1 has no IP address"},
 		{func(job *greetings) { job.cards[1][0].Network[0]++ }, "share no subnet"},
@@ -90,6 +91,24 @@ func TestOnlyReliableProvidersAreOptions(t *testing.T) {
 	}, address)
 	if err != nil || len(own.cards) != 2 || own.cards[0].device != "fast" || len(own.tcp) != 1 {
 		t.Errorf("the options are %v (%v)", own, err)
+	}
+}
+
+func TestACardWithoutAnAddressIsNamed(t *testing.T) {
+	if _, err := optionsOf([]offer{{provider: "verbs;ofi_rxd"}}, netip.Addr{}); err == nil || !strings.Contains(err.Error(), "FI_VERBS_IFACE") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestTheNeedForLockedMemoryFollowsRxmsSettings(t *testing.T) {
+	for setting, want := range map[string]int{"BUFFER_SIZE=": 70, "BUFFER_SIZE=131072": 462, "USE_SRX=1": 134, "MSG_RX_SIZE=1024": 98} {
+		t.Run(setting, func(t *testing.T) {
+			name, value, _ := strings.Cut(setting, "=")
+			t.Setenv("FI_OFI_RXM_"+name, value)
+			if got := pinnedForFrames(2) >> 20; got != want {
+				t.Errorf("it is %d MiB, and not %d", got, want)
+			}
+		})
 	}
 }
 

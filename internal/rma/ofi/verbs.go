@@ -44,17 +44,25 @@ func configureLibrary(pes int) (undo func()) {
 // mayCache reports whether libfabric may have started already, with its cache, as under an MPI library.
 func mayCache(library string) bool { return os.Getenv(cacheVariable) != "0" && isLoaded(library) }
 
-// What a PE pins for frames. rxm has a pool of 16 MiB to send from, and one to receive into, of which each
-// connection takes 2 MiB. They grow by 16 MiB at a time. Our own buffers come to 12 MiB, and three for each peer.
-const (
-	pinnedForFrames = 64 << 20
-	pinnedPerPeer   = 3 << 20
-)
+// pinnedForFrames returns the most that a PE pins for frames. If rxm cannot register a buffer, it tries for ever.
+func pinnedForFrames(peers int) int {
+	atLeast := func(usual int, variable string) int {
+		value, _ := strconv.ParseInt(os.Getenv(variable), 0, 32) // or else it is 0
+		return max(usual, int(value))
+	}
+	// rxm has a pool to send from and one to receive into, which grow by 1024 buffers. Each connection takes some.
+	buffers := 3328 + peers*atLeast(128, "FI_OFI_RXM_MSG_RX_SIZE")
+	if shared := os.Getenv("FI_OFI_RXM_USE_SRX"); shared != "" && shared != "0" {
+		buffers += 4096
+	}
+	own := (12 + peers) << 20
+	return buffers*atLeast(16<<10, "FI_OFI_RXM_BUFFER_SIZE") + own
+}
 
 // lockable returns how much memory this PE may pin, and how much of that its frames may need.
 func (n *Network) lockable() (allowed, needed int) {
 	_, here := n.placeOnNode()
-	return host.Lockable(), pinnedForFrames + (len(n.config.Nodes)-here)*pinnedPerPeer
+	return host.Lockable(), pinnedForFrames(len(n.config.Nodes) - here)
 }
 
 // budgetForPins leaves room for frames, and half of the host's memory for the system to manage.
