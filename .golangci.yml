@@ -14,6 +14,7 @@ linters:
     misspell:
       ignore-rules:
         - rela # ELF's relocations with addends
+        - collapsers # of pages
     revive:
       rules:
         - name: context-as-argument

@@ -88,7 +88,7 @@ func TestCLayers(t *testing.T) {
 type assertions struct{ strings.Builder }
 
 func (a *assertions) equal(expression string, value any) {
-	fmt.Fprintf(a, "_Static_assert(%s == %d, \"Go has %[2]d\");\n", expression, value)
+	_, _ = fmt.Fprintf(a, "_Static_assert(%s == %d, \"Go has %[2]d\");\n", expression, value)
 }
 
 // layout asserts the size of a C object, and of all that lies in it or that it points to, and the offset of each
