@@ -90,7 +90,7 @@ func (n *Network) obstacle(job greetings, provider string) string {
 	for pe, r := range job.ready {
 		switch {
 		case mem.Text(r.Provider[:]) != provider:
-			return fmt.Sprintf("libfabric finds no such card for %s: compare fi_info on the hosts", n.name(pe))
+			return fmt.Sprintf("libfabric finds no such card for %s: compare fi_info on the hosts, and the permissions in /dev/infiniband", n.name(pe))
 		case r.PrefersTCP && job.allHaveTCP():
 			return fmt.Sprintf("FI_TCP_IFACE names an interface for %s: unset it, or set FI_VERBS_IFACE too", n.name(pe))
 		case r.Lockable < r.Needed:

@@ -174,7 +174,7 @@ func (n *Network) diagnose(p *peer) error {
 	case p.received == 0:
 		remedy := "check the route and the firewall between their hosts, or name the interface to use, as with FI_TCP_IFACE"
 		if n.fabric.provider == verbsProvider {
-			remedy = "check with rping that RDMA passes between their cards, or name others with FI_VERBS_IFACE, or set FI_PROVIDER=tcp"
+			remedy = "check the firewall and, with rping, that RDMA passes between their cards, or name others with FI_VERBS_IFACE, or set FI_PROVIDER=tcp"
 		}
 		return fmt.Errorf("PE %d cannot reach %s at %s (%s): %s", self, other, n.fabric.describe(n.addresses[p.pe]), cause, remedy)
 	}
