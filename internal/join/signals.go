@@ -46,6 +46,7 @@ func (n *node) suspend(stops bool) {
 		ctx, cancel := context.WithTimeout(context.Background(), 3*control.ReplyLimit)
 		defer cancel()
 		_, _ = n.agent.Load().Call(ctx, n.turns) // run reports a loss
+		n.host.FlushSignals(ctx)                 // or this process could stop before it has stopped its PEs
 	}
 }
 

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -82,13 +83,37 @@ func (in signalChannels) Signal(sig syscall.Signal) {
 	}
 }
 
+// A marker follows signals through their queue, and is closed when it leaves.
+type marker chan struct{}
+
+func (marker) Signal()        {}
+func (marker) String() string { return "marker" }
+
+// FlushSignals returns once the signals that are only forwarded have been, or else when the context ends.
+func (in signalChannels) FlushSignals(ctx context.Context) {
+	m := make(marker)
+	select {
+	case in.userSignals <- m:
+	case <-ctx.Done():
+	}
+	select {
+	case <-m:
+	case <-ctx.Done():
+	}
+}
+
 // A pendingSignal is a user signal that has yet to be forwarded to one PE.
 type pendingSignal struct {
 	rank int
 	sig  syscall.Signal
 }
 
-func (s *Supervisor) forward(sig syscall.Signal) {
+func (s *Supervisor) forward(queued os.Signal) {
+	sig, isSignal := queued.(syscall.Signal)
+	if !isSignal {
+		close(queued.(marker))
+		return
+	}
 	for _, rank := range s.spawner.ranks {
 		s.pending[pendingSignal{rank, sig}] = true
 		if sig == syscall.SIGCONT {
@@ -157,7 +182,7 @@ func (s *Supervisor) awaitGrace() {
 		case <-s.orphans:
 			s.reapOrphans()
 		case sig := <-s.userSignals:
-			s.forward(sig.(syscall.Signal))
+			s.forward(sig)
 		case <-s.timeout:
 			return
 		case <-s.cancel:

@@ -124,7 +124,7 @@ func (s *Supervisor) supervise() *failure.Failure {
 		case err := <-s.broken:
 			result = brokenOutput(err)
 		case sig := <-s.userSignals:
-			s.forward(sig.(syscall.Signal))
+			s.forward(sig)
 		case sig := <-s.signals:
 			result = s.interrupt(sig.(syscall.Signal))
 		}
