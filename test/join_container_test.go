@@ -20,6 +20,7 @@ mkdir dev etc proc sys usr
 for dir in /lib* /usr/lib* /etc/alternatives; do
 	if [ -L $dir ]; then cp -P $dir .$dir; elif [ -d $dir ]; then mkdir .$dir; mount --bind -o ro $dir .$dir; fi
 done
+if [ -n "$PGAS_LIBFABRIC" ]; then dir=${PGAS_LIBFABRIC%/*}; mkdir -p ".$dir"; mount --bind -o ro "$dir" ".$dir"; fi
 for file in /dev/null /dev/urandom /etc/hosts /etc/nsswitch.conf; do touch .$file; mount --bind $file .$file; done
 install -m 755 "$3" program
 mount -t proc proc proc; mount -t sysfs -o ro sysfs sys; mount -o remount,ro "$root"
