@@ -63,7 +63,9 @@ func (l *Link) serve(key string) error {
 		return fmt.Errorf("PE %d cannot open the job's socket (%w): %s", l.Rank, err, failure.Remedy(err, "another job with the same launcher ID may hold it"))
 	}
 	defer sock.close(listener)
-	defer sock.holdBeacon()()
+	if !l.SpansHosts() { // or else PEs of another host on this kernel would take it for their own first PE's
+		defer sock.holdBeacon()()
+	}
 	absent := func() string {
 		pes := slices.DeleteFunc(slices.Clone(onHost), l.Area.Joined)
 		return diag.Ranks(pes) + " to call Init"
