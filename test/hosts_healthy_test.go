@@ -55,7 +55,11 @@ func TestHostsKeepTheirLoginsOnASaturatedLink(t *testing.T) {
 func TestHostsGetACopyOverASlowLink(t *testing.T) {
 	t.Parallel()
 	c := newSSHCluster(t)
-	c.Shape("host3", "2mbit")
+	testkit.Must(t, build())
+	file, err := os.Stat(pgasrun)
+	testkit.Must(t, err)
+	const seconds = 15 // longer than a login may be silent
+	c.Shape("host3", fmt.Sprint(file.Size()/seconds, "bps"))
 	c.settings = impatient
 	c.finish(c.start("user", "-copy", "-host", "host3", "true").wait()).ends(0, "^$")
 }

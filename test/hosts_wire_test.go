@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
@@ -86,8 +87,11 @@ func TestHostsBoundTheMemoryOfAFlood(t *testing.T) {
 	t.Parallel()
 	slow(t)
 	j := newCluster(t, 4).run("-n", "8", fabricSubject(t), "signal-flood", "100000").ends(0)
-	var grown int
-	if _, err := fmt.Sscanf(j.stdout.String(), "grew by %d MiB", &grown); err != nil || grown > 100 {
+	grown, limit := 0, 100
+	if mem.RaceEnabled { // its shadow memory counts too
+		limit = 300
+	}
+	if _, err := fmt.Sscanf(j.stdout.String(), "grew by %d MiB", &grown); err != nil || grown > limit {
 		t.Errorf("the job %s", &j.stdout)
 	}
 }

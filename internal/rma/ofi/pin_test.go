@@ -52,6 +52,7 @@ func TestAWithdrawalWaitsForTransfersInFlight(t *testing.T) {
 				p.Offer(wholeHeap)
 			}
 			p.barrier()
+			p.Quiet() // before src is filled again
 		}
 		testkit.Equal(t, "bytes by RMA", p.Traffic().Direct, []int{6 * size, 0}[p.Rank])
 		p.leave()
