@@ -110,7 +110,8 @@ func TestEightLoginsAtATime(t *testing.T) {
 func TestHostsTakeTurns(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2)
-	c.run("--map-by", "node", "--bind-to", "core", "-n", "5", fabricSubject(t), "rounds").prints(`^(all rounds verified\n){5}$`)
+	binding := map[bool]string{true: "core", false: "none"}[testkit.Tuned]
+	c.run("--map-by", "node", "--bind-to", binding, "-n", "5", fabricSubject(t), "rounds").prints(`^(all rounds verified\n){5}$`)
 	c.run("--map-by", "node", "-n", "4", fabricSubject(t), "kill").ends(137, `PE 1 was killed by SIGKILL \(on host2\)`)
 }
 

@@ -44,6 +44,9 @@ func TestJoinHostsStopAtCtrlZAndGoOn(t *testing.T) {
 		j.eventually("all run", func() bool { return !slices.ContainsFunc(pes, func(pid int) bool { return !isRunning(pid) }) })
 	}
 
+	if !testkit.Tuned { // only PEs that use goshmem die with their supervisor
+		return
+	}
 	// A failure does not wait for a node that is stopped, which learns the cause when it goes on.
 	suspend(all[1])
 	testkit.Must(t, all[2].Process.Kill())

@@ -262,6 +262,9 @@ func TestJoinHostsGiveUpOnOneThatNeverComes(t *testing.T) {
 
 func TestJoinHostsEndWithOneThatIsKilled(t *testing.T) {
 	t.Parallel()
+	if !testkit.Tuned {
+		t.Skip("on the portable path, only PEs that use goshmem die with their supervisor")
+	}
 	c := newCluster(t, 3)
 	for victim := range 2 {
 		all := c.startSleepingNodes()
