@@ -323,8 +323,8 @@ func TestJoinHostsTurnAwayALatecomer(t *testing.T) {
 	c := newCluster(t, 2)
 	all := c.startSleepingNodes()
 	c.node(1, pgasrun, "true").start().finish().ends(1, "^pgas: the job at host1:7411 has started without this node.*claim to be node 1.*\n$")
-	testkit.Must(t, all[1].Process.Signal(syscall.SIGHUP))
-	all.end(129, `^pgas: warning: turned a node away.*\npgas: the job was ended by SIGHUP \(on node 1\)\n$`)
+	testkit.Must(t, all[1].Process.Signal(syscall.SIGTERM))
+	all.end(143, `^pgas: warning: turned a node away.*\npgas: the job was ended by SIGTERM \(on node 1\)\n$`)
 }
 
 func TestJoinHostsShareAFailure(t *testing.T) {

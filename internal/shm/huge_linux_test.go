@@ -35,7 +35,8 @@ func hugeRegion(t *testing.T, size int) *Region {
 	must(t, err)
 	t.Cleanup(r.Unmap)
 	r.Bytes[0] = 1
-	if !collapse(r.Bytes[:spanSize], false) || r.newCollapser(alloc.Block{Size: size}, nil) == nil {
+	// An emulator may accept the advice and do nothing.
+	if !collapse(r.Bytes[:spanSize], false) || file.Resident() < spanSize || r.newCollapser(alloc.Block{Size: size}, nil) == nil {
 		t.Skip("this system gives shared memory no huge pages")
 	}
 	r.Release(alloc.Block{Size: size})
