@@ -167,6 +167,7 @@ func TestMissingTaskIsNamed(t *testing.T) {
 
 func TestNeverNJobsOfOne(t *testing.T) {
 	t.Parallel()
+	unsimulated(t)
 	for want, env := range map[string][]string{
 		"spans machines.*2 nodes.*--mpi=pmi2": {"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0", "SLURM_STEP_NUM_NODES=2"},
 		"spans machines.*2 of.*pgasrun -host": {"OMPI_COMM_WORLD_SIZE=4", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_LOCAL_SIZE=2"},
