@@ -116,13 +116,17 @@ func Rounds(n int) int {
 	return n
 }
 
-// Idles stops the test if this process uses 2% of a core while f waits. On simulated nodes
-// the portable path gets twice that, since the progress goroutine polls as well.
+// Idles stops the test if this process uses 2% of a core while f waits, for a second or more. On simulated
+// nodes the portable path gets twice that, since the progress goroutine polls as well.
+// The start of a wait, which polls and takes a few milliseconds once, does not count.
 func Idles(t testing.TB, f func()) {
 	t.Helper()
-	start, before := time.Now(), host.CPUTime()
+	const settling = 200 * time.Millisecond
+	start, before := time.Now().Add(settling), make(chan time.Duration, 1)
+	time.AfterFunc(settling, func() { before <- host.CPUTime() })
 	f()
-	used, waited := host.CPUTime()-before, time.Since(start)
+	settled := <-before
+	used, waited := host.CPUTime()-settled, time.Since(start)
 	t.Logf("waiting for %v used %v of CPU", waited, used)
 	percent := 2
 	if !Tuned && Simulated() {

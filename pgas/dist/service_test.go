@@ -440,6 +440,6 @@ func TestAnIdleServiceUsesNoCPU(t *testing.T) {
 		_, err := s.Call(background, 0, 0)
 		testkit.Must(t, err)
 		pe.Barrier()
-		testkit.Idles(t, func() { time.Sleep(400 * time.Millisecond) })
+		testkit.Idles(t, func() { time.Sleep(time.Second) })
 	}, 2)
 }

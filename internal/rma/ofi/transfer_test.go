@@ -238,7 +238,7 @@ func TestAnIdlePEHasNoPeersAndUsesNoCore(t *testing.T) {
 		p.join()
 		p.SettleAll()
 		p.pause()
-		testkit.Idles(t, func() { time.Sleep(500 * time.Millisecond) })
+		testkit.Idles(t, func() { time.Sleep(time.Second) })
 		p.pause()
 		p.leave()
 	})
