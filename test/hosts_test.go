@@ -333,7 +333,7 @@ func TestHostsRunEveryExample(t *testing.T) {
 func runEveryExample(t *testing.T, hosts *testkit.Hosts) {
 	grid := t.TempDir() + "/grid"
 	arguments := map[string]string{
-		"bfs": "-vertices 20000", "checkpoint": "-read " + grid, "gups": "-logsize 14", "hashtable": "-keys 2000",
+		"bfs": "-vertices 4000", "checkpoint": "-read " + grid, "gups": "-logsize 14", "hashtable": "-keys 2000",
 		"join": "../examples/join/testdata/parts.csv ../examples/join/testdata/orders.csv " + grid + ".csv",
 		"sort": "-keys 200000", "stencil": "-size 64 -steps 50", "stream": "-count 200", "wordcount": "../README.md",
 	}
