@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/goshmem/goshmem/cmd/pgasrun/internal/hostlist"
@@ -57,13 +56,6 @@ func defineHostFlags(flags *flag.FlagSet, job *request) *hostFlags {
 
 // named reports whether the options ask for hosts, of a list or of an allocation.
 func (h *hostFlags) named() bool { return h.listed || h.allocation || h.perHost > 0 || h.mapped }
-
-// ignore notes something for the one warning.
-func (h *hostFlags) ignore(what string) {
-	if !slices.Contains(h.list.Ignored, what) {
-		h.list.Ignored = append(h.list.Ignored, what)
-	}
-}
 
 func warn(format string, args ...any) { fmt.Fprintf(os.Stderr, "pgasrun: "+format+"\n", args...) }
 

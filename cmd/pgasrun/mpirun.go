@@ -34,7 +34,7 @@ func (h *hostFlags) defineMPIFlags(job *request) {
 	h.flags.Bool("allow-run-as-root", false, "has no effect: root may always run a job")
 	for _, name := range []string{"mca", "prtemca"} {
 		h.flags.Func(name, "ignore this `key value`", func(string) error {
-			h.ignore("--" + name)
+			h.list.Ignore("--" + name)
 			return h.needSecond(func(string) error { return nil })
 		})
 	}
@@ -73,7 +73,7 @@ func (h *hostFlags) mapBy(text string) error {
 	case unit == "node", unit == "slot", unit == "core", unit == "":
 		h.mapping.Cyclic = unit == "node"
 	case slices.Contains(hardware, unit):
-		h.ignore("--map-by " + unit)
+		h.list.Ignore("--map-by " + unit)
 	default:
 		return errors.New("write slot, node or ppr:N:node")
 	}
@@ -81,7 +81,7 @@ func (h *hostFlags) mapBy(text string) error {
 		if modifier == "oversubscribe" {
 			h.mapping.Oversubscribe = true
 		} else {
-			h.ignore("--map-by :" + modifier)
+			h.list.Ignore("--map-by :" + modifier)
 		}
 	}
 	return nil

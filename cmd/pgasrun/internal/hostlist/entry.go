@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -68,8 +67,8 @@ func (l *List) parseKeys(words []string) (map[string]string, error) {
 			return nil, fmt.Errorf("%.80q gives a host two %ss: keep one", word, meaning)
 		case meaning != "":
 			values[meaning] = value
-		case !slices.Contains(l.Ignored, key+"="):
-			l.Ignored = append(l.Ignored, key+"=")
+		default:
+			l.Ignore(key + "=")
 		}
 	}
 	return values, nil

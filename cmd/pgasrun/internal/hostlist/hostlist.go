@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -23,9 +24,16 @@ type Host struct {
 // A List gathers entries. Those with a count of 0 are left out.
 type List struct {
 	Entries []Host
-	Ignored []string // the keys that were met and change nothing here, each once
+	Ignored []string // the keys and options that were met and change nothing here, each once
 
 	expanded int // names that came from ranges
+}
+
+// Ignore notes a key or an option for the one warning.
+func (l *List) Ignore(what string) {
+	if !slices.Contains(l.Ignored, what) {
+		l.Ignored = append(l.Ignored, what)
+	}
 }
 
 // Parse adds a list such as "a,b:4,n[01-04,07]".
