@@ -79,7 +79,7 @@ func TestGoKeepsItsSignals(t *testing.T) {
 var faults = map[string]func(job){
 	"cut":     func(j job) { j.Cut(j.Names[1]) },
 	"killed":  func(j job) { _, _ = j.pes[1].cmd.Process.Kill(), j.pes[1].cmd.Wait() },
-	"stopped": func(j job) { _ = j.pes[1].cmd.Process.Signal(syscall.SIGSTOP) },
+	"stopped": func(j job) { j.pes[1].stop() },
 }
 
 func eachFault(t *testing.T, timeout time.Duration, check func(*process)) {

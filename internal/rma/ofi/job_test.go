@@ -234,6 +234,13 @@ func (p *process) gathered() (own []byte) {
 	return own
 }
 
+// stop returns once every thread has stopped. Some would run on for a while after the signal.
+func (p *process) stop() {
+	testkit.Must(p.t, p.cmd.Process.Signal(unix.SIGSTOP))
+	_, err := unix.Wait4(p.cmd.Process.Pid, nil, unix.WUNTRACED, nil)
+	testkit.Must(p.t, err)
+}
+
 // allgather serves one call by each PE.
 func allgather(pes ...*process) (all [][]byte) {
 	for _, p := range pes {
