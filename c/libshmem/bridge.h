@@ -132,7 +132,7 @@ void go_wake(int pe);
 
 // Each of these renews a plan.
 void go_wait(struct condition *condition, struct plan *plan);
-void go_note_long_yield(int64_t began, int64_t ended, int64_t yields_before, struct plan *plan, bool in_step);
+void go_note_slow_yield(int64_t began, int64_t ended, int64_t yields_before);
 void go_note_silent_write(struct plan *plan);
 
 // Teams. Both halves keep a table of them, under the same slots.

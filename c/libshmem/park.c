@@ -13,17 +13,19 @@
 
 THREAD_LOCAL struct plan wait_plan, step_plan;
 
-// This is the writer's half of park.Eventcount. Any other bit of has_waiters is the profiler's.
+bool wake_sleepers(uint32_t *has_waiters, uint32_t *futex) {
+    uint32_t seen = __sync_val_compare_and_swap(has_waiters, SLEEPING, 0);
+    if (seen != SLEEPING) return seen == 0;
+    __atomic_fetch_add(futex, 1, __ATOMIC_SEQ_CST);
+    syscall(SYS_futex, futex, FUTEX_WAKE, INT_MAX);
+    return true;
+}
+
 void wake(struct call call, int pe) {
-    const struct peer *peer = &job.peers[pe];
-    uint32_t seen = __sync_val_compare_and_swap(peer->has_waiters, SLEEPING, 0);
-    if (seen == SLEEPING) {
-        __atomic_fetch_add(peer->futex, 1, __ATOMIC_SEQ_CST);
-        syscall(SYS_futex, peer->futex, FUTEX_WAKE, INT_MAX);
-    } else if (seen && this_thread.place != IN_GO) { // a signal handler leaves it to the sleepers' timer
-        enter(call, NULL, NULL);
-        go_wake(pe);
-    }
+    if (wake_sleepers(job.peers[pe].has_waiters, job.peers[pe].futex)) return;
+    if (this_thread.place == IN_GO) return; // a signal handler leaves it to the sleepers' timer
+    enter(call, NULL, NULL);
+    go_wake(pe);
 }
 
 enum { SECOND = 1000000000 };
@@ -72,20 +74,23 @@ bool follow_plan(struct plan *plan, struct condition *condition, int awaited) {
     if (plan->expires == 0) return false;
     int64_t start = now(), time = start, turns = 0;
     if (!is_current(plan, start)) return false;
-    if (awaited <= plan->most_awaited && spin(condition, &time, plan->spin_for)) return true;
+    bool may_spin = plan->polls == plan->polls_if_alone && awaited <= plan->most_awaited;
+    if (may_spin && spin(condition, &time, plan->spin_for)) return true;
 
     while (time - start < plan->yield_for && time >= __atomic_load_n(job.waits.backoff_until, __ATOMIC_RELAXED)) {
         int64_t began = time;
         sched_yield();
         time = now();
-        if (time - began >= plan->long_yield) {
-            go_note_long_yield(began, time, yields, plan, plan == &step_plan);
+        bool alone = time - began <= plan->turn;
+        plan->polls = alone ? plan->polls_if_alone : 0;
+        if (time - began >= plan->slow_yield) {
+            go_note_slow_yield(began, time, yields);
             yields = 0;
             return condition->holds(condition);
         }
         yields++;
         if (condition->holds(condition)) return true;
-        if (time - began <= plan->turn) continue;
+        if (alone) continue;
         if (spin(condition, &time, plan->spin_after_turn)) return true;
         turns++;
         if (turns == plan->turns) {

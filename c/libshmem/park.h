@@ -3,6 +3,9 @@
 
 #include "job.h"
 
+// wake_sleepers is the writer's half of park.Eventcount. It returns false, having done nothing, if the profiler has set
+// bits of has_waiters, which only Go serves.
+COLD bool wake_sleepers(uint32_t *has_waiters, uint32_t *futex);
 COLD void wake(struct call call, int pe);
 
 // notify follows a write to a PE on this node. After a plain store the processor may look too soon, which is why

@@ -14,11 +14,11 @@ struct eventcount {
 };
 
 struct plan {
-    int64_t polls, expires;
+    int64_t polls, polls_if_alone, expires;
     int64_t core, share;
     const int32_t *counted_on, *load;
     int64_t spin_for, most_awaited;
-    int64_t yield_for, long_yield;
+    int64_t yield_for, slow_yield;
     int64_t turn, spin_after_turn;
     int64_t turns, nap_for, spin_before_nap;
 };

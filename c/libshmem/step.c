@@ -2,7 +2,7 @@
 //
 // C records a step in the group only once it has passed, and has found nothing unusual. Until then Go can take over by
 // making the same call from its start: it stores the payload and the flags that are there already, and group.counted
-// keeps it from adding to a counter twice. So Go alone wakes sleepers, parks, and reports mismatches and stalls.
+// keeps it from adding to a counter twice. So Go alone parks, and reports mismatches and stalls.
 #include <math.h>
 
 #include "park.h"
@@ -29,8 +29,11 @@ INLINE bool await_word(const uint64_t *word, uint64_t mask, uint64_t want, int a
     return follow_plan(&step_plan, &w.condition, awaited) && __atomic_load_n(word, __ATOMIC_ACQUIRE) == want;
 }
 
-// The load is sequentially consistent, as is the write before it: see park.Eventcount.
-INLINE bool has_sleepers(const struct flags *flags) { return __atomic_load_n(&flags->event.has_waiters, __ATOMIC_SEQ_CST); }
+// The load is sequentially consistent, as is the write before it: see park.Eventcount. A PE that finds sleepers is
+// the one that the job waits for, and so can least afford to enter Go.
+INLINE bool notify_members(struct eventcount *event) {
+    return LIKELY(!__atomic_load_n(&event->has_waiters, __ATOMIC_SEQ_CST)) || wake_sleepers(&event->has_waiters, &event->futex);
+}
 
 INLINE unsigned next_parity(const struct group *g) { return (g->step + 1) % 2; }
 
@@ -44,13 +47,13 @@ INLINE bool count(struct group *g, uint32_t tag, uint64_t *passed) {
     g->counted = true;
     uint64_t sum = __atomic_add_fetch(counter, share, __ATOMIC_SEQ_CST);
     int missing = (int)((*passed - sum) & count_mask);
-    if (missing == 0) return sum == *passed && !has_sleepers(root);
+    if (missing == 0) return sum == *passed && notify_members(&root->event);
     return await_word(counter, count_mask, *passed, missing);
 }
 
 INLINE bool set_flag(const struct group *g, uint64_t *flag, uint64_t signal) {
     __atomic_exchange_n(flag, signal, __ATOMIC_SEQ_CST);
-    return !has_sleepers(g->own);
+    return notify_members(&g->own->event);
 }
 
 INLINE bool disseminate(const struct group *g, uint32_t tag, uint64_t *passed) {

@@ -42,14 +42,9 @@ func renew(plan *C.struct_plan, kind diag.WaitKind) {
 	}
 }
 
-//export go_note_long_yield
-func go_note_long_yield(began, ended, yieldsBefore C.int64_t, plan *C.struct_plan, inStep C.bool) {
+//export go_note_slow_yield
+func go_note_slow_yield(began, ended, yieldsBefore C.int64_t) {
 	park.NoteYields(int64(yieldsBefore), time.Duration(began), time.Duration(ended))
-	if inStep {
-		renew(plan, diag.InCollective)
-	} else {
-		renew(plan, diag.ForAnything)
-	}
 }
 
 //export go_note_silent_write

@@ -31,7 +31,10 @@ const Sleeping = sleeping
 // A Plan is how a wait starts under the present policy, in a form that C can follow. When it runs
 // out, or the job backs off, C calls Until. The zero Plan has C look once.
 type Plan struct {
-	Polls   int           // first poll so many more times
+	// First poll so many more times. After each yield C sets that to PollsIfAlone, or to 0 if the yield gave
+	// another thread a turn. Asking Go would wake sysmon, whose own turns would then keep the core looking busy.
+	Polls, PollsIfAlone int
+
 	Expires time.Duration // by host.Now; from then on the rest is void
 
 	// But if Load is not nil, the plan lasts for as long as the thread
@@ -39,11 +42,11 @@ type Plan struct {
 	Core, Share     int
 	CountedOn, Load *atomic.Int32
 
-	SpinFor     time.Duration // then spin,
+	SpinFor     time.Duration // then spin, unless Polls is cut,
 	MostAwaited int           // if no more than so many PEs have yet to act
 
 	YieldFor  time.Duration // then yield, until the wait is this old,
-	LongYield time.Duration // or a yield takes this long, which NoteYields must be told
+	SlowYield time.Duration // or a yield takes this long, which NoteYields must be told
 
 	Turn          time.Duration // a longer yield has given another thread a turn,
 	SpinAfterTurn time.Duration // and is followed by a spin
@@ -58,23 +61,24 @@ const pollsPerPause = 32
 // PlanFor returns the plan for a kind of wait in a job of one node.
 func PlanFor(kind diag.WaitKind) Plan {
 	var p Plan
+	if process.spins {
+		p.PollsIfAlone = spinPolls / pollsPerPause
+	}
 	if maySpin() {
-		p.Polls = spinPolls / pollsPerPause
+		p.Polls = p.PollsIfAlone
 	}
 	// Until starts afresh, so C's time adds to the polling, which a quota has none to spare for.
 	if !process.yields || process.UnderQuota {
 		return p
 	}
-	p.Expires, p.YieldFor, p.LongYield = math.MaxInt64, process.parkAfter/2, process.slowYield
+	p.Expires, p.YieldFor, p.SlowYield = math.MaxInt64, process.parkAfter/2, process.slowYield
 	p.Turn = contextSwitch
 	if process.twoToACore {
 		p.SpinAfterTurn = contextSwitch
 	}
 	switch silentUntil := time.Duration(process.silentUntil.Load()); {
-	case maySpin():
-		p.SpinFor, p.MostAwaited, p.LongYield = spinFor, math.MaxInt, contextSwitch
-	case !process.naps: // only Until finds out when the core is free again
-		return Plan{}
+	case process.spins:
+		p.SpinFor, p.MostAwaited = spinFor, math.MaxInt
 	case kind == diag.InCollective:
 		process.balancer.addTo(&p)
 		if process.fewToACore {
@@ -89,7 +93,7 @@ func PlanFor(kind diag.WaitKind) Plan {
 	return p
 }
 
-// NoteYields records some yields that were shorter than a Plan's LongYield, and then one that was not.
+// NoteYields records some yields that were shorter than a Plan's SlowYield, and then one that was not.
 func NoteYields(short int64, began, ended time.Duration) {
 	process.fastYields.Add(short)
 	noteYield(began, ended)
