@@ -46,7 +46,7 @@ func compareBuilds(world *team.Team) {
 	world.Begin(initKind, nil, team.Args{}, 0)
 	defer world.End()
 
-	own := source{file: executable.Own(), mixed: j.Settings.MixedBuilds || executable.IsInterpreter}
+	own := source{file: executable.Own(), mixed: j.AllowsMixedBuilds()}
 	if job.Statics == 0 {
 		own.program = team.MixText(0, executable.Name)
 	}
@@ -109,11 +109,7 @@ func needDigests(world *team.Team) (several bool) {
 }
 
 func ownDigest(j *job.Job) (digest executable.Digest, known bool) {
-	file, err := executable.Open()
-	if err == nil {
-		defer func() { _ = file.Close() }()
-		digest, err = executable.Read(file)
-	}
+	digest, err := executable.OwnDigest()
 	if err != nil {
 		j.Debugf("its build is not compared with the others': %v", err)
 		return digest, false

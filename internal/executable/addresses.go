@@ -3,6 +3,7 @@ package executable
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 	"strings"
 )
 
@@ -64,11 +65,26 @@ func endsInOpcode(b [5]byte) bool {
 func (g *goImage) takeImmediates(code []byte) {
 	if data := g.Section(".data"); data != nil {
 		end := le.AppendUint32(nil, uint32(roundUp(data.Addr+data.Size, 8)))
-		copy(code, bytes.ReplaceAll(code, end, le.AppendUint32(nil, taken)))
+		for i := range occurrences(code, end) {
+			le.PutUint32(code[i:], taken)
+		}
 	}
-	for i := 0; i+7 <= len(code); i++ {
-		if code[i+1] == 0xc7 && code[i]&0xfe == 0x48 && code[i+2]&0xf8 == 0xc0 {
-			g.takeField(code[i+3:], 0)
+	for i := range occurrences(code, []byte{0xc7}) {
+		if i > 0 && i+6 <= len(code) && code[i-1]&0xfe == 0x48 && code[i+1]&0xf8 == 0xc0 {
+			g.takeField(code[i+2:], 0)
+		}
+	}
+}
+
+// occurrences yields each index of a pattern in code, which may change meanwhile.
+func occurrences(code, pattern []byte) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for from := 0; ; {
+			i := bytes.Index(code[from:], pattern)
+			if i < 0 || !yield(from+i) {
+				return
+			}
+			from += i + len(pattern)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"strings"
+	"sync"
 )
 
 // Digest stands for a build. It is free of pointers. It guards against accidents, and
@@ -33,6 +34,16 @@ func agree(a, b []level) bool {
 	}
 	return a[0].sum == b[0].sum
 }
+
+// OwnDigest returns the digest of the file that this process runs. Only the first call reads it.
+var OwnDigest = sync.OnceValues(func() (Digest, error) {
+	file, err := Open()
+	if err != nil {
+		return Digest{}, err
+	}
+	defer func() { _ = file.Close() }()
+	return Read(file)
+})
 
 // Read returns the digest of an executable. Of one that is not ELF, or has lost its
 // section headers, every byte counts.

@@ -10,6 +10,7 @@ import (
 	"github.com/goshmem/goshmem/internal/bootstrap"
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/executable"
 	"github.com/goshmem/goshmem/internal/groupsync"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/park"
@@ -74,6 +75,10 @@ func (j *Job) connect() (err error) {
 	if err := j.EnterSimulatedNode(j.Area.End() + j.segmentsSize()); err != nil {
 		return err
 	}
+	if j.SpansHosts() && j.Rank == j.Area.OnHost()[0] && !j.AllowsMixedBuilds() {
+		// Init will compare the hosts' builds. There is time now, since loading libfabric may sleep for 0.2 s.
+		go func() { _, _ = executable.OwnDigest() }() // Init gets the same error
+	}
 	endpoint, err := rma.Connect(j.Rank, nodes, j.Network, func(err error) { j.Fail(err.Error()) })
 	if err != nil && j.SpansHosts() {
 		j.Fail(err.Error()) // most PEs have the same error, and only the first is printed
@@ -94,6 +99,9 @@ func (j *Job) connect() (err error) {
 	j.World.Internode.Step(0, nil) // nobody may write to a PE that has not got this far
 	return nil
 }
+
+// AllowsMixedBuilds reports whether this PE may run another build of the program than the others.
+func (j *Job) AllowsMixedBuilds() bool { return j.Settings.MixedBuilds || executable.IsInterpreter }
 
 func (j *Job) useEndpoint(e *rma.Endpoint) {
 	j.RMA = e
