@@ -13,6 +13,7 @@ import (
 
 	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/shm"
 )
@@ -106,8 +107,7 @@ func (l *Link) abort(cause *failure.Failure) {
 // same can meet at the job's socket. So two containers on one kernel are two hosts, unless they can too.
 func machineName() string {
 	name, _ := os.Hostname() // on error, a PE on another host fails later, when it connects
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return fmt.Sprintln(name, string(boot), os.Geteuid(), socketScope())
+	return fmt.Sprintln(name, host.BootID(), os.Geteuid(), socketScope())
 }
 
 func hostKey(pe int) string { return fmt.Sprint("goshmem-pe-", pe) }

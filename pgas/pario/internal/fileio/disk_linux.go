@@ -4,6 +4,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/goshmem/goshmem/internal/host"
 )
 
 // owningKernel returns the kernel's boot ID if a file is on a file system that only one
@@ -15,7 +17,7 @@ func owningKernel(f *os.File) string {
 	}
 	switch uint32(stat.Type) {
 	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC:
-		return bootID()
+		return host.BootID()
 	}
 	return ""
 }
@@ -24,10 +26,5 @@ func owningKernel(f *os.File) string {
 // that each mount a shared file system may get a device number each.
 func mountScope() string {
 	namespace, _ := os.Readlink("/proc/thread-self/ns/mnt") // without /proc, the host's name must do
-	return bootID() + namespace
-}
-
-func bootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return string(id)
+	return host.BootID() + namespace
 }
