@@ -1,6 +1,6 @@
 //go:build libfabric && cgo
 
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for dl_iterate_phdr
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for RTLD_DEFAULT
 
 #include "fabric.h"
 
@@ -10,9 +10,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#ifdef __linux__
-#include <link.h>
-#endif
 
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
@@ -44,22 +41,7 @@ static void restore(const handlers *h) {
 	}
 }
 
-#ifdef __linux__
-// The first object is the program itself, and a result other than 0 ends the search.
-static int find_loader(struct dl_phdr_info *program, size_t size, void *found) {
-	(void)size;
-	for (int i = 0; i < program->dlpi_phnum; i++) *(bool *)found |= program->dlpi_phdr[i].p_type == PT_INTERP;
-	return 1;
-}
-
-bool ofi_is_static(void) {
-	bool found = false;
-	dl_iterate_phdr(find_loader, &found);
-	return !found;
-}
-#else
-bool ofi_is_static(void) { return false; } // dlopen says so itself
-#endif
+bool ofi_is_static(void) { return !dlsym(RTLD_DEFAULT, "dlopen"); }
 
 bool ofi_load(const char *path, char *why, size_t size) {
 	handlers saved;
