@@ -77,10 +77,7 @@ func Run(job launch.Job, counted bool) (status int) {
 	}
 	<-n.console.Watch(func() { <-over })
 	n.console.Warnings = v.Warnings
-	return n.console.Finish(&v.Cause, func() []failure.Failure {
-		n.host.Drain()
-		return nil
-	})
+	return n.console.Finish(&v.Cause, n.host.Drain)
 }
 
 func readSettings(job *launch.Job, counted bool) (config.Join, error) {

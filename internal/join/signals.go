@@ -45,8 +45,7 @@ func (n *node) suspend(stops bool) {
 		n.turns++
 		ctx, cancel := context.WithTimeout(context.Background(), 3*control.ReplyLimit)
 		defer cancel()
-		_, _ = n.agent.Load().Call(ctx, n.turns) // run reports a loss
-		n.host.FlushSignals(ctx)                 // or this process could stop before it has stopped its PEs
+		_, _ = n.agent.Load().Call(ctx, n.turns) // the hub's Suspend precedes the reply, and run reports a loss
 	}
 }
 

@@ -22,8 +22,9 @@ type Console struct {
 	Area     *shm.Area       // from Open on
 	Settings config.Settings // likewise
 	Streams
-	Warnings []string // to print before the cause
-	OnCutoff func()   // if set, is told when a signal or the timeout comes as the job ends
+	Warnings []string          // to print before the cause
+	Lost     []failure.Failure // the hosts that were lost with some of their output
+	OnCutoff func()            // if set, is told when a signal or the timeout comes as the job ends
 
 	// Where each host has a console, another part monitors the job, and one console has its profile.
 	Where     func() string // if set, asks that part for the table of all PEs

@@ -14,21 +14,21 @@ import (
 )
 
 // checkExit decides whether a process's exit ends the job, and why.
-func (s *Supervisor) checkExit(e exit) *failure.Failure {
+func (s *Supervisor) checkExit(c *child) *failure.Failure {
 	if result := s.Area.Abort.Read(); result != nil {
 		return result
 	}
-	switch status := e.state.Sys().(syscall.WaitStatus); {
+	switch status := c.status(); {
 	case status.Signaled():
-		return s.killed(e.rank, status.Signal())
+		return s.killed(c.rank, status.Signal())
 	case status.ExitStatus() != 0:
-		return &failure.Failure{Kind: failure.Exited, PE: e.rank, Status: status.ExitStatus()}
-	case s.Area.Active(e.rank):
-		return &failure.Failure{Kind: failure.ExitedEarly, PE: e.rank, Status: StatusFailed}
-	case s.cleanExit < 0 || s.Area.Leaves(e.rank) < s.Area.Leaves(s.cleanExit):
-		s.cleanExit = e.rank
+		return &failure.Failure{Kind: failure.Exited, PE: c.rank, Status: status.ExitStatus()}
+	case s.Area.Active(c.rank):
+		return &failure.Failure{Kind: failure.ExitedEarly, PE: c.rank, Status: StatusFailed}
+	case s.cleanExit == nil || s.Area.Leaves(c.rank) < s.Area.Leaves(s.cleanExit.rank):
+		s.cleanExit = c
 		if s.OnCleanExit != nil {
-			s.OnCleanExit(e.rank)
+			s.OnCleanExit(c.rank)
 		}
 	}
 	return nil
@@ -44,28 +44,30 @@ func (s *Supervisor) killed(rank int, sig syscall.Signal) *failure.Failure {
 
 // poll finds the failures that no child's exit reveals, such as a PE's behind a wrapper.
 func (s *Supervisor) poll() *failure.Failure {
-	for rank, wrapper := range s.processes {
-		if wrapper == nil || !s.Area.Wrapped(rank) {
+	for _, c := range s.children {
+		if c.exited || !s.isWrapper(c) || s.holdsMark(c) || !s.Area.LeftEarly(c.rank) {
 			continue
 		}
-		if _, alive := s.Area.Marked(rank); alive || !s.Area.LeftEarly(rank) {
-			continue
+		if c.vanished {
+			return cmp.Or(s.Area.Abort.Read(), &failure.Failure{Kind: failure.Died, PE: c.rank, Status: StatusFailed, Detail: ", though its wrapper runs on"})
 		}
-		if !s.vanished[rank] {
-			s.vanished[rank] = true // by the next check the wrapper may pass on the true status
-			continue
-		}
-		return cmp.Or(s.Area.Abort.Read(), &failure.Failure{Kind: failure.Died, PE: rank, Status: StatusFailed, Detail: ", though its wrapper runs on"})
+		c.vanished = true // by the next check the wrapper may pass on the true status
 	}
 	return s.checkCleanExit()
 }
 
+// holdsMark reports whether a PE is alive behind its wrapper, even if that is not.
+func (s *Supervisor) holdsMark(c *child) bool {
+	_, alive := s.Area.Marked(c.rank)
+	return alive
+}
+
 // checkCleanExit fails the job if a PE exited with 0 and its peers then called Init.
 func (s *Supervisor) checkCleanExit() *failure.Failure {
-	if s.cleanExit < 0 || !s.Area.LeftEarly(s.cleanExit) {
+	if s.cleanExit == nil || !s.Area.LeftEarly(s.cleanExit.rank) {
 		return nil
 	}
-	return &failure.Failure{Kind: failure.NeverJoined, PE: s.cleanExit, Status: StatusFailed}
+	return &failure.Failure{Kind: failure.NeverJoined, PE: s.cleanExit.rank, Status: StatusFailed}
 }
 
 func startFailure(rank int, err error) *failure.Failure {

@@ -17,15 +17,13 @@ const (
 	maxFlush   = 5 * time.Second // for all of them
 )
 
-// Finish waits for drain, which relays the remaining output and returns the hosts that were lost
-// with some. It then prints the launcher's messages and returns the status.
-func (c *Console) Finish(result *failure.Failure, drain func() []failure.Failure) int {
+// Finish waits for drain, which relays the remaining output. It then prints the launcher's messages and returns the status.
+func (c *Console) Finish(result *failure.Failure, drain func()) int {
 	var messages []string // collected, so that a stuck reader cannot cost the trace
 	collect := func(text string) { messages = append(messages, text) }
 
-	var lost []failure.Failure
 	drained := c.flush(func() {
-		lost = drain()
+		drain()
 		for rank := range c.sources { // a lost host may have left lines open
 			c.write(Stream{rank, false}, nil)
 			c.write(Stream{rank, true}, nil)
@@ -37,10 +35,10 @@ func (c *Console) Finish(result *failure.Failure, drain func() []failure.Failure
 		if result.Status == 0 {
 			result = c.cutoff
 		}
-	case lost != nil:
-		collect("the rest of the job's output is lost: " + lost[0].String())
+	case c.Lost != nil:
+		collect("the rest of the job's output is lost: " + c.Lost[0].String())
 		result = new(*result)
-		result.Status = cmp.Or(result.Status, cmp.Or(c.cutoff, &lost[0]).Status)
+		result.Status = cmp.Or(result.Status, cmp.Or(c.cutoff, &c.Lost[0]).Status)
 	case len(c.broken) > 0 && result.Status == 0:
 		result = brokenOutput(<-c.broken)
 	}

@@ -59,12 +59,9 @@ func (c *Console) run() int {
 	if status := c.Open(); status != 0 {
 		return status
 	}
-	s, cause := &Supervisor{Console: c}, &failure.Failure{}
+	s, cause := newSupervisor(c), &failure.Failure{}
 	stopMonitor := c.startMonitor()
 	s.Run(c.job, func(f *failure.Failure, _ ...string) { cause = cmp.Or(f, cause) })
 	stopMonitor()
-	return c.Finish(cause, func() []failure.Failure {
-		s.Drain()
-		return nil
-	})
+	return c.Finish(cause, s.Drain)
 }

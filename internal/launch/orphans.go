@@ -25,8 +25,8 @@ func watchOrphans() <-chan os.Signal {
 func (s *Supervisor) reapOrphans() {
 	for s.orphans != nil {
 		pid := exitedChild()
-		isIt := func(p *os.Process) bool { return p != nil && p.Pid == pid }
-		if pid == 0 || slices.ContainsFunc(s.processes, isIt) || s.sentinel != nil && isIt(s.sentinel.cat.Process) {
+		isPE := slices.ContainsFunc(s.children, func(c *child) bool { return !c.exited && c.Process.Pid == pid })
+		if pid == 0 || isPE || s.sentinel != nil && s.sentinel.cat.Process.Pid == pid {
 			return
 		}
 		_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil) // the program's own code may have been quicker

@@ -31,6 +31,14 @@ type program struct {
 	name string      // for ps(1), where path would give the PEs another
 }
 
+// findProgram takes an empty path for the program that is running.
+func findProgram(path string) (program, error) {
+	if path == "" {
+		return self()
+	}
+	return programAt(path), nil
+}
+
 func programAt(path string) program {
 	file, _ := os.Stat(path) // starting it will report the error
 	return program{path: path, file: file}

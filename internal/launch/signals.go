@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -72,69 +71,42 @@ func OnJobControl(suspend func(bool)) {
 }
 
 // Signal has the effect of a signal to this process. Like one, it may be merged with another.
-func (in signalChannels) Signal(sig syscall.Signal) {
-	to := in.userSignals
+// SIGSTOP has reached all PEs that have started when it returns, so this process may then stop too.
+func (s *Supervisor) Signal(sig syscall.Signal) {
 	if slices.Contains(endingSignals, sig) {
-		to = in.signals
-	}
-	select {
-	case to <- sig:
-	default:
-	}
-}
-
-// A marker follows signals through their queue, and is closed when it leaves.
-type marker chan struct{}
-
-func (marker) Signal()        {}
-func (marker) String() string { return "marker" }
-
-// FlushSignals returns once the signals that are only forwarded have been, or else when the context ends.
-func (in signalChannels) FlushSignals(ctx context.Context) {
-	m := make(marker)
-	select {
-	case in.userSignals <- m:
-	case <-ctx.Done():
-	}
-	select {
-	case <-m:
-	case <-ctx.Done():
-	}
-}
-
-// A pendingSignal is a user signal that has yet to be forwarded to one PE.
-type pendingSignal struct {
-	rank int
-	sig  syscall.Signal
-}
-
-func (s *Supervisor) forward(queued os.Signal) {
-	sig, isSignal := queued.(syscall.Signal)
-	if !isSignal {
-		close(queued.(marker))
+		select {
+		case s.signals <- sig:
+		default:
+		}
 		return
 	}
-	for _, rank := range s.spawner.ranks {
-		s.pending[pendingSignal{rank, sig}] = true
-		if sig == syscall.SIGCONT {
-			delete(s.pending, pendingSignal{rank, syscall.SIGSTOP})
-		}
+	s.mu.Lock()
+	if isJobControl(sig) { // only the last counts
+		delete(s.served, syscall.SIGSTOP)
+		delete(s.served, syscall.SIGCONT)
 	}
+	s.served[sig] = map[*child]bool{}
+	s.mu.Unlock()
 	s.forwardPending()
 }
+
+func isJobControl(sig syscall.Signal) bool { return sig == syscall.SIGSTOP || sig == syscall.SIGCONT }
 
 // forwardPending holds a signal back until its PE has joined. Before that it could
 // hit a wrapper, or a Go runtime that has no handlers yet, and would kill either. To stop
 // or continue a PE, it need only have started.
 func (s *Supervisor) forwardPending() {
-	for p := range s.pending {
-		isJobControl := p.sig == syscall.SIGSTOP || p.sig == syscall.SIGCONT
-		if p.rank < len(s.processes) && (isJobControl || s.Area.Joined(p.rank)) {
-			if wrapper := s.processes[p.rank]; isJobControl && wrapper != nil {
-				_ = wrapper.Signal(p.sig) // it may have just exited
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for sig, served := range s.served {
+		for _, c := range s.children {
+			if !served[c] && (isJobControl(sig) || s.Area.Joined(c.rank)) {
+				if isJobControl(sig) {
+					_ = c.Process.Signal(sig) // to a wrapper too, which may have exited
+				}
+				s.signal(c, sig)
+				served[c] = true
 			}
-			s.signal(p.rank, p.sig)
-			delete(s.pending, p)
 		}
 	}
 }
@@ -147,9 +119,9 @@ func (s *Supervisor) interrupt(sig syscall.Signal) *failure.Failure {
 		return nil // meant for the debugger
 	}
 	s.Area.InGrace.Store(true)
-	for rank := range s.processes {
-		if !toGroup || !inOurGroup(s.pid(rank)) {
-			s.signal(rank, sig)
+	for _, c := range s.children {
+		if !toGroup || !inOurGroup(s.pid(c)) {
+			s.signal(c, sig)
 		}
 	}
 	s.awaitGrace()
@@ -169,20 +141,20 @@ func EndedBy(sig syscall.Signal) *failure.Failure {
 // failure does not cut it short, since another may still be saving its state.
 func (s *Supervisor) awaitGrace() {
 	start, checks := time.Now(), time.Tick(checkEvery)
-	for s.anyAlive() {
+	for s.running > 0 || slices.ContainsFunc(s.children, s.holdsMark) {
 		if grace := time.Duration(s.Area.Grace.Load()); time.Since(start) >= grace {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("PEs still ran %v after the signal, and were killed: PGAS_GRACE gives them longer", grace))
 			return
 		}
 		select {
-		case e := <-s.exits:
-			s.markExited(e)
+		case c := <-s.exits:
+			s.markExited(c)
 		case <-checks:
 			s.forwardPending()
 		case <-s.orphans:
 			s.reapOrphans()
 		case sig := <-s.userSignals:
-			s.forward(sig)
+			s.Signal(sig.(syscall.Signal))
 		case <-s.timeout:
 			return
 		case <-s.cancel:
@@ -195,54 +167,35 @@ func (s *Supervisor) awaitGrace() {
 	}
 }
 
-// anyAlive also counts a PE whose wrapper the signal has killed.
-func (s *Supervisor) anyAlive() bool {
-	if s.running > 0 {
-		return true
-	}
-	for rank := range s.processes {
-		if _, alive := s.Area.Marked(rank); alive {
-			return true
-		}
-	}
-	return false
-}
-
-// jobWideSignal reports whether the signal that killed a process also reached the
-// supervisor. If so, the other PEs get the grace period instead of being killed.
-func (s *Supervisor) jobWideSignal(e exit) (sig syscall.Signal, ok bool) {
-	status := e.state.Sys().(syscall.WaitStatus)
-	if s.signals == nil || !status.Signaled() || !slices.Contains(endingSignals, status.Signal()) {
-		return 0, false
+// checkJobWideSignal gives the other PEs their grace period, and does not kill them,
+// if the signal that killed a child also reaches the supervisor.
+func (s *Supervisor) checkJobWideSignal(c *child) *failure.Failure {
+	if s.signals == nil || !c.status().Signaled() || !slices.Contains(endingSignals, c.status().Signal()) {
+		return nil
 	}
 	select {
-	case own := <-s.signals:
-		return own.(syscall.Signal), true
+	case sig := <-s.signals:
+		return s.interrupt(sig.(syscall.Signal))
 	case <-time.After(signalSkew):
-		return 0, false
+		return nil
 	}
 }
 
 // signal sends to a PE itself, even behind a wrapper. Errors mean that it is gone already.
-func (s *Supervisor) signal(rank int, sig syscall.Signal) {
-	if s.Area.Wrapped(rank) {
-		if pid := s.pid(rank); pid > 0 {
-			_ = syscall.Kill(pid, sig)
-		}
-	} else if process := s.processes[rank]; process != nil {
-		_ = process.Signal(sig)
+func (s *Supervisor) signal(c *child, sig syscall.Signal) {
+	if !s.isWrapper(c) {
+		_ = c.Process.Signal(sig)
+	} else if pid, alive := s.Area.Marked(c.rank); alive && pid > 0 {
+		_ = syscall.Kill(pid, sig)
 	}
 }
 
-// pid returns the ID of the process that signal reaches, or 0 for none.
-func (s *Supervisor) pid(rank int) int {
-	if pid, alive := s.Area.Marked(rank); alive && pid > 0 {
+// pid returns the ID of the process that signal reaches, if any.
+func (s *Supervisor) pid(c *child) int {
+	if pid, alive := s.Area.Marked(c.rank); alive {
 		return pid
 	}
-	if process := s.processes[rank]; process != nil && !s.Area.Wrapped(rank) {
-		return process.Pid
-	}
-	return 0
+	return c.Process.Pid
 }
 
 func inOurGroup(pid int) bool {

@@ -49,9 +49,6 @@ type source struct {
 }
 
 func newSink(to io.Writer, broken chan<- error) *sink {
-	if file, ok := to.(*os.File); ok {
-		to = blockingFile{file}
-	}
 	s := &sink{to: to, broken: broken}
 	s.advanced.L = &s.mu
 	return s
@@ -171,7 +168,7 @@ func (s *sink) emit(text []byte) {
 	for piece := range slices.Chunk(text, writeSize) {
 		start := time.Now()
 		s.writingSince.Store(&start)
-		_, err := s.to.Write(piece)
+		err := writeAll(s.to, piece)
 		s.deadline = s.deadline.Add(time.Since(start)) // a slow reader is not the holder's fault
 		if err != nil {
 			select {
@@ -189,25 +186,17 @@ func (s *sink) stuck(atLeast time.Duration) bool {
 	return since != nil && time.Since(*since) >= atLeast
 }
 
-// blockingFile waits for room even if the file is non-blocking. The mode is shared
+// writeAll waits for room even in a file that is non-blocking. The mode is shared
 // with every process that has the same pipe or terminal, so any of them may set it
 // at any time, and we must not change it.
-type blockingFile struct{ file *os.File }
-
-func (b blockingFile) Write(text []byte) (written int, err error) {
+func writeAll(to io.Writer, text []byte) error {
 	for {
-		n, err := b.file.Write(text[written:])
-		written += n
-		if !errors.Is(err, syscall.EAGAIN) {
-			return written, err
+		n, err := to.Write(text)
+		file, isFile := to.(*os.File)
+		if !isFile || !errors.Is(err, syscall.EAGAIN) {
+			return err
 		}
-		conn, err := b.file.SyscallConn()
-		if err != nil {
-			return written, err
-		}
-		// If either call fails, the next write tells why.
-		_ = conn.Control(func(fd uintptr) {
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, -1)
-		})
+		text = text[n:]
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLOUT}}, -1) // if it fails, the next write tells why
 	}
 }

@@ -3,9 +3,9 @@ package launch
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
 	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -24,7 +24,6 @@ type spawner struct {
 	token   bootstrap.Token
 	env     []string
 	cores   []int
-	null    *os.File
 	passed  []*os.File // as descriptors 3 and up; nil for one that is to be closed
 	owned   []*os.File // includes the write end of the parent-death pipe
 }
@@ -36,50 +35,29 @@ func newSpawner(j Job, area *shm.Area, out *output) (*spawner, error) {
 		return nil, fmt.Errorf("%d PEs need %d open files, and `ulimit -n` allows %d: raise it", len(ranks), need, allowed)
 	}
 	s := &spawner{Job: j, ranks: ranks, output: out, cores: host.Cores()}
-	if err := s.findProgram(); err != nil {
-		return nil, err
+	var err error
+	if s.program, err = findProgram(j.Path); err != nil {
+		return nil, fmt.Errorf("cannot find this program to start it again (%w): start it with pgasrun", err)
 	}
 	if here, _ := os.Getwd(); here == s.Dir {
 		s.Dir = "" // it can be inherited even where its path cannot be followed
 	}
-	deathPipe, err := s.open()
+	deathPipe, err := s.openDeathPipe()
 	if err != nil {
 		s.close()
 		return nil, err
 	}
 	s.token = bootstrap.Token{Memory: s.pass(area.File.File), ParentDeathPipe: s.pass(deathPipe), Supervisor: os.Getpid(), Name: s.program.name}
-
-	added := slices.Clone(j.Env)
+	s.env = append(os.Environ(), j.Env...) // of two values, package exec takes the last
 	s.token.SetProcs = os.Getenv("GOMAXPROCS") == ""
 	if s.token.SetProcs {
-		added = append(added, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/len(ranks), 1)))
+		s.env = append(s.env, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/len(ranks), 1)))
 	}
-	s.env = append(slices.DeleteFunc(os.Environ(), func(own string) bool {
-		name, _, _ := strings.Cut(own, "=")
-		return name == bootstrap.RankVar || slices.ContainsFunc(added, func(other string) bool { return strings.HasPrefix(other, name+"=") })
-	}), added...)
 	return s, nil
 }
 
-func (s *spawner) findProgram() (err error) {
-	if s.Path != "" {
-		s.program = programAt(s.Path)
-		return nil
-	}
-	s.program, err = self()
-	if err != nil {
-		return fmt.Errorf("cannot find this program to start it again (%w): start it with pgasrun", err)
-	}
-	return nil
-}
-
-// open returns the PEs' end of the parent-death pipe.
-func (s *spawner) open() (deathPipe *os.File, err error) {
-	s.null, err = os.Open(os.DevNull)
-	if err != nil {
-		return nil, err
-	}
-	s.owned = append(s.owned, s.null)
+// openDeathPipe returns the PEs' end of the parent-death pipe.
+func (s *spawner) openDeathPipe() (deathPipe *os.File, err error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -124,36 +102,32 @@ func (s *spawner) pass(file *os.File) bootstrap.Descriptor {
 	}
 }
 
-func (s *spawner) start(rank int) (*os.Process, error) {
+func (s *spawner) start(rank int) (*exec.Cmd, error) {
 	if err := s.program.check(); err != nil {
 		return nil, err
 	}
 	s.token.Rank = rank
-	path, args := s.program.path, s.Args
-	attr := &os.ProcAttr{
-		Dir: s.Dir,
+	cmd := &exec.Cmd{
+		Path: s.program.path, Args: s.Args, Dir: s.Dir, ExtraFiles: s.passed, SysProcAttr: &syscall.SysProcAttr{},
 		Env: append(slices.Clip(s.env), bootstrap.TokenVar+"="+s.token.String(), fmt.Sprint(bootstrap.RankVar, "=", rank)),
-		Sys: &syscall.SysProcAttr{},
 	}
-	DieWithParent(attr.Sys, syscall.SIGKILL)
+	DieWithParent(cmd.SysProcAttr, syscall.SIGKILL)
 
 	if s.Debugger != nil && rank == s.Debugged {
-		path, args = s.Debugger[0], slices.Concat(s.Debugger, []string{s.Path}, s.Args[1:])
-		attr.Files = []*os.File{os.Stdin, os.Stdout, os.Stderr}
+		cmd.Path, cmd.Args = s.Debugger[0], slices.Concat(s.Debugger, []string{s.Path}, s.Args[1:])
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	} else {
-		stdin := s.null
 		if rank == 0 && s.Stdin != nil && s.Debugger == nil {
-			stdin = s.Stdin
+			cmd.Stdin = s.Stdin
 		}
 		stdout, stderr, err := s.output.connect(rank)
 		if err != nil {
 			return nil, err
 		}
 		defer closeAll(stdout, stderr)
-		attr.Files = []*os.File{stdin, stdout, stderr}
-		attr.Sys.Setpgid = s.Debugger != nil // out of reach of the debugger's Ctrl-C
+		cmd.Stdout, cmd.Stderr = stdout, stderr
+		cmd.SysProcAttr.Setpgid = s.Debugger != nil // out of reach of the debugger's Ctrl-C
 	}
-	attr.Files = append(attr.Files, s.passed...)
 
 	if s.Bind {
 		// The child inherits this thread's cores, so its runtime never sees others.
@@ -162,7 +136,7 @@ func (s *spawner) start(rank int) (*os.Process, error) {
 		}
 		defer func() { _ = host.Bind(s.cores) }() // they were ours before
 	}
-	return os.StartProcess(path, args, attr)
+	return cmd, cmd.Start()
 }
 
 func (s *spawner) close() { closeAll(s.owned...) }

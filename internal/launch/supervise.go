@@ -1,8 +1,10 @@
 package launch
 
 import (
+	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"sync"
@@ -19,7 +21,7 @@ const (
 )
 
 // A Supervisor runs the PEs that its console's area places on this host.
-// Only Run's goroutine changes it.
+// Other goroutines than Run's may call only Signal and Kill.
 //
 // On one host of several, the user's console is elsewhere. This one then has only
 // signals, and the Area and Streams that its owner fills in.
@@ -37,27 +39,36 @@ type Supervisor struct {
 	spawner  *spawner
 	oomKills int // the machine's count when the job began
 
-	processes []*os.Process // by rank; nil once it has exited, or on another host
 	running   int
-	exits     chan exit
-
-	cleanExit int          // of the PEs that exited with 0, the one that finalized the fewest times, or -1
-	vanished  map[int]bool // wrapped PEs that were gone at the last check
+	exits     chan *child
+	cleanExit *child // of the PEs that exited with 0, the one that finalized the fewest times
 
 	sentinel *sentinel
-	pending  map[pendingSignal]bool
 	orphans  <-chan os.Signal // nil unless this is process 1
+
+	mu       sync.Mutex                         // Run's goroutine needs none to read children
+	children []*child                           // those that have started
+	served   map[syscall.Signal]map[*child]bool // for each signal to forward, those that have had its latest
 }
 
-type exit struct {
-	rank  int
-	state *os.ProcessState
+// A child is the process that was started for a PE: the PE itself, or its wrapper.
+type child struct {
+	*exec.Cmd
+	rank     int
+	exited   bool
+	vanished bool // it is a wrapper, whose PE was gone at the last check
 }
+
+func (c *child) status() syscall.WaitStatus { return c.ProcessState.Sys().(syscall.WaitStatus) }
 
 // NewSupervisor is for one host of several. It gets no signals but by Signal and CatchSignals.
 func NewSupervisor() *Supervisor {
-	cancel := make(chan struct{})
-	return &Supervisor{Console: &Console{signalChannels: newSignalChannels()}, Kill: sync.OnceFunc(func() { close(cancel) }), cancel: cancel}
+	return newSupervisor(&Console{signalChannels: newSignalChannels()})
+}
+
+func newSupervisor(c *Console) *Supervisor {
+	ctx, kill := context.WithCancel(context.Background())
+	return &Supervisor{Console: c, Kill: kill, cancel: ctx.Done(), served: map[syscall.Signal]map[*child]bool{}}
 }
 
 // Run starts this host's PEs of j, and returns when none is left. It calls ended as soon
@@ -78,9 +89,7 @@ func (s *Supervisor) Run(j Job, ended func(f *failure.Failure, warnings ...strin
 		defer func() { s.sentinel.stop() }() // it may be replaced
 		s.orphans = watchOrphans()
 	}
-	s.processes, s.exits = make([]*os.Process, s.spawner.ranks[0]), make(chan exit, len(s.spawner.ranks))
-	s.cleanExit, s.vanished, s.pending = -1, map[int]bool{}, map[pendingSignal]bool{}
-	s.oomKills = host.System.OOMKills()
+	s.exits, s.oomKills = make(chan *child, len(s.spawner.ranks)), host.System.OOMKills()
 	result := s.supervise() // before the warnings are read
 	ended(result, s.Warnings...)
 	s.killAll()
@@ -98,22 +107,19 @@ func (s *Supervisor) supervise() *failure.Failure {
 		if starting != nil || s.needsChecks() {
 			checks = ticks
 		}
+		s.forwardPending() // after needsChecks, so that it misses no PE that has just joined
 		select {
 		case <-starting:
 			result = s.startNext()
-			if len(s.processes) > s.spawner.ranks[len(s.spawner.ranks)-1] {
+			if len(s.children) == len(s.spawner.ranks) {
 				starting = nil
 			}
-		case e := <-s.exits:
-			s.markExited(e)
-			if sig, ok := s.jobWideSignal(e); ok {
-				result = s.interrupt(sig)
-			}
-			if result == nil {
-				result = s.checkExit(e)
+		case c := <-s.exits:
+			s.markExited(c)
+			if result = s.checkJobWideSignal(c); result == nil {
+				result = s.checkExit(c)
 			}
 		case <-checks:
-			s.forwardPending()
 			result = s.poll()
 		case <-s.orphans:
 			s.reapOrphans()
@@ -124,7 +130,7 @@ func (s *Supervisor) supervise() *failure.Failure {
 		case err := <-s.broken:
 			result = brokenOutput(err)
 		case sig := <-s.userSignals:
-			s.forward(sig)
+			s.Signal(sig.(syscall.Signal))
 		case sig := <-s.signals:
 			result = s.interrupt(sig.(syscall.Signal))
 		}
@@ -138,27 +144,25 @@ func (s *Supervisor) supervise() *failure.Failure {
 // needsChecks is false once only an exit or a signal can matter, so that an idle job costs
 // nothing. A PE that is wrapped says so before it joins, so Joined is read first.
 func (s *Supervisor) needsChecks() bool {
-	for _, rank := range s.spawner.ranks {
-		if !s.Area.Joined(rank) || s.Area.Wrapped(rank) {
-			return true
-		}
-	}
-	return len(s.pending) > 0 || s.cleanExit >= 0
+	return s.cleanExit != nil || slices.ContainsFunc(s.children, func(c *child) bool { return !s.Area.Joined(c.rank) || s.isWrapper(c) })
 }
 
+func (s *Supervisor) isWrapper(c *child) bool { return s.Area.Wrapped(c.rank) }
+
 func (s *Supervisor) startNext() *failure.Failure {
-	next, _ := slices.BinarySearch(s.spawner.ranks, len(s.processes))
-	rank := s.spawner.ranks[next]
-	s.processes = append(s.processes, make([]*os.Process, rank-len(s.processes))...) // those between are on other hosts
-	process, err := s.spawner.start(rank)
+	rank := s.spawner.ranks[len(s.children)]
+	cmd, err := s.spawner.start(rank)
 	if err != nil {
 		return startFailure(rank, err)
 	}
-	s.processes = append(s.processes, process)
+	c := &child{Cmd: cmd, rank: rank}
+	s.mu.Lock()
+	s.children = append(s.children, c)
+	s.mu.Unlock()
 	s.running++
 	go func() {
-		state, _ := process.Wait() // fails only for a process that is not our child
-		s.exits <- exit{rank, state}
+		_ = c.Wait() // checkExit looks at the status
+		s.exits <- c
 	}()
 	if err := s.spawner.program.check(); err != nil { // again, in case it changed before the exec
 		return startFailure(rank, err)
@@ -166,8 +170,8 @@ func (s *Supervisor) startNext() *failure.Failure {
 	return nil
 }
 
-func (s *Supervisor) markExited(e exit) {
-	s.processes[e.rank] = nil
+func (s *Supervisor) markExited(c *child) {
+	c.exited = true
 	s.running--
 	s.reapOrphans() // any that this one hid
 }
@@ -180,19 +184,15 @@ func brokenOutput(err error) *failure.Failure {
 }
 
 func (s *Supervisor) killAll() {
-	anyWrapped := false
-	for rank := range s.processes {
-		s.signal(rank, syscall.SIGKILL)
-		anyWrapped = anyWrapped || s.Area.Wrapped(rank)
+	for _, c := range s.children {
+		s.signal(c, syscall.SIGKILL)
 	}
 	s.spawner.close()
-	if anyWrapped {
+	if slices.ContainsFunc(s.children, s.isWrapper) {
 		s.awaitExits(time.After(wrapperGrace))
 	}
-	for _, process := range s.processes {
-		if process != nil {
-			_ = process.Kill() // it may have just exited
-		}
+	for _, c := range s.children {
+		_ = c.Process.Kill() // it may have exited
 	}
 	s.awaitExits(nil)
 }
@@ -200,8 +200,8 @@ func (s *Supervisor) killAll() {
 func (s *Supervisor) awaitExits(limit <-chan time.Time) {
 	for s.running > 0 {
 		select {
-		case e := <-s.exits:
-			s.markExited(e)
+		case c := <-s.exits:
+			s.markExited(c)
 		case <-limit:
 			return
 		}

@@ -57,7 +57,7 @@ func Run(job launch.Job, o Options) int {
 	}
 	console.OnCutoff = c.hub.Hurry
 	<-console.Watch(func() { console.Warnings = c.hub.Stop(context.Background(), *cause) })
-	return console.Finish(cause, c.hub.Drain)
+	return console.Finish(cause, func() { console.Lost = c.hub.Drain() })
 }
 
 func (c *coordinator) handle(host int, m control.Message) control.Message {
