@@ -17,6 +17,7 @@ type Agent struct {
 	*control.Spoke
 	host  *launch.Supervisor
 	ended chan struct{} // no PE is left
+	own   Counter
 
 	mu        sync.Mutex
 	delivered int // the highest count of a Signal

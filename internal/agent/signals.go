@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
@@ -29,8 +28,8 @@ type Counter struct {
 }
 
 // Count returns the message for a signal. A quick repeat gets the same count.
-func (c *Counter) Count(sig syscall.Signal, endsJob bool) Signal {
-	if !endsJob {
+func (c *Counter) Count(sig syscall.Signal) Signal {
+	if !launch.EndsJob(sig) {
 		return Signal{Name: unix.SignalName(sig)}
 	}
 	if time.Since(c.last) > launch.SignalRepeat {
@@ -39,32 +38,22 @@ func (c *Counter) Count(sig syscall.Signal, endsJob bool) Signal {
 	return Signal{unix.SignalName(sig), c.count}
 }
 
-// Number returns the signal as this system numbers it.
-func (m Signal) Number() syscall.Signal { return unix.SignalNum(m.Name) }
-
-// EndsJob reports whether the signal begins the grace period, or ends it.
-func (m Signal) EndsJob() bool { return m.Count > 0 }
-
-// Cause returns the report of a job that the signal has ended, having come to a host.
-func (m Signal) Cause(host string) *failure.Failure {
-	cause := launch.EndedBy(m.Number())
-	cause.Host = host
-	return cause
-}
-
-// Relay sends the signal to all hosts. If it ends the job, each then waits out the grace period.
-func (m Signal) Relay(hub *control.Hub) {
-	if m.EndsJob() {
-		hub.Interrupt(time.Duration(hub.Area.Grace.Load()))
+// Relay sends a signal that has come to one host to all. If it ends the job, each then waits out the grace period.
+func (m Signal) Relay(hub *control.Hub, host string) {
+	if m.Count > 0 {
+		cause := launch.EndedBy(unix.SignalNum(m.Name))
+		cause.Host = host
+		hub.Interrupt(*cause, time.Duration(hub.Area.Grace.Load()))
 	}
 	hub.Broadcast(m)
 }
 
 // Raise passes on a signal to this process. The PEs here may have had it too, so one that ends the job
 // does not wait for the echo. The hub hears first, and so does not take their end for a failure.
-func (a *Agent) Raise(m Signal) {
+func (a *Agent) Raise(sig syscall.Signal) {
+	m := a.own.Count(sig)
 	a.Send(m)
-	if m.EndsJob() {
+	if m.Count > 0 {
 		a.deliver(m)
 	}
 }
@@ -72,8 +61,8 @@ func (a *Agent) Raise(m Signal) {
 func (a *Agent) deliver(m Signal) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !m.EndsJob() || m.Count > a.delivered {
+	if m.Count == 0 || m.Count > a.delivered {
 		a.delivered = max(a.delivered, m.Count)
-		a.host.Signal(m.Number())
+		a.host.Signal(unix.SignalNum(m.Name))
 	}
 }

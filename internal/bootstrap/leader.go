@@ -3,7 +3,6 @@
 package bootstrap
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -76,7 +75,7 @@ func (r *hostLeader) startHub(table hostTable) (io.ReadWriteCloser, string, erro
 
 	var anySilent atomic.Bool
 	attach := func(i int, stream io.ReadWriteCloser) {
-		hub.Attach(i, stream, func(_ error, lost failure.Failure) failure.Failure {
+		hub.Attach(i, stream, func(lost failure.Failure) failure.Failure {
 			switch {
 			case lost.Kind == failure.Silent:
 				anySilent.Store(true)
@@ -95,12 +94,12 @@ func (r *hostLeader) startHub(table hostTable) (io.ReadWriteCloser, string, erro
 		attach(i+1, stream)
 	}
 	go func() {
+		const limit = 2 * control.ReplyLimit
 		cause := <-hub.Ended()
-		ctx, cancel := context.WithTimeout(context.Background(), 2*control.ReplyLimit)
-		defer cancel()
-		hub.Stop(ctx, cause)
+		start := time.Now()
+		hub.Stop(cause, limit)
 		report.End(r.published, r.Settings, cause, diag.Say)
-		if ctx.Err() != nil || anySilent.Load() { // that host would outlast us
+		if time.Since(start) >= limit || anySilent.Load() { // that host would outlast us
 			r.abort(&failure.Failure{Status: cause.Status})
 		}
 		hub.Close()
@@ -113,17 +112,17 @@ func (r *hostLeader) startHub(table hostTable) (io.ReadWriteCloser, string, erro
 // Without the hub, exactly one host prints the cause: the lowest that is still alive. The
 // hosts after host 1 give it time to print, and to have the launcher kill them.
 func (r *hostLeader) exitWithHub() {
-	silent := errors.Is(r.spoke.Wait(), control.ErrSilent)
+	lost := r.spoke.Loss(r.hubsHost)
 	cause := r.spoke.Cause.Load()
 	if cause == nil {
 		r.waitUntilRejoined(r.Rank)
-		lost := failure.Failure{Kind: failure.Died, Host: r.hubsHost}
 		switch {
-		case silent:
-			lost.Kind, lost.Detail = failure.Silent, r.Settings.HostTimeout.String()
+		case lost.Kind == failure.Silent:
 			r.toHub.giveUp() // PE 0's own hub is never silent
 		case wasGivenUpOn():
 			lost = failure.Failure{}
+		default:
+			lost.Kind = failure.Died
 		}
 		r.Area.Abort.Claim(1, lost.String())
 		r.Area.Abort.Announce()

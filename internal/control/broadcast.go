@@ -1,7 +1,7 @@
 package control
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -24,13 +24,13 @@ func (h *Hub) eachConn(do func(*Conn)) {
 }
 
 // callAll asks every host, if the PEs have started, and records the snapshots that come in time.
-func (h *Hub) callAll(ctx context.Context, m Message) (reach shm.Reach) {
+func (h *Hub) callAll(m Message, limit time.Duration) (reach shm.Reach) {
 	var calls sync.WaitGroup
 	h.update(func() {
 		for i := 0; h.started && i < len(h.hosts); i++ {
 			s := &h.hosts[i]
 			calls.Go(func() {
-				reply, err := s.Call(ctx, m)
+				reply, err := s.Call(m, limit)
 				v, _ := reply.(view)
 				h.useArea(func() {
 					if !s.finished { // or else its last snapshots are here
@@ -49,7 +49,7 @@ func reachAfter(err error) shm.Reach {
 	switch {
 	case err == nil:
 		return shm.AllAnswered
-	case errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, errLate):
 		return shm.SomeLate
 	}
 	return shm.SomeGone
@@ -61,9 +61,7 @@ func (h *Hub) refresh() shm.Reach {
 	h.refreshing <- struct{}{}
 	defer func() { <-h.refreshing }()
 	if h.refreshes.CompareAndSwap(before, before+1) {
-		ctx, cancel := context.WithTimeout(context.Background(), ReplyLimit)
-		defer cancel()
-		h.reach = h.callAll(ctx, snapshotQuery{})
+		h.reach = h.callAll(snapshotQuery{}, ReplyLimit)
 	}
 	return h.reach
 }
@@ -79,13 +77,14 @@ func (h *Hub) Suspend(suspend bool) {
 	h.refresh() // its replies show that the message has gone out
 }
 
-// Interrupt begins a grace period, in which a failure does not end the job: another host
-// may still be saving its state. The owner passes on the signal.
-func (h *Hub) Interrupt(grace time.Duration) {
+// Interrupt begins a grace period, in which a failure neither ends the job nor changes its
+// cause: another host may still be saving its state. The owner passes on the signal.
+func (h *Hub) Interrupt(cause failure.Failure, grace time.Duration) {
 	h.update(func() {
 		if h.state == starting {
-			h.end(failure.Failure{})
+			h.end(cause)
 		}
+		h.cause = cmp.Or(h.cause, &cause)
 		h.state = max(h.state, inGrace)
 	})
 	h.limitSilence(SuspectAfter + grace)
@@ -102,14 +101,14 @@ func (h *Hub) limitSilence(limit time.Duration) {
 // Hurry is for a user who will wait no longer for Stop or Drain. A host may then miss only a few heartbeats.
 func (h *Hub) Hurry() { h.limitSilence(3 * time.Second) }
 
-// Stop tells all hosts the cause of the end, and fetches their journals. The hub is then done with its
-// area. It returns the hosts' warnings.
-func (h *Hub) Stop(ctx context.Context, cause failure.Failure) (warnings []string) {
+// Stop tells all hosts the cause of the end, and fetches their journals, for up to a limit.
+// The hub is then done with its area. It returns the hosts' warnings.
+func (h *Hub) Stop(cause failure.Failure, limit time.Duration) (warnings []string) {
 	h.Fail(cause)
 	if cause.Status != 0 {
 		h.limitSilence(SuspectAfter)
 	}
-	h.callAll(ctx, Stop{cause})
+	h.callAll(Stop{cause}, limit)
 	h.update(func() { h.state, warnings = stopped, slices.Clone(h.warnings) })
 	return warnings
 }

@@ -6,10 +6,13 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/goshmem/goshmem/internal/control/failure"
 )
 
 // Conn carries messages, requests and their replies both ways over a stream.
@@ -49,6 +52,11 @@ var ErrSilent = errors.New("the other end is silent")
 
 // ErrEnded ends a Conn after a goodbye, and a spoke's wait for the other hosts once the job has ended.
 var ErrEnded = errors.New("the job has ended")
+
+var errLate = errors.New("no reply came in time")
+
+// NoLimit is for a Call that waits as long as its connection lasts.
+const NoLimit time.Duration = math.MaxInt64
 
 // SuspectAfter is how long a silence lasts before the user is told of it.
 const SuspectAfter = 10 * time.Second
@@ -182,8 +190,8 @@ func (c *Conn) LimitSilence(limit time.Duration) {
 // Send passes on a message that needs no reply. It never blocks.
 func (c *Conn) Send(m Message) { c.post(envelope{Body: m}) }
 
-// Call sends a request and returns its reply, unless the connection or the context ends first.
-func (c *Conn) Call(ctx context.Context, m Message) (Message, error) {
+// Call sends a request and returns its reply, unless the connection ends or a limit passes first.
+func (c *Conn) Call(m Message, limit time.Duration) (Message, error) {
 	reply := make(chan Message, 1)
 	c.mu.Lock()
 	c.requests++
@@ -196,7 +204,7 @@ func (c *Conn) Call(ctx context.Context, m Message) (Message, error) {
 	case m := <-reply:
 		reply <- m
 	case <-c.ended.Done():
-	case <-ctx.Done():
+	case <-time.After(limit):
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -204,7 +212,7 @@ func (c *Conn) Call(ctx context.Context, m Message) (Message, error) {
 	if len(reply) > 0 { // even if the end came with it
 		return <-reply, nil
 	}
-	return nil, cmp.Or(context.Cause(c.ended), ctx.Err())
+	return nil, cmp.Or(context.Cause(c.ended), errLate)
 }
 
 // Close says goodbye, after all that was sent before. The other end then closes the stream.
@@ -217,4 +225,12 @@ func (c *Conn) Wait() error {
 		return err
 	}
 	return nil
+}
+
+// Loss waits for the end of the connection, and describes it as the loss of the host at the other end.
+func (c *Conn) Loss(host string) failure.Failure {
+	if errors.Is(c.Wait(), ErrSilent) {
+		return failure.Failure{Kind: failure.Silent, Host: host, Status: 1, Detail: time.Duration(c.timeout.Load()).String()}
+	}
+	return failure.Failure{Kind: failure.Disconnected, Host: host, Status: 1}
 }

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -76,6 +75,8 @@ type testJob struct {
 
 var names = []string{"a", "b", "c"}
 
+var terminated = failure.Failure{Status: 143, Detail: "the job was ended by SIGTERM"}
+
 // simulate runs a test on a fake clock, and requires that all its goroutines end.
 func simulate(t *testing.T, seed uint64, test func(*testJob)) {
 	synctest.Test(t, func(t *testing.T) {
@@ -91,7 +92,7 @@ func simulate(t *testing.T, seed uint64, test func(*testJob)) {
 		test(j)
 		j.hub.Close()
 		j.running.Wait()
-		j.hub.Stop(context.Background(), failure.Failure{})
+		j.hub.Stop(failure.Failure{}, NoLimit)
 		for _, s := range j.spokes {
 			if _ = s.Wait(); s.Area != nil {
 				s.Area.Close()
@@ -120,7 +121,7 @@ func (j *testJob) connect(owner func(host int, s *Spoke)) *sync.WaitGroup {
 	for i := range names {
 		l := j.newLink()
 		j.locked(func() { j.links = append(j.links, l) })
-		j.hub.Attach(i, l.hubsEnd, func(_ error, f failure.Failure) failure.Failure { return f })
+		j.hub.Attach(i, l.hubsEnd, func(f failure.Failure) failure.Failure { return f })
 		s := NewSpoke(l.spokesEnd, timeout, func(m Message) Message {
 			j.locked(func() { j.orders[i] = append(j.orders[i], m) })
 			return nil

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,7 +87,7 @@ func (j *testJob) workAfterAPause(host int, s *Spoke) {
 }
 
 func (j *testJob) interrupt() {
-	j.hub.Interrupt(pause)
+	j.hub.Interrupt(terminated, pause)
 	time.Sleep(pause - time.Millisecond)
 	j.hub.update(func() { j.want("the state as the grace period ends", j.hub.state, inGrace) })
 }
@@ -96,7 +95,7 @@ func (j *testJob) interrupt() {
 // workUntilKilled fails as a supervisor does when the grace period is over, whatever its PEs wait for.
 func (j *testJob) workUntilKilled(host int, s *Spoke) {
 	time.AfterFunc(pause, func() {
-		s.Finish(failure.New(143, "the job was ended by SIGTERM"))
+		s.Finish(&terminated)
 		s.Close()
 	})
 	j.exchange(host, s, 0)
@@ -194,12 +193,12 @@ func (j *testJob) end(s story) (failures []failure.Failure) {
 		h.end(failure.Failure{}) // nothing else ends a job that all have left
 	})
 	cause := <-h.Ended()
-	h.Stop(context.Background(), cause)
+	h.Stop(cause, NoLimit)
 	if s.goodbyes {
 		failures = h.Drain()
 	}
 	h.Close()
-	return slices.DeleteFunc(append(failures, cause), func(f failure.Failure) bool { return f == failure.Failure{} })
+	return slices.DeleteFunc(append(failures, cause), func(f failure.Failure) bool { return f == failure.Failure{} || f == terminated })
 }
 
 // judge requires that only a fatal fault fails the job, in the victim's name. One that

@@ -1,8 +1,8 @@
 package control
 
 import (
+	"cmp"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -25,7 +25,8 @@ import (
 //	ended                                (2)
 //	stopped                              (2)
 //
-// The step to ended decides the first cause. Stop leads to stopped, where the area is left alone.
+// Interrupt, or else the step to ended, decides the first cause.
+// Stop leads to stopped, where the area is left alone.
 //
 //  1. A host that has finished and said goodbye is not lost. Nor is one that disconnects after Leave,
 //     unless a PE calls Init again and needs it. The same goes for a PE that has exited with 0.
@@ -53,6 +54,7 @@ type Hub struct {
 	mu       sync.Mutex
 	changed  sync.Cond
 	state    hubState
+	cause    *failure.Failure
 	started  bool
 	hurried  bool // the limit on silence is no longer the user's
 	hosts    []spokeState
@@ -101,21 +103,18 @@ func NewHub(c HubConfig) *Hub {
 	return h
 }
 
-// Attach connects a host. If the connection is lost, explain gets the error with the failure that
-// the hub sees in it, and returns the one to report.
-func (h *Hub) Attach(i int, stream io.ReadWriteCloser, explain func(error, failure.Failure) failure.Failure) *Conn {
+// Attach connects a host. If the connection is lost, explain gets the failure
+// that the hub sees in that, and returns the one to report.
+func (h *Hub) Attach(i int, stream io.ReadWriteCloser, explain func(failure.Failure) failure.Failure) *Conn {
 	c := newConn(stream, h.Timeout)
 	h.update(func() { h.hosts[i].Conn = c })
 	c.serve(func(m Message) Message { return h.handle(i, m) }, func() { h.warnOfSilence(i) })
 	go func() {
-		err, f := c.Wait(), failure.Failure{Kind: failure.Disconnected, Host: h.Names[i], Status: 1}
-		if errors.Is(err, ErrSilent) {
-			f.Kind, f.Detail = failure.Silent, time.Duration(c.timeout.Load()).String()
+		lost, f := c.Wait() != nil, c.Loss(h.Names[i])
+		if lost {
+			f = explain(f)
 		}
-		if err != nil {
-			f = explain(err, f)
-		}
-		h.update(func() { h.disconnect(i, err != nil, f) })
+		h.update(func() { h.disconnect(i, lost, f) })
 	}()
 	return c
 }
@@ -160,7 +159,6 @@ func (h *Hub) handle(i int, m Message) (reply Message) {
 			h.depart(m.Leaves, failure.Failure{Kind: failure.NeverJoined, PE: m.PE, Host: h.Names[i], Status: 1})
 		})
 	case finished:
-		m.Failure.Host = h.Names[i]
 		h.update(func() { h.finish(i, m) })
 	default:
 		return h.Handle(i, m)
@@ -202,8 +200,9 @@ func (h *Hub) finish(i int, m finished) {
 			h.warnings = append(h.warnings, text)
 		}
 	}
-	if m.Failed && h.state != inGrace {
-		h.end(m.Failure)
+	if m.Failure != nil && h.state != inGrace {
+		m.Failure.Host = h.Names[i]
+		h.end(*m.Failure)
 	}
 	h.hosts[i].finished = true
 	if !slices.ContainsFunc(h.hosts, func(s spokeState) bool { return !s.finished }) {
@@ -251,8 +250,8 @@ func (h *Hub) checkDeparted() {
 
 func (h *Hub) end(cause failure.Failure) {
 	if h.state < ended {
-		h.state = ended
-		h.first <- cause
+		h.state, h.cause = ended, cmp.Or(h.cause, &cause)
+		h.first <- *h.cause
 	}
 }
 
@@ -266,6 +265,12 @@ func (h *Hub) warnOfSilence(i int) {
 
 // Fail ends the job, unless it has a cause already.
 func (h *Hub) Fail(cause failure.Failure) { h.update(func() { h.end(cause) }) }
+
+// Cause returns what Ended gives, as soon as that is decided, and until then nil.
+func (h *Hub) Cause() (cause *failure.Failure) {
+	h.update(func() { cause = h.cause })
+	return cause
+}
 
 // Ended gives the first cause of the job's end, which is zero if all PEs have ended well.
 func (h *Hub) Ended() <-chan failure.Failure { return h.first }

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"context"
 	"errors"
 	"strings"
 	"sync"
@@ -53,7 +52,7 @@ func TestAFailedJobWaitsLessForASilentHost(t *testing.T) {
 		j.start()
 		holdUp(ages, 0, 1)(j.links[1])
 		start := time.Now()
-		j.hub.Stop(context.Background(), failure.Failure{Status: 124})
+		j.hub.Stop(failure.Failure{Status: 124}, NoLimit)
 		j.want("it waited about 10 s", time.Since(start).Round(5*time.Second), SuspectAfter)
 		j.want("what a was told", j.spokes[0].Cause.Load().Status, 124)
 		j.spokes[0].Close()
@@ -68,7 +67,7 @@ func TestHurryEndsTheWaitOfAJobThatEndsWell(t *testing.T) {
 		holdUp(ages, 0, 1)(j.links[1])
 		start := time.Now()
 		time.AfterFunc(19*time.Second, j.hub.Hurry)
-		j.hub.Stop(context.Background(), failure.Failure{})
+		j.hub.Stop(failure.Failure{}, NoLimit)
 		j.want("the wait", time.Since(start).Round(4*time.Second), 20*time.Second)
 	})
 }
@@ -76,11 +75,22 @@ func TestHurryEndsTheWaitOfAJobThatEndsWell(t *testing.T) {
 func TestAFailureDoesNotCutTheGracePeriodShort(t *testing.T) {
 	simulate(t, 1, func(j *testJob) {
 		j.start()
-		j.hub.Interrupt(ages)
+		j.hub.Interrupt(terminated, ages)
+		j.hub.Interrupt(failure.Failure{Status: 130}, ages)
+		j.want("the cause that is decided", j.hub.Cause(), terminated)
 		j.spokes[0].Finish(failure.New(1, "no room"), "a warning")
 		j.spokes[1].Finish(nil, "a warning")
 		j.want("the cause while c saves", j.cause(ages), "none")
 		j.spokes[2].Finish(nil)
+		j.want("the cause", j.cause(time.Second), "143 the job was ended by SIGTERM")
+	})
+}
+
+// That is how a PE's Exit(0) arrives.
+func TestAFailureWithNoStatusEndsTheJob(t *testing.T) {
+	simulate(t, 1, func(j *testJob) {
+		j.start()
+		j.spokes[1].Finish(&failure.Failure{})
 		j.want("the cause", j.cause(time.Second), "0 ")
 	})
 }
@@ -166,7 +176,7 @@ func TestACallEndsWithItsConnection(t *testing.T) {
 	simulate(t, 1, func(j *testJob) {
 		j.start()
 		time.AfterFunc(time.Second, func() { _ = j.links[0].hubsEnd.Close() })
-		if _, err := j.spokes[0].Call(context.Background(), arrival{}); err == nil || errors.Is(err, ErrSilent) {
+		if _, err := j.spokes[0].Call(arrival{}, NoLimit); err == nil || errors.Is(err, ErrSilent) {
 			t.Errorf("got %v", err)
 		}
 	})

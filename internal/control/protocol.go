@@ -17,7 +17,7 @@ import (
 )
 
 // protocolVersion changes with the messages, those of the owners too.
-const protocolVersion = 3
+const protocolVersion = 4
 
 // Version must be the same on all hosts, which the owners check before a Conn opens.
 var Version = fmt.Sprintf("%s %s (protocol %d, layout %d)", config.Name, config.Version, protocolVersion, shm.Layout())
@@ -44,8 +44,7 @@ type (
 		Leaves uint32
 	}
 	finished struct {
-		Failure  failure.Failure
-		Failed   bool
+		Failure  *failure.Failure // nil if all its PEs have ended well
 		Warnings []string
 		PEs      []shm.Snapshot // the last
 	}

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"context"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -51,7 +50,7 @@ func NewSpoke(stream io.ReadWriteCloser, timeout time.Duration, handle func(Mess
 
 // Ask is Call for a reply of a known type. A hub gives none once the job has ended.
 func Ask[Reply any](s *Spoke, m Message) (Reply, error) {
-	answer, err := s.Call(context.Background(), m)
+	answer, err := s.Call(m, NoLimit)
 	reply, ok := answer.(Reply)
 	if err == nil && !ok {
 		err = ErrEnded
@@ -101,9 +100,7 @@ func (s *Spoke) ServeUplink() {
 }
 
 func (s *Spoke) refresh() shm.Reach {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*ReplyLimit) // a round may be under way
-	defer cancel()
-	reply, err := s.Call(ctx, viewQuery{})
+	reply, err := s.Call(viewQuery{}, 2*ReplyLimit) // a round may be under way
 	v, _ := reply.(view)
 	s.Area.Restore(v.PEs)
 	return max(v.Reach, reachAfter(err))
@@ -129,10 +126,7 @@ func (s *Spoke) Leave(pe int) error {
 
 // Finish tells the hub that the host has failed, or with nil that all its PEs have ended well.
 func (s *Spoke) Finish(f *failure.Failure, warnings ...string) {
-	m := finished{Failed: f != nil, Warnings: warnings}
-	if f != nil {
-		m.Failure = *f
-	}
+	m := finished{Failure: f, Warnings: warnings}
 	if s.Area != nil {
 		m.PEs = s.Area.Snapshots(s.Area.OnHost())
 	}

@@ -37,8 +37,7 @@ type node struct {
 	quitting context.Context
 	cancel   func()
 
-	signals agent.Counter
-	turns   turns
+	turns turns
 }
 
 // Run runs this host's share of a job in the foreground, as the environment says, and returns the
@@ -120,11 +119,8 @@ func (n *node) run(job launch.Job) verdict {
 		a.Finish(failure.New(launch.StatusFailed, "%v", err))
 	}
 
-	lost := failure.Failure{Kind: failure.Disconnected, Host: nodeName(0), Status: launch.StatusFailed}
-	if errors.Is(a.Wait(), control.ErrSilent) {
-		lost.Kind, lost.Detail = failure.Silent, settings.HostTimeout.String()
-	}
-	cause := cmp.Or(n.wish.Load(), new(explain(nil, lost)))
+	lost := explain(a.Loss(nodeName(0)))
+	cause := cmp.Or(n.wish.Load(), &lost)
 	return *cmp.Or(n.verdict.Load(), &verdict{Cause: *cause})
 }
 
@@ -199,9 +195,7 @@ func (n *node) awaited() string {
 
 func (n *node) where() string {
 	if a := n.agent.Load(); a != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), 3*control.ReplyLimit)
-		defer cancel()
-		reply, _ := a.Call(ctx, whereQuery{}) // the report does without
+		reply, _ := a.Call(whereQuery{}, 3*control.ReplyLimit) // the report does without
 		if table, ok := reply.(string); ok {
 			return table
 		}

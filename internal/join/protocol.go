@@ -97,7 +97,7 @@ const patience = 10 * time.Second
 func nodeName(node int) string { return fmt.Sprint("node ", node) }
 
 // explain words the loss of a node. It leaves out the system's error, in which the nodes would differ.
-func explain(_ error, lost failure.Failure) failure.Failure {
+func explain(lost failure.Failure) failure.Failure {
 	if lost.Kind != failure.Disconnected {
 		return lost
 	}

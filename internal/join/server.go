@@ -1,7 +1,6 @@
 package join
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -21,6 +20,7 @@ import (
 	"github.com/goshmem/goshmem/internal/control/report"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/launch"
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // The server admits the nodes to the hub, and gives them its verdict. It listens to the
@@ -46,7 +46,6 @@ type server struct {
 	vacant   int
 	came     int // how many have greeted, admitted or not
 	expected int // the most nodes that any of them has counted
-	cause    *failure.Failure
 
 	suspendMu sync.Mutex
 	turns     []turns // by node
@@ -64,10 +63,9 @@ func newServer(j config.Join, d *dialer, console *launch.Console) *server {
 	}
 	s.closing, s.allCame = context.WithTimeout(context.Background(), j.Timeout)
 	plan := control.HubConfig{Area: console.Area, Timeout: console.Settings.HostTimeout, Say: s.announce, Handle: s.handle}
-	for node, left := 0, d.greeting.pes; node < j.Nodes; node++ {
-		share := (left-1)/(j.Nodes-node) + 1
-		plan.HostOf, plan.Names = append(plan.HostOf, slices.Repeat([]int32{int32(node)}, share)...), append(plan.Names, nodeName(node))
-		left -= share
+	for node := range j.Nodes {
+		plan.HostOf = append(plan.HostOf, slices.Repeat([]int32{int32(node)}, shm.EvenShare(d.greeting.pes, j.Nodes, node))...)
+		plan.Names = append(plan.Names, nodeName(node))
 	}
 	s.hub = control.NewHub(plan)
 	console.OnCutoff = s.hub.Hurry
@@ -132,19 +130,18 @@ func (s *server) greet(conn *tls.Conn, _ byte) {
 	defer s.mu.Unlock()
 	origin := fmt.Sprintf("%s at %s", g.host, conn.RemoteAddr().(*net.TCPAddr).IP)
 	a, misfit := answer{hostTimeout: s.hub.Timeout}, s.misfit(g, origin)
-	switch {
-	case s.vacant == 0 && s.cause != nil:
+	if s.vacant > 0 && misfit != "" {
+		s.hub.Fail(*failure.New(launch.StatusUsage, "%s", misfit))
+	}
+	switch cause := s.hub.Cause(); {
+	case s.vacant == 0 && cause != nil:
 		_ = conn.Close() // it dials again
 		return
 	case s.vacant == 0:
 		a.refusal = *failure.New(launch.StatusFailed, "the job at %s has started without this node, and none can join it later: %s", s.Address, misfit)
 		s.announce("warning: turned a node away, since the job has started: " + misfit)
-	case s.cause == nil && misfit != "":
-		s.cause = failure.New(launch.StatusUsage, "%s", misfit)
-		s.hub.Fail(*s.cause)
-		fallthrough
-	case s.cause != nil:
-		a.refusal = *s.cause
+	case cause != nil:
+		a.refusal = *cause
 	}
 	a.write(conn)
 	if a.refusal.Status == 0 {
@@ -215,24 +212,19 @@ func (s *server) handle(node int, m control.Message) control.Message {
 	return nil
 }
 
-// decide returns the first cause that it was given. No node is admitted after that.
-func (s *server) decide(cause *failure.Failure) failure.Failure {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.cause = cmp.Or(s.cause, cause)
-	return *s.cause
-}
-
 // conclude monitors the job until it ends, and then sees the verdict to every node.
 func (s *server) conclude() {
 	ended := make(chan struct{})
 	go report.Monitor(s.console.Area, s.reports, ended, s.announce)
-	cause := s.decide(new(<-s.hub.Ended()))
+	cause := <-s.hub.Ended()
 	close(ended)
+	s.mu.Lock() // a node that greet has just admitted needs the verdict too, and none is admitted from now on
+	members := s.members
+	s.mu.Unlock()
 	s.hub.Broadcast(verdict{Cause: cause}) // for a node that Stop gives up on, or if this one is lost meanwhile
-	s.hub.Broadcast(verdict{cause, s.hub.Stop(context.Background(), cause)})
+	s.hub.Broadcast(verdict{cause, s.hub.Stop(cause, control.NoLimit)})
 	s.hub.Close()
-	for _, m := range s.members {
+	for _, m := range members {
 		if m.conn != nil {
 			_ = m.conn.Wait() // a loss can change nothing now
 		}

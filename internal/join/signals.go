@@ -1,7 +1,6 @@
 package join
 
 import (
-	"context"
 	"slices"
 	"syscall"
 
@@ -13,39 +12,34 @@ import (
 // This file takes a signal from any node, through the server, to all PEs.
 
 // forward passes on a signal to this process.
-func (n *node) forward(sig syscall.Signal, endsJob bool) {
-	switch a := n.agent.Load(); {
+func (n *node) forward(sig syscall.Signal) {
+	switch a, endsJob := n.agent.Load(), launch.EndsJob(sig); {
 	case a != nil:
 		if endsJob {
 			n.wish.CompareAndSwap(nil, launch.EndedBy(sig))
 			a.LimitSilence(control.SuspectAfter) // the server's heartbeats go on through the grace period
 		}
-		a.Raise(n.signals.Count(sig, endsJob))
+		a.Raise(sig)
 	case endsJob:
 		n.quit(*launch.EndedBy(sig))
 	}
 }
 
 func (s *server) relay(node int, m agent.Signal) {
-	if m.EndsJob() { // the first sets the status, whatever happens in the grace period
-		s.decide(m.Cause(nodeName(node)))
-	}
-	if m.Number() == syscall.SIGUSR1 {
+	if m.Name == "SIGUSR1" {
 		select {
-		case s.reports <- m.Number():
+		case s.reports <- syscall.SIGUSR1:
 		default:
 		}
 	}
-	m.Relay(s.hub)
+	m.Relay(s.hub, nodeName(node))
 }
 
 // suspend comes before this process stops, and after it continues. Node 0 may be stopped too, and then reads it later.
 func (n *node) suspend(stops bool) {
 	if stops != n.turns.isStopped() {
 		n.turns++
-		ctx, cancel := context.WithTimeout(context.Background(), 3*control.ReplyLimit)
-		defer cancel()
-		_, _ = n.agent.Load().Call(ctx, n.turns) // the hub's Suspend precedes the reply, and run reports a loss
+		_, _ = n.agent.Load().Call(n.turns, 3*control.ReplyLimit) // the hub's Suspend precedes the reply, and run reports a loss
 	}
 }
 

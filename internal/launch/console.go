@@ -130,7 +130,7 @@ func (c *Console) timedOut() *failure.Failure {
 
 // Await passes signals on to PEs that run elsewhere, until one event ends the job. The
 // first signal to end it sets the status, whatever happens in the grace period.
-func (c *Console) Await(ended <-chan failure.Failure, forward func(sig syscall.Signal, endsJob bool)) *failure.Failure {
+func (c *Console) Await(ended <-chan failure.Failure, forward func(syscall.Signal)) *failure.Failure {
 	defer c.startMonitor()()
 	for {
 		select {
@@ -146,10 +146,10 @@ func (c *Console) Await(ended <-chan failure.Failure, forward func(sig syscall.S
 				return brokenOutput(err)
 			}
 		case sig := <-c.userSignals:
-			forward(sig.(syscall.Signal), false)
+			forward(sig.(syscall.Signal))
 		case sig := <-c.signals:
 			c.cutoff = cmp.Or(c.cutoff, EndedBy(sig.(syscall.Signal)))
-			forward(sig.(syscall.Signal), true)
+			forward(sig.(syscall.Signal))
 		}
 	}
 }

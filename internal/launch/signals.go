@@ -15,6 +15,9 @@ import (
 
 var endingSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
 
+// EndsJob reports whether a signal begins the grace period, or ends it. The others are only forwarded.
+func EndsJob(sig syscall.Signal) bool { return slices.Contains(endingSignals, sig) }
+
 // Schedulers and timeout(1) signal several of a job's processes, one by one, and
 // some of them twice.
 const (
@@ -73,7 +76,7 @@ func OnJobControl(suspend func(bool)) {
 // Signal has the effect of a signal to this process. Like one, it may be merged with another.
 // SIGSTOP has reached all PEs that have started when it returns, so this process may then stop too.
 func (s *Supervisor) Signal(sig syscall.Signal) {
-	if slices.Contains(endingSignals, sig) {
+	if EndsJob(sig) {
 		select {
 		case s.signals <- sig:
 		default:
@@ -170,7 +173,7 @@ func (s *Supervisor) awaitGrace() {
 // checkJobWideSignal gives the other PEs their grace period, and does not kill them,
 // if the signal that killed a child also reaches the supervisor.
 func (s *Supervisor) checkJobWideSignal(c *child) *failure.Failure {
-	if s.signals == nil || !c.status().Signaled() || !slices.Contains(endingSignals, c.status().Signal()) {
+	if s.signals == nil || !c.status().Signaled() || !EndsJob(c.status().Signal()) {
 		return nil
 	}
 	select {

@@ -35,6 +35,9 @@ func (a *Area) Place(hostOf []int32, names []string, host int) {
 	a.host = int32(host)
 }
 
+// EvenShare returns how many PEs one host gets, where they are spread evenly. The first hosts take the remainder.
+func EvenShare(pes, hosts, host int) int { return (pes + hosts - 1 - host) / hosts }
+
 // HostName returns the name of a PE's host as the user wrote it, or "" if no hosts were named.
 func (a *Area) HostName(pe int) string { return mem.Text(a.hostNames[a.hostOf[pe]][:]) }
 

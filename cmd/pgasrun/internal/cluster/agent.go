@@ -39,7 +39,11 @@ func RunAgent(args []string) int {
 		io.ReadCloser
 		io.Writer
 	}{os.Stdin, os.Stdout}, timeout, func(control.Message) {})}
-	go a.raise(signals)
+	go func() { // so all hosts get their grace period when a scheduler signals the agents, as Slurm does a job's steps
+		for sig := range signals {
+			a.Raise(sig.(syscall.Signal))
+		}
+	}()
 
 	c, err := control.Ask[command](a.Spoke, commandQuery{})
 	if errors.Is(err, io.EOF) {
@@ -56,14 +60,6 @@ func RunAgent(args []string) int {
 		return statusGaveUp
 	}
 	return 0
-}
-
-// raise gives all hosts their grace period when a scheduler signals the agents, as Slurm does a job's steps.
-func (a remote) raise(signals <-chan os.Signal) {
-	var counter agent.Counter
-	for sig := range signals {
-		a.Raise(counter.Count(sig.(syscall.Signal), true))
-	}
 }
 
 func (a remote) run(c command, host *launch.Supervisor) {

@@ -1,16 +1,12 @@
 package cluster
 
 import (
-	"cmp"
-	"context"
 	"os"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/goshmem/goshmem/cmd/pgasrun/internal/hostlist"
 	"github.com/goshmem/goshmem/internal/agent"
 	"github.com/goshmem/goshmem/internal/control"
-	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/launch"
 )
 
@@ -29,8 +25,6 @@ type coordinator struct {
 	hub     *control.Hub
 	command command
 	program []byte
-
-	signalled atomic.Pointer[failure.Failure] // by the first signal to an agent
 }
 
 // Run coordinates a job in the foreground, and returns the status to exit with.
@@ -51,20 +45,16 @@ func Run(job launch.Job, o Options) int {
 	launch.OnJobControl(c.hub.Suspend)
 
 	var counter agent.Counter
-	cause := console.Await(c.hub.Ended(), func(sig syscall.Signal, endsJob bool) { counter.Count(sig, endsJob).Relay(c.hub) })
-	if cause.Status == 0 {
-		cause = cmp.Or(c.signalled.Load(), cause)
-	}
+	cause := console.Await(c.hub.Ended(), func(sig syscall.Signal) { counter.Count(sig).Relay(c.hub, "") })
 	console.OnCutoff = c.hub.Hurry
-	<-console.Watch(func() { console.Warnings = c.hub.Stop(context.Background(), *cause) })
+	<-console.Watch(func() { console.Warnings = c.hub.Stop(*cause, control.NoLimit) })
 	return console.Finish(cause, func() { console.Lost = c.hub.Drain() })
 }
 
 func (c *coordinator) handle(host int, m control.Message) control.Message {
 	switch m := m.(type) {
 	case agent.Signal:
-		c.signalled.CompareAndSwap(nil, m.Cause(c.Hosts[host].Name))
-		m.Relay(c.hub)
+		m.Relay(c.hub, c.Hosts[host].Name)
 	case commandQuery:
 		return c.command
 	case programQuery:

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -35,6 +36,7 @@ type login struct {
 	uploaded     atomic.Bool // some of pgasrun has arrived, since the last heartbeat
 	from         *bufio.Reader
 	greeted      atomic.Bool
+	otherVersion string         // if the greeting has named one
 	mayWrite     sync.WaitGroup // until the greeting, or the end
 }
 
@@ -98,7 +100,8 @@ func (l *login) readGreeting() error {
 		_, version, found := strings.Cut(strings.TrimSpace(string(line)), greetingPrefix)
 		switch {
 		case found && version != control.Version:
-			return versionError(version)
+			l.otherVersion = version
+			return io.EOF
 		case found:
 			return nil
 		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
@@ -106,10 +109,6 @@ func (l *login) readGreeting() error {
 		}
 	}
 }
-
-type versionError string
-
-func (v versionError) Error() string { return string(v) }
 
 func (l *login) Write(p []byte) (int, error) {
 	l.mayWrite.Wait()
@@ -143,7 +142,7 @@ func (l *login) logOut(patient bool) {
 }
 
 // explain ends a login whose connection was lost, and adds what it knows of the reason.
-func (l *login) explain(err error, lost failure.Failure) failure.Failure {
+func (l *login) explain(lost failure.Failure) failure.Failure {
 	l.logOut(lost.Kind != failure.Silent)
 	said, exit := l.stderr.lastLine(), l.cmd.ProcessState.ExitCode()
 	if said == "" || exit < 0 { // if it was killed, the line is about something else
@@ -152,13 +151,13 @@ func (l *login) explain(err error, lost failure.Failure) failure.Failure {
 	explained := func(status int, format string, args ...any) failure.Failure {
 		return *failure.New(status, format, append([]any{lost.Host}, args...)...)
 	}
-	switch theirs, otherVersion := errors.AsType[versionError](err); {
+	switch {
 	case lost.Kind == failure.Silent && l.greeted.Load():
 		return lost
 	case lost.Kind == failure.Silent:
 		return explained(lost.Status, "cannot log in to %s, which has not answered in %s: check that `%s` works, or raise %s", l.timeout, l.probe, config.HostTimeoutVar)
-	case otherVersion:
-		return explained(lost.Status, "pgasrun on %s is of %s, and this one of %s: install the same version on all hosts, or use -copy", theirs, control.Version)
+	case l.otherVersion != "":
+		return explained(lost.Status, "pgasrun on %s is of %s, and this one of %s: install the same version on all hosts, or use -copy", l.otherVersion, control.Version)
 	case exit == statusNoInput && (l.greeted.Load() || l.copying):
 		return explained(lost.Status, "the login to %s passes on no standard input, which pgasrun needs: take -n out of %s, and StdinNull out of ssh's configuration", config.SSHVar)
 	case exit == statusGaveUp && l.greeted.Load():

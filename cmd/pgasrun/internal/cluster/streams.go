@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"os"
 	"time"
@@ -15,7 +14,7 @@ import (
 
 // write is the agent's end of a PE's output. It ignores errors, so that the PE is not blocked while the job ends.
 func (a remote) write(stream launch.Stream, p []byte) {
-	_, _ = a.Call(context.Background(), text{stream, bytes.Clone(p)})
+	_, _ = a.Call(text{stream, bytes.Clone(p)}, control.NoLimit)
 }
 
 // fetch fills and closes a file with the pieces that the coordinator gives for a query.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // Slots returns the number of PEs that a list asks for. An entry with no count has one.
@@ -59,7 +61,7 @@ func Deal(entries []Host, pes int, m Mapping) (Placement, error) {
 		e := entries[i]
 		e.PEs = min(cmp.Or(e.PEs, 1), left)
 		if !counted {
-			e.PEs = (left-1)/(len(entries)-i) + 1
+			e.PEs = shm.EvenShare(pes, len(entries), i)
 		}
 		shares, left = append(shares, e), left-e.PEs
 	}
