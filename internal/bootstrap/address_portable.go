@@ -15,7 +15,7 @@ func (p jobSocket) dir() string { return "/tmp/" + p.name }
 // address lies in a directory that only this user can enter, which both ends check.
 func (p jobSocket) address(create bool) (unix.Sockaddr, error) {
 	if create {
-		p.remove() // left by a killed job
+		_ = os.RemoveAll(p.dir()) // left by a killed job; Mkdir reports what remains
 		if err := os.Mkdir(p.dir(), 0o700); err != nil {
 			return nil, err
 		}
@@ -37,11 +37,11 @@ func socketScope() string {
 	return fmt.Sprint(stat.Dev, stat.Ino)
 }
 
-func (p jobSocket) remove() { _ = os.RemoveAll(p.dir()) } // Mkdir reports what remains
+// hold has only the directory to release.
+func (p jobSocket) hold() (release func()) { return func() { _ = os.RemoveAll(p.dir()) } }
 
 // checkUser has nothing to add to the directory's permissions.
 func checkUser(int) error { return nil }
 
 // These addresses do not depend on a network namespace, so they need no beacon.
-func (jobSocket) holdBeacon() (release func()) { return func() {} }
-func (jobSocket) seesBeacon() bool             { return false }
+func (jobSocket) seesBeacon() bool { return false }

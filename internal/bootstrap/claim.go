@@ -11,13 +11,6 @@ import (
 )
 
 // A launcher's variables and descriptors are a place in the job, which only one process may take.
-// A Go program claims it at once. The C library does so in shmem_init, since its process may first
-// call exec, or be a mere wrapper into which the library was preloaded.
-func init() {
-	if !inLibrary {
-		Claim(false)
-	}
-}
 
 // passed is what the launcher gave this process besides identityVars. detect fills it in.
 var passed struct {

@@ -2,5 +2,6 @@
 
 package bootstrap
 
-// inLibrary says whether this is part of the C library.
-const inLibrary = false
+// A Go program claims its place at once. The C library does so in shmem_init, since its process
+// may first call exec, or be a mere wrapper into which the library was preloaded.
+func init() { Claim(false) }

@@ -2,6 +2,7 @@ package bootstrap
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -9,9 +10,6 @@ import (
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/shm"
 )
-
-// startupTimeout bounds start-up under launchers that do not tell us of a dead peer.
-const startupTimeout = time.Minute
 
 // warnOnStall prints whom start-up is waiting for, unless stopped within the stall time.
 func (l *Link) warnOnStall(whom func() string) (stop func() bool) {
@@ -37,7 +35,7 @@ func (l *Link) exchange(s identity, key string) error {
 // attach gets the shared file from the first PE on this host.
 func (l *Link) attach(key string, first int) error {
 	defer l.warnOnStall(func() string { return fmt.Sprintf("PE %d to call Init", first) })()
-	conn, file, err := newJobSocket(key).dial(l.Rank, time.Now().Add(startupTimeout))
+	conn, file, err := newJobSocket(key).dial(l.Rank)
 	if err != nil {
 		return fmt.Errorf("PE %d cannot reach PE %d (%w): %s", l.Rank, first, err, failure.Remedy(err, "both must call Init, on the same machine, in the same network namespace and as the same user"))
 	}
@@ -57,32 +55,19 @@ func (l *Link) attach(key string, first int) error {
 func (l *Link) serve(key string) error {
 	// It counts as joined from here, so that any peer's exit counts as early.
 	l.Area.Join(l.Rank)
-	sock, deadline, onHost := newJobSocket(key), time.Now().Add(startupTimeout), l.Area.OnHost()
-	listener, err := sock.listen(deadline)
+	sock, onHost := newJobSocket(key), l.Area.OnHost()
+	listener, stop, err := sock.listen()
 	if err != nil {
 		return fmt.Errorf("PE %d cannot open the job's socket (%w): %s", l.Rank, err, failure.Remedy(err, "another job with the same launcher ID may hold it"))
 	}
-	defer sock.close(listener)
-	if !l.SpansHosts() { // or else PEs of another host on this kernel would take it for their own first PE's
-		defer sock.holdBeacon()()
-	}
+	defer stop()
 	absent := func() string {
 		pes := slices.DeleteFunc(slices.Clone(onHost), l.Area.Joined)
 		return diag.Ranks(pes) + " to call Init"
 	}
 	defer l.warnOnStall(absent)()
-
-	expected := map[int]bool{}
-	for _, pe := range onHost[1:] {
-		expected[pe] = true
-	}
-	for len(expected) > 0 {
-		conn, rank, err := acceptPE(listener, l.Area.File.File, deadline, func(rank int) bool { return expected[rank] })
-		if err != nil {
-			return fmt.Errorf("gave up waiting for %s (%w): %s", absent(), err, failure.Remedy(err, "every PE must call it within a minute of the first"))
-		}
-		delete(expected, rank)
-		go l.watch(conn, rank)
+	if err := sock.handOut(listener, l.Area.File.File, onHost[1:], func(conn *os.File, rank int) { go l.watch(conn, rank) }); err != nil {
+		return fmt.Errorf("gave up waiting for %s (%w): %s", absent(), err, failure.Remedy(err, "every PE must call it within a minute of the first"))
 	}
 	return nil
 }

@@ -1,11 +1,8 @@
 package bootstrap
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"time"
 
 	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/shm"
@@ -39,30 +36,24 @@ func (l *Link) EnterSimulatedNode(size int) error {
 
 // shareFile has the first of some PEs make a file, and hand it to the others alone.
 func (l *Link) shareFile(sock jobSocket, pes []int, size int) (shm.File, error) {
-	deadline := time.Now().Add(startupTimeout)
 	if l.Rank != pes[0] {
-		conn, file, err := sock.dial(l.Rank, deadline)
+		conn, file, err := sock.dial(l.Rank)
 		if err != nil {
 			return shm.File{}, err
 		}
 		return shm.File{File: file}, conn.Close()
 	}
 	file, err := shm.CreateFile()
+	if err == nil {
+		err = file.Grow(size)
+	}
 	if err != nil {
 		return file, err
 	}
-	listener, err := sock.listen(deadline)
+	listener, stop, err := sock.listen()
 	if err != nil {
 		return file, err
 	}
-	defer sock.close(listener)
-	err = file.Grow(size)
-	for served := 1; served < len(pes) && err == nil; served++ {
-		var conn *os.File
-		conn, _, err = acceptPE(listener, file.File, deadline, func(rank int) bool { return slices.Contains(pes, rank) })
-		if conn != nil {
-			err = errors.Join(err, conn.Close())
-		}
-	}
-	return file, err
+	defer stop()
+	return file, sock.handOut(listener, file.File, pes[1:], func(conn *os.File, _ int) { _ = conn.Close() }) // what was sent still arrives
 }

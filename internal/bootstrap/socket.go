@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -18,11 +19,17 @@ import (
 // every program, which slows each PE's start.
 
 // A jobSocket names a Unix socket that is unique to one user and one job.
-type jobSocket struct{ name string }
+type jobSocket struct {
+	name     string
+	deadline time.Time // for all PEs to meet there
+}
+
+// startupTimeout bounds start-up under launchers that do not tell us of a dead peer.
+const startupTimeout = time.Minute
 
 func newJobSocket(key string) jobSocket {
 	sum := sha256.Sum256([]byte(key))
-	return jobSocket{fmt.Sprintf("goshmem-%d-%x", os.Geteuid(), sum[:12])}
+	return jobSocket{fmt.Sprintf("goshmem-%d-%x", os.Geteuid(), sum[:12]), time.Now().Add(startupTimeout)}
 }
 
 // openCloseOnExec calls open and sets close-on-exec before any fork can intervene.
@@ -36,23 +43,27 @@ func openCloseOnExec(open func() (int, error)) (int, error) {
 	return fd, err
 }
 
-// socket makes a socket, prepares it, and hands it to Go's poller.
-func socket(prepare func(fd int) error, deadline time.Time) (*os.File, error) {
+// open makes a socket, prepares it for the job's address, and hands it to Go's poller.
+func (p jobSocket) open(create bool, prepare func(fd int, address unix.Sockaddr) error) (*os.File, error) {
+	address, err := p.address(create)
+	if err != nil {
+		return nil, err
+	}
 	fd, err := openCloseOnExec(func() (int, error) { return unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0) })
 	if err != nil {
 		return nil, err
 	}
-	if err := prepare(fd); err != nil {
+	if err := prepare(fd, address); err != nil {
 		_ = unix.Close(fd) // never used
 		return nil, err
 	}
-	return pollable(fd, deadline)
+	return p.pollable(fd)
 }
 
-func pollable(fd int, deadline time.Time) (*os.File, error) {
+func (p jobSocket) pollable(fd int) (*os.File, error) {
 	err := unix.SetNonblock(fd, true)
 	file := os.NewFile(uintptr(fd), "socket")
-	return file, errors.Join(err, file.SetDeadline(deadline))
+	return file, errors.Join(err, file.SetDeadline(p.deadline))
 }
 
 // openWhenReadable gets a descriptor from a socket. It calls open until that would not block.
@@ -68,55 +79,59 @@ func openWhenReadable(socket *os.File, open func(socket int) (int, error)) (open
 	return opened, cmp.Or(waitErr, err)
 }
 
-func (p jobSocket) listen(deadline time.Time) (*os.File, error) {
-	return socket(func(fd int) error {
-		address, err := p.address(true)
-		if err != nil {
-			return err
-		}
+func (p jobSocket) listen() (listener *os.File, stop func(), err error) {
+	listener, err = p.open(true, func(fd int, address unix.Sockaddr) error {
 		return errors.Join(unix.Bind(fd, address), unix.Listen(fd, unix.SOMAXCONN))
-	}, deadline)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	release := p.hold()
+	return listener, func() {
+		release()
+		_ = listener.Close() // nothing was written
+	}, nil
 }
 
-func (p jobSocket) close(listener *os.File) {
-	_ = listener.Close() // nothing was written
-	p.remove()
-}
-
-// acceptPE sends the shared file to the next client that runs as this user and sends
-// an expected rank. It closes other connections.
-func acceptPE(listener, memory *os.File, deadline time.Time, expected func(rank int) bool) (*os.File, int, error) {
-	for {
+// handOut sends the shared file to each of some PEs as it dials, and passes on its
+// connection. It closes those of other users, and those that send another rank.
+func (p jobSocket) handOut(listener, memory *os.File, pes []int, served func(conn *os.File, rank int)) error {
+	for absent := slices.Clone(pes); len(absent) > 0; {
 		fd, err := openWhenReadable(listener, func(listening int) (int, error) {
 			accepted, _, err := unix.Accept(listening)
 			return accepted, err
 		})
 		if err != nil {
-			return nil, 0, err
+			return err
 		}
-		conn, err := pollable(fd, deadline)
+		conn, err := p.pollable(fd)
 		var rank uint16
-		if err == nil && checkUser(fd) == nil && binary.Read(conn, binary.LittleEndian, &rank) == nil && expected(int(rank)) {
-			err = unix.Sendmsg(fd, []byte{0}, unix.UnixRights(int(memory.Fd())), nil, 0)
-			return conn, int(rank), errors.Join(err, conn.SetDeadline(time.Time{}))
+		if err != nil || checkUser(fd) != nil || binary.Read(conn, binary.LittleEndian, &rank) != nil || !slices.Contains(absent, int(rank)) {
+			_ = conn.Close() // nothing was written
+			continue
 		}
-		_ = conn.Close() // nothing was written
+		if err := errors.Join(unix.Sendmsg(fd, []byte{0}, unix.UnixRights(int(memory.Fd())), nil, 0), conn.SetDeadline(time.Time{})); err != nil {
+			return err
+		}
+		absent = slices.DeleteFunc(absent, func(pe int) bool { return pe == int(rank) })
+		served(conn, int(rank))
 	}
+	return nil
 }
 
 var errElsewhere = errors.New("it is in another network namespace, as in a container of its own")
 
 // dial waits for PE 0 to listen, and gets the shared file from it.
-func (p jobSocket) dial(rank int, deadline time.Time) (conn, memory *os.File, err error) {
+func (p jobSocket) dial(rank int) (conn, memory *os.File, err error) {
 	const maxPause = 20 * time.Millisecond
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, maxPause) {
 		listens := pause == maxPause && p.seesBeacon() // first, so that a refusal cannot be from before it did
-		conn, err = socket(p.connect, deadline)
+		conn, err = p.open(false, connect)
 		notYet := errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EINTR)
 		if listens && errors.Is(err, unix.ECONNREFUSED) {
 			return nil, nil, errElsewhere
 		}
-		if !notYet || time.Now().After(deadline) {
+		if !notYet || time.Now().After(p.deadline) {
 			break
 		}
 		time.Sleep(pause)
@@ -134,11 +149,7 @@ func (p jobSocket) dial(rank int, deadline time.Time) (conn, memory *os.File, er
 	return conn, os.NewFile(uintptr(received), "shared memory"), conn.SetDeadline(time.Time{})
 }
 
-func (p jobSocket) connect(fd int) error {
-	address, err := p.address(false)
-	if err != nil {
-		return err
-	}
+func connect(fd int, address unix.Sockaddr) error {
 	if err := unix.Connect(fd, address); err != nil {
 		return err
 	}

@@ -138,7 +138,8 @@ func invite(s store, pes int) (t hostTable, err error) {
 	return t, s.Put(invitationKey, fmt.Sprintf(invitationFormat, shm.Layout(), rand.Text(), len(t.names)))
 }
 
-// readInvitation also returns the first PE on the caller's machine.
+// readInvitation also returns the first PE on the caller's machine. Each host's socket has a
+// key of its own, or a PE could see the beacon of another host on the same kernel.
 func readInvitation(s store, machine string) (socket string, hosts, first int, err error) {
 	invitation, errInvitation := s.Get(0, invitationKey)
 	leader, errLeader := s.Get(0, leaderKey(machine))
@@ -149,5 +150,5 @@ func readInvitation(s store, machine string) (socket string, hosts, first int, e
 	if _, err := fmt.Sscanf(invitation+" "+leader, invitationFormat+" %d", &layout, &socket, &hosts, &first); err != nil || layout != shm.Layout() {
 		return "", 0, 0, errors.New("PE 0 has another version of goshmem: build all PEs with the same")
 	}
-	return socket, hosts, first, nil
+	return socket + leader, hosts, first, nil
 }
