@@ -10,16 +10,14 @@ import (
 	"github.com/goshmem/goshmem/internal/host"
 )
 
-// A launcher's variables and descriptors are a place in the job, which only one process may take.
-
 // passed is what the launcher gave this process besides identityVars. detect fills it in.
 var passed struct {
 	files []int
 	vars  []string
 }
 
-// Claim removes the launcher's variables and descriptors from the reach of exec, so that no
-// child joins as the same PE. With keepForMPI, the variables of other launchers stay.
+// Claim takes the place in the job that the launcher's variables and descriptors stand for. It removes them from
+// the reach of exec, so that no child joins as the same PE. With keepForMPI, the variables of other launchers stay.
 //
 // A child may still be given a copy from before that, such as Python's os.environ. So the process
 // is also marked with a digest of the variables, by which its descendants know that they are used.

@@ -121,7 +121,7 @@ func (p jobSocket) handOut(listener, memory *os.File, pes []int, served func(con
 
 var errElsewhere = errors.New("it is in another network namespace, as in a container of its own")
 
-// dial waits for PE 0 to listen, and gets the shared file from it.
+// dial waits for the first PE to listen, and gets the shared file from it.
 func (p jobSocket) dial(rank int) (conn, memory *os.File, err error) {
 	const maxPause = 20 * time.Millisecond
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, maxPause) {
