@@ -70,9 +70,9 @@ var build = sync.OnceValue(func() error {
 })
 
 // goBuild builds as the tests were built, with or without the race detector. It leaves
-// out the commit's stamp, so that it can reuse what `go test` has compiled.
+// out the commit's stamp, so that it can reuse what `go test` has compiled, and DWARF, which is slow to link.
 func goBuild(tag, target string, packages ...string) error {
-	args := append([]string{"build", "-buildvcs=false", fmt.Sprint("-race=", mem.RaceEnabled), buildTags(tag), "-o", target}, packages...)
+	args := append([]string{"build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", mem.RaceEnabled), buildTags(tag), "-o", target}, packages...)
 	return once(strings.Join(args, " "), func() error {
 		if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%w: %s", err, output)
@@ -207,7 +207,7 @@ func (j *job) finish() *job {
 
 func (j *job) eventually(what string, holds func() bool) {
 	j.t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(time.Millisecond) {
+	for start := time.Now(); !holds(); time.Sleep(time.Millisecond + time.Since(start)/32) { // a look can be costly
 		if time.Since(start) > patience {
 			j.t.Fatalf("%v: waited in vain until %s; it said:\n%s%s", j.Args, what, &j.stdout, &j.stderr)
 		}

@@ -208,8 +208,18 @@ var hostKills = flag.Int("host-kills", 3, "rounds of TestHostsChaos")
 // Every other round does so during start-up.
 func TestHostsChaos(t *testing.T) {
 	t.Parallel()
-	c, subject, random := newCluster(t, 3), fabricSubject(t), rand.New(rand.NewPCG(3, 4))
-	for round := range *hostKills {
+	const perCluster = 20
+	for first := 0; first < *hostKills; first += perCluster {
+		t.Run(fmt.Sprint(first), func(t *testing.T) {
+			t.Parallel()
+			killAtRandom(t, rand.New(rand.NewPCG(3, 4+uint64(first))), min(perCluster, *hostKills-first))
+		})
+	}
+}
+
+func killAtRandom(t *testing.T, random *rand.Rand, rounds int) {
+	c, subject := newCluster(t, 3), fabricSubject(t)
+	for round := range rounds {
 		words := []string{c.privateTemp(), "-n", fmt.Sprint(2 + random.IntN(3)), subject, "busy"}
 		if random.IntN(2) == 0 {
 			words = slices.Insert(words, 1, "-copy")
