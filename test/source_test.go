@@ -51,7 +51,7 @@ var layers = []string{
 	"internal/testkit",
 	"cmd/pgasrun/internal/hostlist",
 	"cmd/pgasrun/internal/cluster",
-	"c/* cmd/* examples/* bench bench/* test test/*",
+	"c/* cmd/* examples/* bench bench/* test test/* .ci/*",
 }
 
 func layerOf(t *testing.T, pkg string) int {
