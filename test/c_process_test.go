@@ -22,14 +22,20 @@ func TestCKeepsWritesDuringInit(t *testing.T) {
 	}
 }
 
-func TestCStartsBesideADeafThread(t *testing.T) {
+func TestCKeepsWritesThatNothingCanHold(t *testing.T) {
 	t.Parallel()
-	oshrun(t, 1, compile(t, "testdata/deaf.c")).prints("^ok\n$").ends(0, "^$")
+	oshrun(t, 2, compile(t, "testdata/deaf.c")).prints("^ok\n$").ends(0, "^$")
 }
 
-func TestCRefusesToMoveItsOwnStack(t *testing.T) {
+func TestCStaticsBeforeInit(t *testing.T) {
 	t.Parallel()
-	oshrun(t, 1, compile(t, "testdata/stack.c")).ends(1, "shmem_init.*stack is a static array")
+	program := compile(t, "testdata/early.c", "-no-pie", "-fno-pie")
+	oshrun(t, 2, program, "stack").prints("^ok\n$").ends(0, "^$")
+	run(t, "sh", "-c", `ulimit -n 64 && exec "$0" stack <&-`, program).prints("^ok\n$").ends(0, "^$")
+	oshrun(t, 2, program, "map").ends(1, "shmem_init.*mapped other memory over its statics")
+	run(t, program, "fork").ends(1, "^pgas: fork: this thread's stack is a static array")
+	run(t, program, "reuse").ends(1, "shmem_init.*has closed descriptor")
+	run(t, "sh", "-c", `ulimit -f 64 && exec "$0" stack`, program).ends(1, "ulimit -f")
 }
 
 func TestCChildrenKeepToTheirOwnStatics(t *testing.T) {

@@ -20,14 +20,14 @@ import (
 // cLayers orders the modules of c/libshmem, lowest first. A module is a .c file and its header,
 // and may use only modules of earlier layers. Each word is a pattern for filepath.Match.
 var cLayers = []string{
-	"api shared table",
+	"api shared table raw",
 	"bridge *_table",
 	"base",
-	"job thread hold leaks valgrind",
+	"job thread leaks valgrind",
 	"call",
 	"statics park remote",
-	"memory order step",
-	"team wait",
+	"fork memory order step",
+	"load team wait",
 	"atomic collective",
 	"rma lock exit",
 	"process",

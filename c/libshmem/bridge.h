@@ -32,8 +32,6 @@ struct layout {
     int me, pes;
     struct peer *peers;
     size_t statics_offset; // in a segment
-    int file;              // the shared file, and where the caller's statics lie in it
-    size_t file_offset;
     bool distributed, oversubscribed;
     struct waits waits;
     int sockets; // about how many the PE may come to hold
@@ -64,13 +62,12 @@ enum {
     EXIT_SECONDS = 10,       // how long shmem_global_exit waits for its own exit handlers, and then for other PEs
 };
 
-void share_statics(struct layout *layout);
 void hide_from_valgrind(void *memory, size_t size);
 void go_grow_stack(void);
 void go_read_environment(char **environ);
 void go_reserve_place(void);
 void go_claim_place(bool keep_for_mpi);
-void go_start(struct layout *layout, size_t statics_size);
+void go_start(struct layout *layout, int statics_file, size_t statics_size);
 void go_finish(void);
 void flush_idle_files(void); // waits for no lock
 void go_record_exit(int status);

@@ -24,6 +24,6 @@ extern struct job {
     struct range statics[MAX_STATIC_RANGES];
     struct waits waits;
     bool distributed, oversubscribed;
-    bool finalized, exiting, forked, dlopened;
+    bool finalized, exiting, forked, dlopened, shares_statics;
     struct network network; // if distributed
 } job;

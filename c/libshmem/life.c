@@ -28,7 +28,8 @@ extern void __lsan_enable(void) __attribute__((weak, visibility("default")));
 static void start(struct call call) {
     bool first = !job.finalized;
     if (first) refuse_shared_pmi();
-    size_t statics_size = find_statics();
+    if (first) check_statics(call);
+    size_t statics_size = size_of_statics();
     enter(call, describe_start, &statics_size);
     go_read_environment(environ);
     if (first) claim_place();
@@ -36,7 +37,7 @@ static void start(struct call call) {
     // Only a job so large that its sockets would crowd out the program's files keeps a higher limit.
     rlim_t files = allow_files(RLIM_INFINITY);
     if (__lsan_disable) __lsan_disable();
-    go_start(&layout, statics_size);
+    go_start(&layout, statics_file(), statics_size);
     if (__lsan_enable) __lsan_enable();
     allow_files(first && (rlim_t)layout.sockets > files / 4 ? files + (rlim_t)layout.sockets : files);
     if (first) watch_for_exit(call, layout.exit_words);
@@ -44,6 +45,7 @@ static void start(struct call call) {
     job.me = layout.me;
     job.peers = layout.peers;
     job.heap = (struct range){.start = (uintptr_t)layout.peers[layout.me].segment};
+    for (int i = 0; first && i < MAX_STATIC_RANGES; i++) job.statics[i].offset += layout.statics_offset;
     job.waits = layout.waits;
     job.distributed = layout.distributed;
     job.oversubscribed = layout.oversubscribed;

@@ -45,7 +45,7 @@ func go_reserve_place() { bootstrap.Reserve() }
 func go_claim_place(keepForMPI C.bool) { bootstrap.Claim(bool(keepForMPI)) }
 
 //export go_start
-func go_start(layout *C.struct_layout, staticsSize C.size_t) {
+func go_start(layout *C.struct_layout, staticsFile C.int, staticsSize C.size_t) {
 	defer reportPanic()
 	first := job.Current == nil
 	job.Statics = directorySize + noticeSize + int(staticsSize)
@@ -55,14 +55,13 @@ func go_start(layout *C.struct_layout, staticsSize C.size_t) {
 		failToStart(err)
 	}
 	world = (*team.Team)(self.World())
-	agree(initKind, job.Statics, 0)
 	if first {
+		mapStatics(int(staticsFile), int(staticsSize))
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareProcs)
 		describeLayout(layout, job.Current)
 		checkObservers(job.Current)
 	}
-	C.share_statics(layout)
-	addPredefinedTeams() // its sync steps also keep every put behind its target's share_statics
+	addPredefinedTeams() // its sync steps also keep every put behind its target's mapStatics
 }
 
 // checkObservers is for the two settings that a program cannot set for itself under oshrun.
@@ -83,12 +82,10 @@ func describeLayout(layout *C.struct_layout, j *job.Job) {
 			peers[pe].segment = (*C.char)(unsafe.Pointer(&segment(pe)[0]))
 		}
 	}
-	statics := j.Stride - job.Statics + directorySize + noticeSize
 	*layout = C.struct_layout{
 		me: C.int(j.Rank), pes: C.int(j.Size), peers: &peers[0],
-		statics_offset: C.size_t(statics),
-		file:           C.int(j.Area.Memory.Fd()), file_offset: C.size_t(j.Area.End() + j.Rank*j.Stride + statics),
-		distributed: C.bool(j.RMA.Distributed()), oversubscribed: C.bool(j.Oversubscribed),
+		statics_offset: C.size_t(j.Stride - job.Statics + directorySize + noticeSize),
+		distributed:    C.bool(j.RMA.Distributed()), oversubscribed: C.bool(j.Oversubscribed),
 		waits: describeWaits(), exit_words: exitWords(),
 	}
 	if j.SpansHosts() || !j.Supervised {

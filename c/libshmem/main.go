@@ -8,8 +8,8 @@
 // reductions. The Go files export the rest from the runtime that Go programs use. bridge.h
 // declares all that passes between the two. The C files form layers, which TestCLayers lists.
 //
-// An archive would not do: Go's own data would lie among the executable's statics, whose
-// pages are replaced at start-up while Go's threads run.
+// An archive would not do: Go's own data would lie among the executable's statics, which are
+// shared with other PEs before any code of the executable can run.
 package main
 
 // #cgo CFLAGS: -std=gnu11 -D_GNU_SOURCE -O2 -fvisibility=hidden

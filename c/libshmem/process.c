@@ -108,16 +108,7 @@ void refuse_shared_pmi(void) {
 static sigset_t program_mask;
 static struct rlimit program_files;
 
-// Even with RTLD_GLOBAL, a library joins the executable's scope only after its constructors.
-static bool is_being_dlopened(void) {
-    void *executable = dlopen(NULL, RTLD_LAZY);
-    bool found = dlsym(executable, "pshmem_init");
-    dlerror(); // or the program would take the failure for its own
-    return !found;
-}
-
 __attribute__((constructor(101))) static void before_go_starts(void) {
-    job.dlopened = is_being_dlopened();
     getrlimit(RLIMIT_NOFILE, &program_files);
     keep_signals_from_go();
     quieten_valgrind();

@@ -1,22 +1,27 @@
-// Globals and statics are symmetric. At the first shmem_init the executable's writable pages are copied into the PE's
-// segment, and that part of the shared file is mapped over them. They keep their addresses, and peers can reach them.
+// Globals and statics are symmetric. While the process is being loaded, the executable's writable pages are copied
+// to a file in memory, which is mapped over them. They keep their addresses, and never move again: shmem_init only
+// has the node's PEs map each other's files (statics.go).
 //
-// An executable that loads the library by dlopen keeps its statics to itself. They are usually an interpreter's, and
-// the library has come too late to keep a child of fork from them.
-#include <dlfcn.h>
-#include <errno.h>
+// Any later move could lose a write, by a thread that nothing can stop or by the kernel to a page that it has pinned.
+// So an executable that loads the library by dlopen keeps its statics to itself.
 #include <fcntl.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "call.h"
-#include "hold.h"
+#include "raw.h"
 #include "statics.h"
+
+// share_statics, and all that it calls, runs under the rules of load.c.
+extern unsigned long __getauxval(unsigned long type);
+static __typeof__(__getauxval) *volatile auxiliary_value = __getauxval;
 
 static struct executable {
     uintptr_t base;
@@ -28,19 +33,18 @@ static size_t page, total_size;
 static int range_count;
 static size_t initialised[MAX_STATIC_RANGES]; // how much of each range the executable's file fills
 
-// Where the statics lie in the shared file, once they do.
-static int file = -1;
-static off_t file_offset;
-
-static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER; // held while they move, and across a fork
+static long file = -1;
+static struct stat identity; // of the file
+static const char *remedy;   // if the statics could not be shared
 
 static uintptr_t round_down(uintptr_t address) { return address & ~(page - 1); }
 static uintptr_t round_up(uintptr_t address) { return round_down(address + page - 1); }
 
-static int take_first(struct dl_phdr_info *info, size_t size, void *unused) {
-    (void)size, (void)unused;
-    executable = (struct executable){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
-    return 1;
+static void find_executable(void) {
+    executable.headers = (const ElfW(Phdr) *)auxiliary_value(AT_PHDR);
+    executable.count = auxiliary_value(AT_PHNUM);
+    for (const ElfW(Phdr) *h = executable.headers; h < executable.headers + executable.count; h++)
+        if (h->p_type == PT_PHDR) executable.base = (uintptr_t)executable.headers - h->p_vaddr;
 }
 
 // The loader makes the start of the data read-only once it has relocated it.
@@ -52,10 +56,7 @@ static uintptr_t skip_relro(uintptr_t start) {
     return start;
 }
 
-size_t find_statics(void) {
-    if (page) return total_size;
-    page = getauxval(AT_PAGESZ);
-    if (!job.dlopened) dl_iterate_phdr(take_first, NULL);
+static void find_ranges(void) {
     for (const ElfW(Phdr) *h = executable.headers; h < executable.headers + executable.count; h++) {
         if (h->p_type != PT_LOAD || !(h->p_flags & PF_W) || range_count == MAX_STATIC_RANGES) continue;
         uintptr_t first = executable.base + h->p_vaddr, writable = skip_relro(first);
@@ -66,8 +67,9 @@ size_t find_statics(void) {
         job.statics[range_count++] = (struct range){start, size, total_size};
         total_size += size;
     }
-    return total_size;
 }
+
+size_t size_of_statics(void) { return total_size; }
 
 bool is_constant(const void *address, size_t size) {
     for (const ElfW(Phdr) *h = executable.headers; h < executable.headers + executable.count; h++) {
@@ -78,167 +80,110 @@ bool is_constant(const void *address, size_t size) {
     return false;
 }
 
-// copy_page leaves a page of zeros a hole. It avoids memcpy, in which AddressSanitizer would object to the red zones.
-static void copy_page(uint64_t *to, const uint64_t *from) {
-    for (size_t i = 0; i < page / sizeof *from; i++)
-        if (from[i]) to[i] = from[i];
+// This also avoids memcpy, in which AddressSanitizer would object to the red zones.
+void copy_nonzero(void *to, uintptr_t from, size_t size) {
+    const uint64_t *words = (const uint64_t *)from;
+    for (size_t i = 0; i < size / sizeof *words; i++)
+        if (words[i]) ((uint64_t *)to)[i] = words[i];
 }
 
-// copy_used skips the pages of .bss that the kernel says were never touched. Reading them would take a second for
-// each GiB.
-static void copy_used(char *to, const struct range *range, size_t from_file, int pagemap) {
+// copy_used skips the pages of .bss that the kernel says were never touched, which is all of them unless another
+// library's resolver wrote there. Reading them would take a second for each GiB.
+static void copy_used(char *to, const struct range *range, size_t from_file, long pagemap) {
     enum { BATCH = 512 };
     const uint64_t present_or_swapped = 3ULL << 62;
     for (size_t done = 0; done < range->size; done += BATCH * page) {
-        uint64_t entries[BATCH];
-        long got = syscall(SYS_pread64, pagemap, entries, sizeof entries, (range->start + done) / page * sizeof *entries);
+        static uint64_t entries[BATCH];
+        size_t position = (range->start + done) / page * sizeof *entries;
+        long got = raw_call(SYS_pread64, pagemap, (long)entries, sizeof entries, (long)position);
         for (size_t i = 0, at = done; i < BATCH && at < range->size; i++, at += page) {
             bool known = got >= (long)((i + 1) * sizeof *entries);
-            if (at < from_file || !known || entries[i] & present_or_swapped)
-                copy_page((uint64_t *)(to + at), (const uint64_t *)(range->start + at));
+            if (at < from_file || !known || entries[i] & present_or_swapped) copy_nonzero(to + at, range->start + at, page);
         }
     }
 }
 
-// move_statics returns an error number, or 0.
-static int move_statics(const struct layout *layout, int pagemap) {
-    char *copy = layout->peers[layout->me].segment + layout->statics_offset;
-    for (struct range *range = job.statics; range < job.statics + range_count; range++) {
-        copy_used(copy + range->offset, range, initialised[range - job.statics], pagemap);
-        if (syscall(SYS_mmap, range->start, range->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, layout->file,
-                    layout->file_offset + range->offset) == -1)
-            return errno;
-        range->offset += layout->statics_offset;
-    }
-    return 0;
+// create_file avoids the low descriptors, which a shell uses without asking, and which may be a closed stdin's.
+static long create_file(void) {
+    const long high = 700;
+    long low = raw_call(SYS_memfd_create, (long)"goshmem statics", MFD_CLOEXEC);
+    long moved = raw_call(SYS_fcntl, low, F_DUPFD_CLOEXEC, high);
+    if (moved < 0) moved = raw_call(SYS_fcntl, low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    raw_call(SYS_close, low);
+    raw_call(SYS_fchmod, moved, 0600);
+    raw_call(SYS_fstat, moved, (long)&identity);
+    return moved;
 }
 
-void share_statics(struct layout *layout) {
-    if (file >= 0 || range_count == 0) return;
-    for (const struct range *range = job.statics; range < job.statics + range_count; range++)
-        if (within(range, __builtin_frame_address(0), 1))
-            fail(current_call(), "this thread's stack is a static array, which has to move: call it from another thread");
-    int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-
-    // A write between the copy and the mapping would be lost, be it a signal handler's or another thread's.
-    sigset_t mask;
-    block_signals(&mask);
-    pthread_mutex_lock(&moving);
-    hold_threads();
-    int error = move_statics(layout, pagemap);
-    release_threads();
-    file = layout->file;
-    file_offset = (off_t)layout->file_offset;
-    pthread_mutex_unlock(&moving);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-
-    if (pagemap >= 0) close(pagemap);
-    if (error) fail(current_call(), "cannot share %zu bytes of statics: %s", total_size, strerror(error));
+static long map_file(uintptr_t address, size_t size, size_t offset) {
+    long flags = address ? MAP_SHARED | MAP_FIXED : MAP_SHARED;
+    return raw_call(SYS_mmap, (long)address, (long)size, PROT_READ | PROT_WRITE, flags, file, (long)offset);
 }
 
-// A child of fork would share the statics with its parent. So the parent takes a private snapshot just before, and
-// the child moves that over them.
+// move_to_file returns a remedy if it has left the statics private. shmem_init reports that, since a process may
+// never call it.
+static const char *move_to_file(void) {
+    struct rlimit file_size = {RLIM_INFINITY, RLIM_INFINITY}; // to exceed it is a fatal signal
+    raw_call(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, (long)&file_size);
+    if (file_size.rlim_cur < total_size) return "raise `ulimit -f`";
+    file = create_file();
+    if (raw_call(SYS_ftruncate, file, (long)total_size) != 0) return "raise `ulimit -n`, or allow memfd_create";
+    long copy = map_file(0, total_size, 0);
+    if (copy < 0) return "raise `ulimit -v`";
 
-static char *snapshot;
-static sigset_t mask_before_fork;
+    long pagemap = raw_call(SYS_openat, AT_FDCWD, (long)"/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    for (int i = 0; i < range_count; i++)
+        copy_used((char *)copy + job.statics[i].offset, &job.statics[i], initialised[i], pagemap);
+    raw_call(SYS_close, pagemap);
+    raw_call(SYS_munmap, copy, (long)total_size);
 
-// read_statics skips the file's holes, which reading through the mapping would fill.
-static bool read_statics(char *to) {
-    off_t end = file_offset + (off_t)total_size;
-    for (off_t at = file_offset; at < end;) {
-        at = lseek(file, at, SEEK_DATA);
-        if (at < 0) return errno == ENXIO; // no more data
-        off_t hole = lseek(file, at, SEEK_HOLE);
-        if (hole < 0) return false;
-        for (off_t stop = hole < end ? hole : end; at < stop;) {
-            ssize_t got = pread(file, to + (at - file_offset), (size_t)(stop - at), at);
-            if (got <= 0) return false;
-            at += got;
-        }
-    }
-    return true;
-}
-
-static void take_snapshot(void) {
-    sigset_t mask;
-    block_signals(&mask); // a handler in the child must not run before the snapshot is in place
-    pthread_mutex_lock(&moving);
-    mask_before_fork = mask;
-    if (file < 0) return;
-    int saved_errno = errno;
-    snapshot = mmap(NULL, total_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (snapshot != MAP_FAILED && !read_statics(snapshot)) {
-        munmap(snapshot, total_size);
-        snapshot = MAP_FAILED;
-    }
-    errno = saved_errno;
-}
-
-static void end_fork(void) {
-    sigset_t mask = mask_before_fork;
-    pthread_mutex_unlock(&moving);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-}
-
-static void resume_parent(void) {
-    if (file >= 0 && snapshot != MAP_FAILED) munmap(snapshot, total_size);
-    end_fork();
-}
-
-static void adopt_snapshot(void) {
-    char *part = snapshot;
     for (const struct range *range = job.statics; range < job.statics + range_count; range++) {
-        if (snapshot == MAP_FAILED ||
-            mremap(part, range->size, range->size, MREMAP_MAYMOVE | MREMAP_FIXED, range->start) == MAP_FAILED) {
-            dprintf(STDERR_FILENO, "pgas: fork: cannot give the child its own %zu bytes of statics: memory is short, "
-                                   "or the program has closed the library's file descriptors\n", total_size);
-            _exit(1);
-        }
-        part += range->size;
+        if (map_file(range->start, range->size, range->offset) >= 0) continue;
+        static const char text[] = "pgas: cannot map the program's statics: memory is short\n"; // and they may be gone
+        raw_call(SYS_write, STDERR_FILENO, (long)text, sizeof text - 1);
+        raw_call(SYS_exit_group, 1);
     }
-    file = -1; // so that the child's own children are ordinary
+    return NULL;
 }
 
-static void start_child(void) {
-    if (file >= 0) adopt_snapshot();
-    job.pes = 0;
-    job.forked = true;
-    end_fork();
+void share_statics(void) {
+    page = auxiliary_value(AT_PAGESZ);
+    find_executable();
+    find_ranges();
+    if (total_size == 0) return;
+    remedy = move_to_file();
+    job.shares_statics = !remedy;
 }
 
-// The handlers that are registered first run closest to the fork, on both sides. These must be the first: an
-// allocator's take its locks, which the snapshot has to show, and release them in the child, which the parent must
-// not see. Such an allocator registers before any constructor of ours, but not before the loader has relocated the
-// library. So the resolver of an indirect function does it, through a pointer that is relocated by then.
-
-extern int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *library);
-static __typeof__(__register_atfork) *volatile register_atfork = __register_atfork;
-
-static void do_nothing(void) {}
-
-__attribute__((used)) static void (*register_fork_handlers(void))(void) {
-    register_atfork(take_snapshot, resume_parent, start_child, NULL);
-    return do_nothing;
+int statics_file(void) {
+    struct stat now = {0};
+    bool same = raw_call(SYS_fstat, file, (long)&now) == 0 && now.st_dev == identity.st_dev && now.st_ino == identity.st_ino;
+    return same ? (int)file : -1;
 }
 
-void on_relocation(void) __attribute__((ifunc("register_fork_handlers"), visibility("hidden")));
-
-static pid_t (*glibc_fork)(void);
-
-__attribute__((constructor)) static void find_glibc_fork(void) {
-    on_relocation(); // its one use, and so its one relocation
-    glibc_fork = (pid_t(*)(void))dlsym(RTLD_NEXT, "_Fork");
+// find_other_mapping returns an address among the statics at which the file is no longer mapped, or 0. Without /proc
+// it finds none.
+static uintptr_t find_other_mapping(void) {
+    const struct range *last = &job.statics[range_count - 1];
+    uintptr_t found = 0, from = 0, to;
+    unsigned long long inode;
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps) return 0;
+    while (from < last->start + last->size && fscanf(maps, "%lx-%lx %*s %*s %*s %llu%*[^\n]", &from, &to, &inode) == 3)
+        for (const struct range *range = job.statics; range <= last; range++)
+            if (inode != identity.st_ino && from < range->start + range->size && range->start < to)
+                found = from > range->start ? from : range->start;
+    fclose(maps);
+    return found;
 }
 
-// This is fork without handlers, for use in a signal handler. Ours are safe there.
-EXPORT pid_t _Fork(void);
-pid_t _Fork(void) {
-    if (!glibc_fork) return fork();
-    take_snapshot();
-    pid_t child = glibc_fork();
-    if (child == 0)
-        start_child();
-    else
-        resume_parent();
-    return child;
+void check_statics(struct call call) {
+    if (total_size == 0) return;
+    if (remedy) fail(call, "cannot share %zu bytes of statics: %s", total_size, remedy);
+    if (statics_file() < 0)
+        fail(call, "the program has closed descriptor %ld, by which other PEs reach its statics: leave it open", file);
+    uintptr_t other = find_other_mapping();
+    if (other)
+        fail(call, "the program has mapped other memory over its statics at %p, where no other PE could reach it: "
+                   "map that elsewhere", (void *)other);
 }

@@ -1,4 +1,4 @@
-// What other threads do while shmem_init moves the statics. None may lose a write, or notice anything.
+// What other threads do during shmem_init. None may lose a write, or notice anything.
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -10,7 +10,7 @@
 
 static struct {
     atomic_long counts[4];
-    char ballast[32 << 20]; // is copied after them, and takes a while
+    char ballast[32 << 20]; // would be copied after them, and take a while
 } data;
 static atomic_int started, stop;
 static int wake_up[2];
