@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
@@ -123,7 +124,7 @@ func (s *Supervisor) interrupt(sig syscall.Signal) *failure.Failure {
 	}
 	s.Area.InGrace.Store(true)
 	for _, c := range s.children {
-		if !toGroup || !inOurGroup(s.pid(c)) {
+		if !toGroup || !s.inOurGroup(c) {
 			s.signal(c, sig)
 		}
 	}
@@ -193,16 +194,10 @@ func (s *Supervisor) signal(c *child, sig syscall.Signal) {
 	}
 }
 
-// pid returns the ID of the process that signal reaches, if any.
-func (s *Supervisor) pid(c *child) int {
-	if pid, alive := s.Area.Marked(c.rank); alive {
-		return pid
-	}
-	return c.Process.Pid
-}
-
-func inOurGroup(pid int) bool {
-	own, _ := unix.Getpgid(0) // cannot fail for the caller
-	group, err := unix.Getpgid(pid)
+// inOurGroup asks about the process that signal reaches.
+func (s *Supervisor) inOurGroup(c *child) bool {
+	pid, _ := s.Area.Marked(c.rank) // 0 unless it is behind a wrapper
+	own, _ := unix.Getpgid(0)       // cannot fail for the caller
+	group, err := unix.Getpgid(cmp.Or(pid, c.Process.Pid))
 	return err == nil && group == own
 }
