@@ -103,7 +103,7 @@ func TestHostsNameALackOfDescriptors(t *testing.T) {
 	for name, lacking := range map[string]string{"origin-without-descriptors": "PE 1", "target-without-descriptors": "PE 3"} {
 		c.run("PGAS_HOST_TIMEOUT=2s", "-n", "4", subject, name).ends(1, `^pgas: .*`+lacking+` has run out of file descriptors.*ulimit -n.*\n$`)
 	}
-	c.run("sh", "-c", `ulimit -n 12; exec "$0" hello`, subject).ends(1, `^pgas: .*run out of file descriptors.*ulimit -n.*\n$`)
+	c.run("sh", "-c", `ulimit -n 10; exec "$0" hello`, subject).ends(1, `^pgas: .*run out of file descriptors.*ulimit -n.*\n$`)
 }
 
 func TestHostsRefuseAStaticProgram(t *testing.T) {
