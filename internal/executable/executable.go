@@ -6,6 +6,8 @@
 package executable
 
 import (
+	"fmt"
+	"hash/fnv"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -54,9 +56,9 @@ type Files struct {
 
 // AddOwn adds the file that this process runs.
 func (f *Files) AddOwn() {
-	own, sum := Own(), checksum{}
-	sum.add(own.device, own.inode, uint64(own.size), uint64(own.modified))
-	hash := uint64(sum.ieee)<<32 | uint64(sum.castagnoli)
+	sum := fnv.New64a() // a checksum's tables take 0.2 ms to make, and every PE comes here
+	_, _ = fmt.Fprint(sum, Own())
+	hash := sum.Sum64()
 	f.ones.Or(hash)
 	f.zeros.Or(^hash)
 }
