@@ -49,6 +49,7 @@ type Endpoint struct {
 	conditions []condition
 	buffered   int // the sum over all peers
 	spare      [][]byte
+	lead       record // for transmitFull, which would otherwise allocate one
 	traffic    Traffic
 
 	progress

@@ -38,6 +38,7 @@ type fabric struct {
 	registersBuffers bool // messages must lie in registered memory
 	virtualAddresses bool // RMA names memory by its address, and not by an offset
 	keyMask          uint64
+	isTCP            bool
 
 	// offersWindows is whether a vast, sparse mapping can be registered under a key of our
 	// choice. Elsewhere that would pin it all, or leave it behind a key that can be guessed.
@@ -193,6 +194,7 @@ func openFabric(o offer) (*fabric, error) {
 	return &fabric{
 		c: c, provider: provider, name: name[:length], waitFD: int(c.wait_fd),
 		protocol:         protocol,
+		isTCP:            o.isTCP(),
 		pinsWindows:      provider == verbsProvider,
 		maxInject:        int(c.info.tx_attr.inject_size),
 		maxMessage:       int(min(c.info.ep_attr.max_msg_size, 1<<30)),
@@ -300,7 +302,11 @@ func (f *fabric) addReceive(length int) error {
 
 // transfer starts an RMA write or read. The local memory must not move meanwhile.
 func (f *fabric) transfer(peer fabricAddress, op *operation, write bool, local []byte, d descriptor, remote, key uint64) error {
-	return check(C.ofi_transfer(f.c, C.bool(write), peer, start(local), size(local), d, C.uint64_t(remote), C.uint64_t(key), op.context))
+	level := C.uint64_t(C.FI_DELIVERY_COMPLETE) // a write completes once it is in the target's memory, though not on verbs
+	if op.unconfirmed {
+		level = C.FI_INJECT_COMPLETE
+	}
+	return check(C.ofi_transfer(f.c, C.bool(write), level, peer, start(local), size(local), d, C.uint64_t(remote), C.uint64_t(key), op.context))
 }
 
 // poll drives the provider, and reports some of the operations that have ended. A receive's

@@ -11,6 +11,7 @@ const Built = false
 type Network interface {
 	Probe(pe int)
 	Send(pe int, packet []byte) bool
+	SendJoined(pe int, lead, rest []byte) bool
 	Poll(deliver func(from int, packet []byte))
 	Wait(timeout time.Duration)
 	Wake()
