@@ -34,8 +34,11 @@ func TestCStaticsBeforeInit(t *testing.T) {
 	run(t, "sh", "-c", `ulimit -n 64 && exec "$0" stack <&-`, program).prints("^ok\n$").ends(0, "^$")
 	oshrun(t, 2, program, "map").ends(1, "shmem_init.*mapped other memory over its statics")
 	run(t, program, "fork").ends(1, "^pgas: fork: this thread's stack is a static array")
-	run(t, program, "reuse").ends(1, "shmem_init.*has closed descriptor")
+	run(t, program, "reuse").ends(1, "^pgas: shmem_init: the program has closed descriptor") // in C's words, not Go's
 	run(t, "sh", "-c", `ulimit -f 64 && exec "$0" stack`, program).ends(1, "ulimit -f")
+	if exec.Command("setpriv", "--reuid=65534", "true").Run() == nil { // only root can be a second user
+		oshrun(t, 2, "sh", "-c", `[ $PGAS_RANK = 0 ] || exec "$0" user; exec "$0" stack`, program).ends(1, "shmem_init.*runs as another user")
+	}
 }
 
 func TestCChildrenKeepToTheirOwnStatics(t *testing.T) {

@@ -180,8 +180,12 @@ static uintptr_t find_other_mapping(void) {
 void check_statics(struct call call) {
     if (total_size == 0) return;
     if (remedy) fail(call, "cannot share %zu bytes of statics: %s", total_size, remedy);
-    if (statics_file() < 0)
-        fail(call, "the program has closed descriptor %ld, by which other PEs reach its statics: leave it open", file);
+    if (statics_file() < 0) { // it may have closed Go's too, and fail would then end in a Go trace
+        fflush(stdout);
+        fprintf(stderr, "pgas: %s: the program has closed descriptor %ld, by which other PEs reach its statics: "
+                        "leave the library's descriptors open\n", call.routine, file);
+        _exit(1);
+    }
     uintptr_t other = find_other_mapping();
     if (other)
         fail(call, "the program has mapped other memory over its statics at %p, where no other PE could reach it: "

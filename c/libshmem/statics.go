@@ -91,7 +91,16 @@ func dial(pe int, id socketID) int {
 		failf("cannot share statics with PE %d, which has ended or is in another network namespace: give a host's PEs the same one", pe)
 	}
 	checkSharing(err)
+	if !isSameUser(socket) { // that PE would turn us away, and wait for ever
+		failf("cannot share statics with PE %d, which runs as another user: give a host's PEs the same one", pe)
+	}
 	return socket
+}
+
+func isSameUser(socket int) bool {
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	checkSharing(err)
+	return int(peer.Uid) == os.Geteuid()
 }
 
 // accept turns other users away, since an abstract address has no permissions.
@@ -101,9 +110,7 @@ func accept(listener int) (socket int) {
 			socket, _, err = unix.Accept4(listener, unix.SOCK_CLOEXEC)
 			return err
 		}))
-		peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
-		checkSharing(err)
-		if int(peer.Uid) == os.Geteuid() {
+		if isSameUser(socket) {
 			return socket
 		}
 		closeFile(socket)

@@ -50,6 +50,7 @@ int main(int argc, char **argv) {
     if (strcmp(argv[1], "reuse") == 0) reuse_descriptor();
     fork_privately(NULL);
     if (strcmp(argv[1], "map") == 0) CHECK(mmap(area, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == area);
+    if (strcmp(argv[1], "user") == 0) CHECK(seteuid(65534) == 0);
     if (strcmp(argv[1], "fork") == 0) on_static_stack(fork_privately);
     if (strcmp(argv[1], "stack") == 0) CHECK(mprotect(area, PAGE, PROT_NONE) == 0); // its guard
     on_static_stack(start);
