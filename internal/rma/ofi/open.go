@@ -28,6 +28,7 @@ const (
 
 	// On TCP, rxm posts 4096 buffers of its own for all connections, and clearing their 68 MB can take longer than
 	// the rest of Open. A connection holds one while a message arrives, so a job needs no more than it has PEs.
+	// A poll posts the full ones again, or replaces those that rxm keeps, and until then messages wait in their sockets.
 	// This many is rxm's default for each connection on a card, where it therefore changes nothing.
 	fewRxmReceives = 128
 )
