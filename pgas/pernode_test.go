@@ -119,7 +119,7 @@ func TestPerNodeIsChargedOnce(t *testing.T) {
 		t.Skip("needs Linux, and 1 GiB of free memory")
 	}
 	testkit.OnNodes(t, 8, 1, func(t *testing.T, pe *pgas.PE) {
-		size := collective.BroadcastValue(pe.World(), available/5*3, 0)
+		size := collective.BroadcastValue(pe.World(), available/10*7, 0) // one fits and two do not, even if other programs come and go
 		_, err := pgas.Alloc[byte](pe, size)
 		testkit.Fails(t, err, pgas.ErrNoMemory, "8 PEs")
 		table := perNode[byte](t, pe, size)
