@@ -123,7 +123,7 @@ struct condition {
     bool (*holds)(struct condition *);
 };
 
-bool condition_holds(struct condition *condition);
+bool condition_holds(uintptr_t address); // of a struct condition; cgo would check a pointer at every poll
 int64_t monotonic_time(void); // in nanoseconds
 void go_wake(int pe);
 

@@ -8,7 +8,10 @@
 #include "park.h"
 #include "wait.h"
 
-bool condition_holds(struct condition *condition) { return condition->holds(condition); }
+bool condition_holds(uintptr_t address) {
+    struct condition *condition = (struct condition *)address;
+    return condition->holds(condition);
+}
 
 static NOINLINE void block(struct call call, struct condition *condition, describer *describe) {
     if (is_abandoning()) return;

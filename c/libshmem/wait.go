@@ -56,7 +56,7 @@ func go_note_silent_write(plan *C.struct_plan) {
 //export go_wait
 func go_wait(condition *C.struct_condition, plan *C.struct_plan) {
 	defer reportPanic()
-	holds := func() bool { return bool(C.condition_holds(condition)) }
+	holds := func() bool { return bool(C.condition_holds(C.uintptr_t(uintptr(unsafe.Pointer(condition))))) }
 	event := wakeups.Eventcount(self.Rank())
 	if profile.Observed() {
 		call := profile.Begin(routine())

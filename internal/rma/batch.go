@@ -192,9 +192,13 @@ func (e *Endpoint) flush() {
 	if len(e.unsent) == 0 {
 		return
 	}
-	e.unsent = slices.DeleteFunc(e.unsent, func(p *peer) bool {
+	left := e.unsent[:0] // slices.DeleteFunc would add two calls to every round trip
+	for _, p := range e.unsent {
 		e.recordNotifications(p)
 		p.isUnsent = !e.send(p)
-		return !p.isUnsent
-	})
+		if p.isUnsent {
+			left = append(left, p)
+		}
+	}
+	e.unsent = left
 }

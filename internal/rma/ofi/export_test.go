@@ -65,11 +65,12 @@ func (n *Network) tryRaw(op *operation, start func() error) (started bool) {
 		if !started && start() == nil {
 			started, deadline = true, time.Now().Add(100*time.Millisecond)
 		}
-		_ = n.fabric.poll(func(o *operation, length int, err error) {
-			if ended = ended || o == op; o.context.buffer != nil && err == nil {
+		for i := range n.fabric.poll() {
+			o, length, err := n.fabric.ended(i)
+			if ended = ended || o == op; o != nil && o.context.buffer != nil && err == nil {
 				n.receive(o.buffer[:length], nil) // an acknowledgement
 			}
-		})
+		}
 		n.block(-1, retryEvery)
 	}
 	return started

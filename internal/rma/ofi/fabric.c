@@ -181,7 +181,9 @@ int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, 
 
 int ofi_deregister(struct fid_mr *mr) { return fi_close(&mr->fid); }
 
-int ofi_inject(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size) { return fi_inject(f->ep, (void *)memory, size, to); }
+int ofi_inject(ofi_handle fabric, fi_addr_t to, uintptr_t memory, size_t size) {
+	return fi_inject(((ofi_fabric *)fabric)->ep, (void *)memory, size, to);
+}
 
 int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *descriptor, ofi_context *context) {
 	return fi_send(f->ep, (void *)memory, size, descriptor, to, context);
@@ -212,7 +214,9 @@ static ofi_completion complete(ofi_fabric *f, ofi_context *c, int error, size_t 
 	return (ofi_completion){c ? c->id : -1, error, length};
 }
 
-int ofi_poll(ofi_fabric *f) {
+int ofi_poll(ofi_handle fabric) {
+	ofi_fabric *f = (ofi_fabric *)fabric;
+
 	// Buffers go back only now, so that the reply to their message has not waited for that.
 	int n = post_receives(f);
 	if (n) return n;

@@ -28,6 +28,7 @@ import (
 // process. This is the only Go file that names C.
 type fabric struct {
 	c          *C.ofi_fabric
+	handle     C.ofi_handle
 	provider   string
 	protocol   string // endpoints can talk only if this is the same
 	name       []byte // the endpoint's address
@@ -192,7 +193,8 @@ func openFabric(o offer) (*fabric, error) {
 		protocol += " " + cmp.Or(os.Getenv("FI_OFI_RXM_BUFFER_SIZE"), "16384") // rxm refuses a peer with another
 	}
 	return &fabric{
-		c: c, provider: provider, name: name[:length], waitFD: int(c.wait_fd),
+		c: c, handle: C.ofi_handle(uintptr(unsafe.Pointer(c))),
+		provider: provider, name: name[:length], waitFD: int(c.wait_fd),
 		protocol:         protocol,
 		isTCP:            o.isTCP(),
 		pinsWindows:      provider == verbsProvider,
@@ -283,7 +285,7 @@ func (f *fabric) insert(name []byte) (address fabricAddress, err error) {
 // send starts to send an operation's buffer. One that is injected has no completion.
 func (f *fabric) send(to fabricAddress, op *operation) error {
 	if op.inject {
-		return check(C.ofi_inject(f.c, to, start(op.buffer), C.size_t(op.length)))
+		return check(C.ofi_inject(f.handle, to, start(op.buffer), C.size_t(op.length)))
 	}
 	return check(C.ofi_send(f.c, to, start(op.buffer), C.size_t(op.length), op.descriptor, op.context))
 }
@@ -309,16 +311,17 @@ func (f *fabric) transfer(peer fabricAddress, op *operation, write bool, local [
 	return check(C.ofi_transfer(f.c, C.bool(write), level, peer, start(local), size(local), d, C.uint64_t(remote), C.uint64_t(key), op.context))
 }
 
-// poll drives the provider, and reports some of the operations that have ended. A receive's
-// buffer keeps its message until the next poll.
-func (f *fabric) poll(ended func(op *operation, length int, err error)) error {
-	n := C.ofi_poll(f.c)
-	for _, c := range f.c.completed[:max(n, 0)] {
-		if c.id >= 0 {
-			ended(f.operations[c.id], int(c.length), check(-c.error))
-		}
+// poll drives the provider, and returns how many operations have ended, or a negated errno. A
+// receive's buffer keeps its message until the next poll. This is short, so as to be inlined.
+func (f *fabric) poll() int { return int(C.ofi_poll(f.handle)) }
+
+// ended returns one of the operations of the last poll, or nil for an error that belongs to none.
+func (f *fabric) ended(i int) (op *operation, length int, err error) {
+	c := &f.c.completed[i]
+	if c.id >= 0 {
+		op = f.operations[c.id]
 	}
-	return check(n)
+	return op, int(c.length), check(-c.error)
 }
 
 // mayBlock reports whether waitFD will signal all new work. Any goroutine may call it.

@@ -47,6 +47,9 @@ typedef struct {
 	ofi_completion completed[OFI_BATCH];
 } ofi_fabric;
 
+// The address of an ofi_fabric, for the calls of a round trip. Given a pointer, cgo would check it against Go's heap.
+typedef uintptr_t ofi_handle;
+
 // Returns whether the program is linked statically, in which case dlopen may crash it.
 bool ofi_is_static(void);
 
@@ -65,14 +68,14 @@ int ofi_name(ofi_fabric *f, void *name); // returns its length
 int ofi_insert(ofi_fabric *f, const void *name, fi_addr_t *address);
 int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, uint64_t key, ofi_registration *r);
 int ofi_deregister(struct fid_mr *mr);
-int ofi_inject(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size);
+int ofi_inject(ofi_handle fabric, fi_addr_t to, uintptr_t memory, size_t size);
 int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *descriptor, ofi_context *context);
 int ofi_transfer(ofi_fabric *f, bool write, uint64_t level, fi_addr_t peer, uintptr_t memory, size_t size, void *descriptor,
                  uint64_t remote, uint64_t key, ofi_context *context);
 
 // Posts the unposted receives, drives the provider, and returns how many operations it has put in
 // completed. The buffer of a receive among them keeps its message until the next call.
-int ofi_poll(ofi_fabric *f);
+int ofi_poll(ofi_handle fabric);
 
 // The endpoint must be closed before its buffers are deregistered, and the rest after that.
 void ofi_close_endpoint(ofi_fabric *f);

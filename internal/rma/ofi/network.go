@@ -54,8 +54,10 @@ func (n *Network) SendJoined(pe int, lead, rest []byte) bool {
 
 // Poll implements rma.Transport.
 func (n *Network) Poll(deliver func(from int, packet []byte)) {
-	err := n.fabric.poll(func(op *operation, length int, err error) {
-		switch {
+	ended := n.fabric.poll()
+	for i := range ended {
+		switch op, length, err := n.fabric.ended(i); {
+		case op == nil:
 		case op.peer != nil:
 			n.complete(op, err)
 		case err == nil && length <= len(op.buffer):
@@ -63,9 +65,9 @@ func (n *Network) Poll(deliver func(from int, packet []byte)) {
 			// frame, the gap in the sequence will tell.
 			n.receive(op.buffer[:length], deliver)
 		}
-	})
-	if err != nil {
-		n.fail(fmt.Errorf("libfabric cannot receive (%w): set FI_LOG_LEVEL=warn to see why", err))
+	}
+	if ended < 0 {
+		n.fail(fmt.Errorf("libfabric cannot receive (%w): set FI_LOG_LEVEL=warn to see why", errno(-ended)))
 	}
 	if n.tickDue.Load() {
 		n.tick()

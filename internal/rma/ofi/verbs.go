@@ -27,6 +27,8 @@ func configureLibrary(pes int) (undo func()) {
 		setDefault("FI_UNIVERSE_SIZE", strconv.Itoa(max(pes, 16))),
 		// Before Linux 5.12, a fork would otherwise leave the card's buffers to the child.
 		setDefault("RDMAV_FORK_SAFE", "1"),
+		// A frame that is injected has no completion. The default leaves out even a message of one word.
+		setDefault("FI_TCP_MAX_INJECT", "1024"),
 
 		// Data depends on these, so they are not the user's to choose. The cache of registrations keeps pages
 		// after they are deregistered, does not see a hole being punched, and opens every buffer to peers.
