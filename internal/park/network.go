@@ -13,6 +13,8 @@ import (
 type Network interface {
 	// Poll applies the writes that have come from other nodes, and sends our own.
 	Poll()
+	// KeepPolling is called every KeepPollingEvery, while waits poll on a core of their own.
+	KeepPolling()
 	// StopPolling leaves that to another goroutine, since the caller will sleep.
 	StopPolling()
 	// Moves changes whenever a packet has come or gone.
@@ -34,55 +36,70 @@ const (
 
 	// Once a goroutine has run for 10 ms without rescheduling, Go's sysmon thread takes its P
 	// whenever it finds it in C, as a poll mostly is. That costs thousands of context switches a second.
-	rescheduleEvery = 5 * time.Millisecond
+	rescheduleEvery = 4 * KeepPollingEvery
 )
 
-var rescheduledAt atomic.Int64 // by host.Now
+// KeepPollingEvery is about 2 ms, and a power of two so that dividing by it is cheap.
+const KeepPollingEvery = 1 << 21 * time.Nanosecond
 
-// pollNetwork is the first phases of a wait in a job of several nodes.
-func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) bool {
-	network := process.Network
-	polled := func() bool {
-		network.Poll()
-		return ready()
+var choresDoneAt atomic.Int64 // by host.Now
+
+// doChores does what is due at multiples of a period. Hosts agree on the time, so all pause at once,
+// where otherwise each pause would hold up the others.
+func doChores(now time.Duration) {
+	last := time.Duration(choresDoneAt.Swap(int64(now)))
+	process.Network.KeepPolling()
+	if now/rescheduleEvery != last/rescheduleEvery {
+		runtime.Gosched()
 	}
-	var done bool
-	if process.Oversubscribed {
-		done = yield(start, unlimited, polled)
-	} else {
-		done = pollOnOwnCore(ctx, start, polled)
-	}
-	if !done {
-		network.StopPolling()
-	}
-	return done
 }
 
-// pollOnOwnCore spins while packets come and go, and yields during a pause. It seldom calls
-// Gosched, which wakes a thread for the spare P; other goroutines can run on that P anyway.
-func pollOnOwnCore(ctx context.Context, start time.Duration, polled func() bool) bool {
-	movedAt, moves := start, process.Network.Moves()
+// pollNetwork is the first phases of a wait in a job of several nodes. On a core of its own, it
+// spins while packets come and go, and yields during a pause. It seldom calls Gosched, which wakes
+// a thread for the spare P; other goroutines can run on that P anyway.
+//
+// Returns are slow after a system call, so each function between the program and the poll
+// lengthens a round trip. That is why this one is not split.
+func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) bool {
+	network := process.Network
+	if process.Oversubscribed {
+		return yieldAndPoll(start, ready)
+	}
+	movedAt, moves := start, network.Moves()
 	for now := start; now-start < serveFor && ctx.Err() == nil; {
 		if pause := now - movedAt; pause > pollNetworkFor {
 			if pause > longestPause || !yieldOnce(now) {
-				return false
+				break
 			}
 			now = host.Now()
 		}
-		if polled() {
+		network.Poll()
+		if ready() {
 			return true
 		}
 		began := now
 		now = host.Now()
-		if seen := process.Network.Moves(); seen != moves || now-began > workingPoll {
+		if seen := network.Moves(); seen != moves || now-began > workingPoll {
 			movedAt, moves = now, seen
 		}
-		if now-time.Duration(rescheduledAt.Load()) > rescheduleEvery { // after a poll, so that our own packets travel meanwhile
-			rescheduledAt.Store(int64(now))
-			runtime.Gosched()
+		// After a poll, so that our own packets travel meanwhile.
+		if now/KeepPollingEvery != time.Duration(choresDoneAt.Load())/KeepPollingEvery {
+			doChores(now)
 		}
 	}
+	network.StopPolling()
 	return false
+}
+
+func yieldAndPoll(start time.Duration, ready func() bool) bool {
+	done := yield(start, unlimited, func() bool {
+		process.Network.Poll()
+		return ready()
+	})
+	if !done {
+		process.Network.StopPolling()
+	}
+	return done
 }
 
 // yieldOnce reports whether it gave up the core, which it does unless it is better to park.

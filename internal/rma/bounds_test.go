@@ -205,7 +205,7 @@ func TestEveryWaiterIsReleased(t *testing.T) {
 func TestAReplyReleasesOnlyItsOwnWaiter(t *testing.T) {
 	e := New(0, []int32{0, 1}, sink{}, func(err error) { t.Error(err) })
 	e.Expose(0, make([]byte, 8))
-	p, waiting := e.peer(1), []*waiter{newWaiter(), newWaiter(), newWaiter()}
+	p, waiting := e.peer(1), []*waiter{{}, {}, {}} // one from the pool may still be done
 	for _, w := range waiting {
 		e.askToConfirm(p)
 		p.replies.enlist(w)
@@ -213,7 +213,7 @@ func TestAReplyReleasesOnlyItsOwnWaiter(t *testing.T) {
 	for answered := range waiting {
 		e.deliver(1, mem.Bytes([]record{{head: newHead(replyRecord, 0, 0)}}))
 		for i, w := range waiting {
-			if woken := len(w.wake) > 0; woken != (i <= answered) {
+			if woken := w.done.Load(); woken != (i <= answered) {
 				t.Errorf("after %d replies, waiter %d woken: %v", answered+1, i, woken)
 			}
 		}

@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"container/list"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -19,16 +20,20 @@ type progress struct {
 	unattended    atomic.Bool // a waiter has stopped polling, and none has polled since
 	moves         atomic.Uint32
 	handover      chan struct{} // ends the standing by
-	pollers       chan struct{} // a semaphore: see wait.go
+	lease         lease
 
 	// Guarded by Endpoint.mu.
 	blocked bool // in Transport.Wait
 	moved   bool // a packet has come or gone since waiters were last notified
+
+	freePlaces int       // for pollers: see wait.go
+	sleepers   list.List // of the waiters that found none
 }
 
 const (
 	// Each look takes the core from the program, but the longer the period, the longer other PEs
-	// wait once the program has turned to computing. So it grows with the time spent standing by.
+	// wait once the program has turned to computing. So it grows with the time spent standing by,
+	// until a lease takes its place.
 	minLookIn = 500 * time.Microsecond
 	maxLookIn = 2 * time.Millisecond
 
@@ -42,7 +47,8 @@ const (
 func (e *Endpoint) Start() {
 	if e.transport != nil {
 		e.handover = make(chan struct{}, 1)
-		e.pollers = make(chan struct{}, min(max(runtime.GOMAXPROCS(0)-1, 1), maxPollers)) // one P is the progress goroutine's
+		e.freePlaces = min(max(runtime.GOMAXPROCS(0)-1, 1), maxPollers) // one P is the progress goroutine's
+		e.lease.alarm = newAlarm()
 		go e.serve()
 	}
 }
@@ -74,12 +80,18 @@ func (e *Endpoint) serve() {
 // standBy returns when the program has stopped polling. It takes no lock: if the two
 // share a core, the program would poll in vain while this goroutine was preempted.
 func (e *Endpoint) standBy(lookIn *time.Timer) {
-	for active, period := true, minLookIn; active; active, period = e.programActive.Swap(false), min(period+period/8, maxLookIn) {
+	for active, period := true, minLookIn; active; active = e.programActive.Swap(false) {
+		if period == maxLookIn && e.lease.alarm != nil && e.lease.wanted.Swap(false) {
+			e.lease.sleepOut(leaseFor, &e.unattended)
+			period = minLookIn
+			continue
+		}
 		lookIn.Reset(period)
 		select {
 		case <-e.handover:
 		case <-lookIn.C:
 		}
+		period = min(period+period/8, maxLookIn)
 	}
 }
 
@@ -134,6 +146,7 @@ func (e *Endpoint) Moves() uint32 { return e.moves.Load() }
 func (e *Endpoint) StopPolling() {
 	e.unattended.Store(true)
 	e.programActive.Store(false)
+	e.lease.end()
 	select {
 	case e.handover <- struct{}{}:
 	default:

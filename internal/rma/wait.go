@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"container/list"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,7 +19,9 @@ import (
 
 // waiter is a goroutine that waits for some events.
 type waiter struct {
-	pending int // how many; guarded by Endpoint.mu
+	pending int           // how many; guarded by Endpoint.mu
+	asleep  *list.Element // its place among the sleepers, if any; likewise
+	polls   bool          // it has a poller's place; likewise
 	done    atomic.Bool
 	wake    chan struct{}
 	isDone  func() bool // done.Load, bound once
@@ -49,11 +52,20 @@ func (w *waiter) bounce(size int) []byte {
 // release tells a waiter of one of its events, with e.mu held.
 func (e *Endpoint) release(w *waiter) {
 	w.pending--
-	if w.pending == 0 {
+	switch {
+	case w.pending > 0:
+	case w.asleep != nil:
+		e.awaken(w)
+	default:
 		w.done.Store(true)
-		w.wake <- struct{}{}
 		e.moved = true // a poller may have parked
 	}
+}
+
+func (e *Endpoint) awaken(w *waiter) {
+	e.sleepers.Remove(w.asleep)
+	w.asleep = nil
+	w.wake <- struct{}{} // there is room, since each sleep takes one
 }
 
 // await blocks until a waiter has had all its events. It releases e.mu meanwhile.
@@ -61,33 +73,45 @@ func (e *Endpoint) await(w *waiter) {
 	if w.pending == 0 {
 		return
 	}
-	e.flush()
-	e.mu.Unlock()
-	defer e.lock()
-	defer profile.BeginNetworkWait().Finish()
-	if e.becomePoller(w) {
-		e.Await(w.isDone, describeTransfer)
-		<-e.pollers
-		<-w.wake
-	}
 	w.done.Store(false)
+	e.flush()
+	if e.freePlaces > 0 {
+		e.freePlaces--
+		w.polls = true
+	} else {
+		w.asleep = e.sleepers.PushBack(w)
+	}
+	sleeps := !w.polls
+	e.mu.Unlock()
+	defer e.endWait(w)
+	defer profile.BeginNetworkWait().Finish()
+	if !sleeps || e.sleep(w) {
+		park.Wait(diag.ForAnything, e.changed.Eventcount(), w.isDone, describeTransfer)
+	}
 }
 
-// becomePoller sleeps until a poller's place is free, or else until the waiter is released.
-func (e *Endpoint) becomePoller(w *waiter) bool {
-	select {
-	case e.pollers <- struct{}{}:
-		return true
-	default:
-	}
+// sleep returns when the waiter is released or else, as it reports, has been left a poller's place.
+func (e *Endpoint) sleep(w *waiter) (polls bool) {
 	if e.unattended.Load() {
 		e.StopPolling() // the pollers have parked, so the progress goroutine must not stand by for us
 	}
-	select {
-	case e.pollers <- struct{}{}:
-		return true
-	case <-w.wake:
-		return false
+	<-w.wake
+	return w.polls // written before the send, and by nobody else since
+}
+
+// endWait takes e.mu again, and leaves a poller's place to the longest sleeper.
+func (e *Endpoint) endWait(w *waiter) {
+	e.lock()
+	if !w.polls {
+		return
+	}
+	w.polls = false
+	if first := e.sleepers.Front(); first != nil {
+		next := first.Value.(*waiter)
+		next.polls = true
+		e.awaken(next)
+	} else {
+		e.freePlaces++
 	}
 }
 
