@@ -139,7 +139,13 @@ func (e *Endpoint) recordNotifications(p *peer) {
 // send gives the transport as many of a peer's packets as it will take, and reports whether that was all.
 func (e *Endpoint) send(p *peer) bool {
 	for p.backlog.len() > 0 {
-		if !e.sendOldest(p) {
+		next := p.backlog.front()
+		if next.source != nil {
+			reply := outbox{batch: e.takeBuffer(p, recordSize+padded(len(next.source)))}
+			copy(reply.append(newHead(replyRecord, 0, 0), uint64(len(next.source)), len(next.source)), next.source)
+			*next = packet{records: reply.batch}
+		}
+		if !e.transmit(p, next.records) {
 			return false
 		}
 		p.backlog.pop()
@@ -149,31 +155,6 @@ func (e *Endpoint) send(p *peer) bool {
 		return false
 	}
 	p.batch = nil
-	return true
-}
-
-func (e *Endpoint) sendOldest(p *peer) bool {
-	next := p.backlog.front()
-	if len(next.source) == maxBody {
-		return e.transmitFull(p, newHead(replyRecord, 0, 0), next.source)
-	}
-	if next.source != nil {
-		reply := outbox{batch: e.takeBuffer(p, recordSize+padded(len(next.source)))}
-		copy(reply.append(newHead(replyRecord, 0, 0), uint64(len(next.source)), len(next.source)), next.source)
-		*next = packet{records: reply.batch}
-	}
-	return e.transmit(p, next.records)
-}
-
-// transmitFull sends a put or a reply of maxBody bytes as a packet of its own, with no copy into a batch.
-// All of the peer's earlier records must have been sent.
-func (e *Endpoint) transmitFull(p *peer, h head, body []byte) bool {
-	e.lead = record{h, maxBody}
-	if !e.transport.SendJoined(p.pe, mem.Bytes(mem.One(&e.lead)), body) {
-		return false
-	}
-	e.traffic.Packets++
-	e.traffic.Bytes += recordSize + maxBody
 	return true
 }
 

@@ -22,10 +22,6 @@ func (g *gated) Send(pe int, packet []byte) bool {
 	return !g.shut.Load() && g.Transport.Send(pe, packet)
 }
 
-func (g *gated) SendJoined(pe int, lead, rest []byte) bool {
-	return !g.shut.Load() && g.Transport.SendJoined(pe, lead, rest)
-}
-
 func (g *gated) Poll(deliver func(int, []byte)) {
 	g.Transport.Poll(func(from int, packet []byte) {
 		deliver(from, packet)

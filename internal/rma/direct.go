@@ -80,7 +80,7 @@ func (e *Endpoint) startWrite(p *peer, r remote, src []byte) {
 	for len(src) > 0 {
 		length, direct := e.reach(p, r.offset, len(src), r.order != Signalled)
 		if direct {
-			e.direct.StartWrite(p.pe, r.offset, src[:length], r.order == Signalled, e.beginWrite(p, r, length))
+			e.direct.StartWrite(p.pe, r.offset, src[:length], e.beginWrite(p, r, length))
 		} else {
 			e.putInPackets(p, r, src[:length])
 		}

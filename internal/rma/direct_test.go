@@ -21,7 +21,7 @@ func (*lateRMA) Expose(int, []byte)               {}
 func (*lateRMA) HasRMA() bool                     { return true }
 func (*lateRMA) Reach(_, _, size int) (int, bool) { return size, true }
 
-func (l *lateRMA) StartWrite(_, offset int, src []byte, _ bool, done func()) {
+func (l *lateRMA) StartWrite(_, offset int, src []byte, done func()) {
 	l.copyLater(l.remote[offset:], src, done)
 }
 

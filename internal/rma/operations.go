@@ -32,8 +32,7 @@ const (
 	InOrderQuieted
 
 	// Signalled is InOrder for a put that may overtake earlier writes, and whose target waits
-	// for a later one. By RMA, that saves a round trip before it and a packet after it, and
-	// over TCP the wait for its delivery.
+	// for a later one. By RMA, that saves a round trip before it and a packet after it.
 	Signalled
 )
 
@@ -133,10 +132,6 @@ func (e *Endpoint) PutSignal(t Target, src []byte, signal Target, a Atomic) {
 }
 
 func (e *Endpoint) putInPackets(p *peer, r remote, src []byte) {
-	if len(src) > maxBody && !e.holds(r) {
-		done := e.putFullPackets(p, r, src)
-		src, r.offset = src[done:], r.offset+done
-	}
 	for len(src) > 0 { // slices.Chunk would move src to the Go heap
 		part := src[:min(len(src), maxBody)]
 		if len(part) == maxBody && p.backlog.len() > 0 {
@@ -150,34 +145,6 @@ func (e *Endpoint) putInPackets(p *peer, r remote, src []byte) {
 		}
 		src, r.offset = src[len(part):], r.offset+len(part)
 	}
-}
-
-// putFullPackets has the transport read a long put from its source, and returns how many bytes it has put.
-// It leaves the last part, which can share a packet with the signal or the request that follows.
-func (e *Endpoint) putFullPackets(p *peer, r remote, src []byte) (done int) {
-	lent, _ := e.lend(src, touchForReading)
-	for ; len(lent)-done > maxBody; done, r.offset = done+maxBody, r.offset+maxBody {
-		part := lent[done:][:maxBody]
-		e.throttle(p)
-		fitsBatch := len(p.batch) > 0 && len(p.batch)+recordSize+maxBody <= MaxPacket // a copy costs less than another packet
-		if fitsBatch || !e.putFullPacket(p, r, part) {
-			e.recordPut(p, r, part)
-		}
-	}
-	runtime.KeepAlive(src)
-	return done
-}
-
-// putFullPacket reports whether the transport had room for a part, and for all that precedes it.
-func (e *Endpoint) putFullPacket(p *peer, r remote, part []byte) bool {
-	for range 2 {
-		if e.send(p) && e.transmitFull(p, newHead(putRecord, 0, r.offset), part) {
-			e.wrote(p, r)
-			return true
-		}
-		e.step() // the transport learns only from a poll that it has room again
-	}
-	return false
 }
 
 func (e *Endpoint) recordPut(p *peer, r remote, src []byte) {

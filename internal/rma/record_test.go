@@ -11,12 +11,11 @@ import (
 // sink is a Transport that takes everything and delivers nothing.
 type sink struct{}
 
-func (sink) Send(int, []byte) bool               { return true }
-func (sink) SendJoined(int, []byte, []byte) bool { return true }
-func (sink) Poll(func(int, []byte))              {}
-func (sink) Wait(time.Duration)                  {}
-func (sink) Wake()                               {}
-func (sink) Drain(func(int, []byte))             {}
+func (sink) Send(int, []byte) bool   { return true }
+func (sink) Poll(func(int, []byte))  {}
+func (sink) Wait(time.Duration)      {}
+func (sink) Wake()                   {}
+func (sink) Drain(func(int, []byte)) {}
 
 // No packet may crash the decoder, or reach past the exposed memory.
 func FuzzRecords(f *testing.F) {

@@ -71,15 +71,14 @@ func (e *Endpoint) reply(p *peer, size int) []byte {
 	return e.record(p, newHead(replyRecord, 0, 0), uint64(size), size)
 }
 
-// replyWith answers a get. A full packet goes by the backlog even if that is empty, which saves its copy.
+// replyWith answers a get.
 func (e *Endpoint) replyWith(p *peer, src []byte) {
-	if len(src) < longReply || len(src) < maxBody && p.backlog.len() == 0 {
+	if len(src) < longReply || p.backlog.len() == 0 {
 		move(e.reply(p, len(src)), src)
 		return
 	}
 	e.shelve(p)
 	p.backlog.push(packet{source: src})
-	e.listUnsent(p)
 }
 
 // takeReply reports whether the reply was one that is due.

@@ -49,7 +49,6 @@ type Endpoint struct {
 	conditions []condition
 	buffered   int // the sum over all peers
 	spare      [][]byte
-	lead       record // for transmitFull, which would otherwise allocate one
 	traffic    Traffic
 
 	progress

@@ -17,10 +17,6 @@ type Transport interface {
 	// Send copies a packet for a PE, or reports that there is no room for it yet.
 	Send(pe int, packet []byte) bool
 
-	// SendJoined is Send for a packet in two parts: a record's two words, and its body of maxBody bytes.
-	// Others may be writing the body meanwhile.
-	SendJoined(pe int, lead, rest []byte) bool
-
 	// Poll hands some of the packets that have come to deliver, which may call Send.
 	// A packet is aligned to 8 bytes, and valid only during the call.
 	Poll(deliver func(from int, packet []byte))
@@ -50,9 +46,8 @@ type DirectTransport interface {
 	// before the next Poll, or in packets. A length of 0 means that a later Poll will find out.
 	Reach(pe, offset, size int) (length int, direct bool)
 
-	// StartWrite and StartRead have a later Poll call done, when all the bytes are in place. A signalled
-	// write may be done sooner: when src is free, and no packet that is sent from then on can overtake it.
-	StartWrite(pe, offset int, src []byte, signalled bool, done func())
+	// StartWrite and StartRead have a later Poll call done, when all the bytes are in place.
+	StartWrite(pe, offset int, src []byte, done func())
 	StartRead(pe, offset int, dst []byte, done func())
 }
 

@@ -33,7 +33,7 @@ const MaxUnacked = maxUnacked
 func (n *Network) Frame(pe int, skip uint64, packet []byte) []byte {
 	p, frame := n.peer(pe), make([]byte, headerSize+len(packet)+trailerSize)
 	*headerOf(frame) = header{sequence: p.sent + skip, received: uint32(p.received), from: uint16(n.config.Rank)}
-	n.keys.seal(&p.sendKey, pe, frame, nil, packet)
+	n.keys.seal(&p.sendKey, pe, frame, packet)
 	return frame
 }
 

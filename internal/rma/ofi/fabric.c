@@ -189,13 +189,14 @@ int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *d
 	return fi_send(f->ep, (void *)memory, size, descriptor, to, context);
 }
 
-int ofi_transfer(ofi_fabric *f, bool write, uint64_t level, fi_addr_t peer, uintptr_t memory, size_t size, void *descriptor,
-                 uint64_t remote, uint64_t key, ofi_context *context) {
+int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, void *descriptor, uint64_t remote,
+                 uint64_t key, ofi_context *context) {
 	struct iovec here = {(void *)memory, size};
 	struct fi_rma_iov there = {remote, size, key};
 	struct fi_msg_rma message = {
 	    .msg_iov = &here, .desc = &descriptor, .iov_count = 1, .addr = peer, .rma_iov = &there, .rma_iov_count = 1, .context = context};
-	return write ? fi_writemsg(f->ep, &message, FI_COMPLETION | level) : fi_readmsg(f->ep, &message, FI_COMPLETION);
+	// By default, a write completes before its bytes are in the target's memory. On verbs it does even so.
+	return write ? fi_writemsg(f->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE) : fi_readmsg(f->ep, &message, FI_COMPLETION);
 }
 
 static int post_receives(ofi_fabric *f) {

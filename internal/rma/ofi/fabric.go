@@ -39,7 +39,6 @@ type fabric struct {
 	registersBuffers bool // messages must lie in registered memory
 	virtualAddresses bool // RMA names memory by its address, and not by an offset
 	keyMask          uint64
-	isTCP            bool
 
 	// offersWindows is whether a vast, sparse mapping can be registered under a key of our
 	// choice. Elsewhere that would pin it all, or leave it behind a key that can be guessed.
@@ -196,7 +195,6 @@ func openFabric(o offer) (*fabric, error) {
 		c: c, handle: C.ofi_handle(uintptr(unsafe.Pointer(c))),
 		provider: provider, name: name[:length], waitFD: int(c.wait_fd),
 		protocol:         protocol,
-		isTCP:            o.isTCP(),
 		pinsWindows:      provider == verbsProvider,
 		maxInject:        int(c.info.tx_attr.inject_size),
 		maxMessage:       int(min(c.info.ep_attr.max_msg_size, 1<<30)),
@@ -304,11 +302,7 @@ func (f *fabric) addReceive(length int) error {
 
 // transfer starts an RMA write or read. The local memory must not move meanwhile.
 func (f *fabric) transfer(peer fabricAddress, op *operation, write bool, local []byte, d descriptor, remote, key uint64) error {
-	level := C.uint64_t(C.FI_DELIVERY_COMPLETE) // a write completes once it is in the target's memory, though not on verbs
-	if op.unconfirmed {
-		level = C.FI_INJECT_COMPLETE
-	}
-	return check(C.ofi_transfer(f.c, C.bool(write), level, peer, start(local), size(local), d, C.uint64_t(remote), C.uint64_t(key), op.context))
+	return check(C.ofi_transfer(f.c, C.bool(write), peer, start(local), size(local), d, C.uint64_t(remote), C.uint64_t(key), op.context))
 }
 
 // poll drives the provider, and returns how many operations have ended, or a negated errno. A

@@ -70,8 +70,8 @@ int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, 
 int ofi_deregister(struct fid_mr *mr);
 int ofi_inject(ofi_handle fabric, fi_addr_t to, uintptr_t memory, size_t size);
 int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *descriptor, ofi_context *context);
-int ofi_transfer(ofi_fabric *f, bool write, uint64_t level, fi_addr_t peer, uintptr_t memory, size_t size, void *descriptor,
-                 uint64_t remote, uint64_t key, ofi_context *context);
+int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, void *descriptor, uint64_t remote,
+                 uint64_t key, ofi_context *context);
 
 // Posts the unposted receives, drives the provider, and returns how many operations it has put in
 // completed. The buffer of a receive among them keeps its message until the next call.

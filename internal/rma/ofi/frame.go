@@ -57,15 +57,10 @@ const (
 	grantFrame    // answers that
 	withdrawFrame // the body is a block of the sender's memory
 	releaseFrame  // answers that
-
-	joinedFrame // a packet that was sealed in two parts: see seal.go
 )
 
 // send seals a frame and gives it to the provider, unless an earlier one is still held.
-func (n *Network) send(p *peer, k kind, body []byte) bool { return n.sendJoined(p, k, nil, body) }
-
-// sendJoined also takes the lead of a joinedFrame.
-func (n *Network) sendJoined(p *peer, k kind, lead, body []byte) bool {
+func (n *Network) send(p *peer, k kind, body []byte) bool {
 	if p.broken != nil && k != ackFrame {
 		p.awaited = p.sent + 1 // now the error matters
 	}
@@ -77,7 +72,7 @@ func (n *Network) sendJoined(p *peer, k kind, lead, body []byte) bool {
 		return false
 	}
 	*headerOf(op.buffer) = header{p.sent, uint32(p.received), uint16(n.config.Rank), k}
-	op.length = n.keys.seal(&p.sendKey, p.pe, op.buffer, lead, body)
+	op.length = n.keys.seal(&p.sendKey, p.pe, op.buffer, body)
 	// Without a completion, nothing would show that a final frame has left.
 	op.peer, op.inject = p, op.length <= n.fabric.maxInject && k != finalFrame
 
@@ -196,9 +191,6 @@ func (n *Network) handle(p *peer, frame []byte, deliver func(from int, packet []
 	p.heard()
 
 	switch h.kind {
-	case joinedFrame:
-		p.owesAck = true
-		deliver(p.pe, join(body))
 	case packetFrame:
 		p.owesAck = true
 		deliver(p.pe, body)

@@ -20,7 +20,7 @@ func testKeys(t testing.TB, salt string, plain bool) *keys {
 func sealed(k *keys, key *streamKey, h header, to int, body []byte) []byte {
 	frame := make([]byte, headerSize+len(body)+trailerSize)
 	*headerOf(frame) = h
-	k.seal(key, to, frame, nil, body)
+	k.seal(key, to, frame, body)
 	return frame
 }
 
@@ -47,46 +47,10 @@ func TestNoTwoFramesShareAKeystream(t *testing.T) {
 	}
 }
 
-func TestAJoinedFrameOpensOnlyWhole(t *testing.T) {
-	const split = headerSize + leadSize + trailerSize
-	k, zeros := testKeys(t, "", false), make([]byte, leadSize)
-	joined := func(sequence uint64, lead, rest []byte) []byte {
-		frame := make([]byte, split+len(rest)+trailerSize)
-		*headerOf(frame) = header{sequence: sequence, kind: joinedFrame}
-		k.seal(new(streamKey), 1, frame, lead, rest)
-		return frame
-	}
-	frame, next := joined(0, zeros, zeros), joined(1, zeros, zeros)
-	if bytes.Equal(frame[headerSize:][:leadSize], frame[split:][:leadSize]) {
-		t.Error("the parts share a keystream")
-	}
-	changed := [][]byte{
-		slices.Concat(frame[:split], next[split:]),
-		slices.Concat(frame[:headerSize], frame[split:], frame[headerSize:split]),
-		slices.Concat(frame[:headerSize], frame[split:]),
-		slices.Clone(frame[:split]),
-	}
-	for at := range frame {
-		flipped := slices.Clone(frame)
-		flipped[at] ^= 1
-		changed = append(changed, flipped)
-	}
-	for i, c := range changed {
-		if k.open(new(streamKey), 1, c) {
-			t.Errorf("change %d opens", i)
-		}
-	}
-	packet := []byte("a lead of 16 and then the rest")
-	frame = joined(2, packet[:leadSize], packet[leadSize:])
-	if !k.open(new(streamKey), 1, frame) || !bytes.Equal(join(frame[headerSize:len(frame)-trailerSize]), packet) {
-		t.Errorf("a genuine frame opens as %q", frame)
-	}
-}
-
 // No message may crash the decoder, and one that was not sealed with the secret may change nothing.
 // Each input is two messages, so that one can overtake the other. Those that are marked get sealed.
 func FuzzFrames(f *testing.F) {
-	for k := range joinedFrame + 2 {
+	for k := range releaseFrame + 2 {
 		for _, body := range []int{0, 8, 33} {
 			frame := func(from uint16, sequence uint64) []byte {
 				return sealed(testKeys(f, "another run", false), new(streamKey), header{sequence, 0, from, k}, 0, make([]byte, body))
@@ -101,7 +65,7 @@ func FuzzFrames(f *testing.F) {
 		for i, message := range [][]byte{first, second} {
 			message = append(make([]byte, 0, 64), message...) // aligned
 			if []bool{sealFirst, sealSecond}[i] && len(message) >= headerSize+trailerSize {
-				n.keys.seal(new(streamKey), 0, message, nil, slices.Clone(message[headerSize:len(message)-trailerSize]))
+				n.keys.seal(new(streamKey), 0, message, slices.Clone(message[headerSize:len(message)-trailerSize]))
 				genuine++
 			}
 			n.receive(message, func(int, []byte) {})
@@ -124,7 +88,7 @@ func BenchmarkSealAndOpen(b *testing.B) {
 			b.SetBytes(int64(size))
 			b.ReportAllocs()
 			for b.Loop() {
-				if k.seal(&key, 0, frame, nil, body); !k.open(&key, 0, frame) {
+				if k.seal(&key, 0, frame, body); !k.open(&key, 0, frame) {
 					b.Fatal("the frame does not open")
 				}
 			}

@@ -30,26 +30,19 @@ type Network struct {
 }
 
 // Send implements rma.Transport.
-func (n *Network) Send(pe int, packet []byte) bool { return n.SendJoined(pe, nil, packet) }
-
-// SendJoined implements rma.Transport.
-func (n *Network) SendJoined(pe int, lead, rest []byte) bool {
-	k := packetFrame
-	if lead != nil {
-		k = joinedFrame
-	}
+func (n *Network) Send(pe int, packet []byte) bool {
 	p := n.peer(pe)
 	n.joined = true
 	if n.hasLeft(p) {
 		// It acknowledges nothing now, and needs nothing that cannot be sent.
-		return p.abandoned || n.sendJoined(p, k, lead, rest) || p.held != nil || p.broken != nil
+		return p.abandoned || n.send(p, packetFrame, packet) || p.held != nil || p.broken != nil
 	}
 	if p.abandoned { // this packet is of the next Init
 		p.abandoned = false
 		n.markPending(p)
 	}
 	hasBuffer := p.sends == 0 || p.sends < maxSends && n.inFlight < manyInFlight
-	return hasBuffer && p.sent-p.acked < maxUnacked && n.sendJoined(p, k, lead, rest)
+	return hasBuffer && p.sent-p.acked < maxUnacked && n.send(p, packetFrame, packet)
 }
 
 // Poll implements rma.Transport.

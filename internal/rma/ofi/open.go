@@ -115,7 +115,7 @@ type greeting struct {
 }
 
 // version changes with the format of greetings or frames.
-const version = 0x70676105
+const version = 0x70676104
 
 // greetings is what all of them come to.
 type greetings struct {

@@ -20,10 +20,6 @@ import (
 // A nonce must never serve two bodies. Sequences never restart, a frame is sealed once however
 // often the provider refuses it, and each Open draws a fresh salt for the keys.
 //
-// The cipher takes its text in one piece. So that a long put need not be copied behind its record first, a
-// joinedFrame has two parts, each with a trailer: a lead of leadSize bytes, and the rest. The nonce also numbers
-// the part. Both have the header as associated data, so neither opens in another frame, or without the other.
-//
 // Without encryption the body is plain, and the trailer is a token that proves knowledge of the secret.
 type keys struct {
 	master []byte
@@ -34,7 +30,6 @@ type keys struct {
 const (
 	keySize     = 16
 	trailerSize = 16
-	leadSize    = 16
 
 	// A block is at most 2³⁶ bytes. TLS 1.3 allows one key 2³⁸ (RFC 8446, section 5.5).
 	framesPerKey = 1 << 20
@@ -70,60 +65,34 @@ type streamKey struct {
 	block uint64
 }
 
-// prepare makes key and k.nonce those of a part of a frame.
-func (k *keys) prepare(key *streamKey, h *header, to int, part byte) {
-	if block := h.sequence / framesPerKey; key.aead == nil || key.block != block {
-		key.aead, _ = k.derive(int(h.from), to, block) // newKeys has seen it work
+// prepare makes key and k.nonce those of a frame.
+func (k *keys) prepare(key *streamKey, from, to int, sequence uint64) {
+	if block := sequence / framesPerKey; key.aead == nil || key.block != block {
+		key.aead, _ = k.derive(from, to, block) // newKeys has seen it work
 		key.block = block
 	}
-	binary.LittleEndian.PutUint64(k.nonce[:], h.sequence)
-	k.nonce[8] = part
+	binary.LittleEndian.PutUint64(k.nonce[:], sequence)
 }
 
-const bodyPart, leadPart = 0, 1
-
-// seal completes a buffer that starts with a header, and returns the frame's length. Only a joinedFrame has a lead.
-func (k *keys) seal(key *streamKey, to int, buffer, lead, body []byte) int {
-	frame := buffer[:headerSize]
-	if lead != nil {
-		frame = k.appendPart(key, to, frame, leadPart, lead[:leadSize])
-	}
-	return len(k.appendPart(key, to, frame, bodyPart, body))
-}
-
-// appendPart adds a text and its trailer. The tag is computed from the frame, so it holds even if the text is changing.
-func (k *keys) appendPart(key *streamKey, to int, frame []byte, part byte, text []byte) []byte {
-	_ = frame[:len(frame)+len(text)+trailerSize] // it must stay in its buffer
+// seal adds a body and a trailer to a buffer that starts with a header, and returns the frame's length.
+func (k *keys) seal(key *streamKey, to int, buffer, body []byte) int {
 	if k.token != nil {
-		return append(append(frame, text...), k.token...)
+		copy(buffer[headerSize+copy(buffer[headerSize:], body):], k.token)
+	} else {
+		h := headerOf(buffer)
+		k.prepare(key, int(h.from), to, h.sequence)
+		key.aead.Seal(buffer[headerSize:headerSize], k.nonce[:], body, buffer[:headerSize])
 	}
-	k.prepare(key, headerOf(frame), to, part)
-	return frame[:len(frame)+len(key.aead.Seal(frame[len(frame):], k.nonce[:], text, frame[:headerSize]))]
+	return headerSize + len(body) + trailerSize
 }
 
-// open reports whether a frame is genuine, and if so leaves its plain parts in place.
+// open reports whether a frame is genuine, and if so leaves its plain body in place.
 func (k *keys) open(key *streamKey, to int, frame []byte) bool {
-	rest := frame[headerSize:]
-	if headerOf(frame).kind == joinedFrame {
-		if len(rest) < leadSize+2*trailerSize || !k.openPart(key, to, frame, leadPart, rest[:leadSize+trailerSize]) {
-			return false
-		}
-		rest = rest[leadSize+trailerSize:]
-	}
-	return k.openPart(key, to, frame, bodyPart, rest)
-}
-
-func (k *keys) openPart(key *streamKey, to int, frame []byte, part byte, sealed []byte) bool {
 	if k.token != nil {
-		return subtle.ConstantTimeCompare(sealed[len(sealed)-trailerSize:], k.token) == 1
+		return subtle.ConstantTimeCompare(frame[len(frame)-trailerSize:], k.token) == 1
 	}
-	k.prepare(key, headerOf(frame), to, part)
-	_, err := key.aead.Open(sealed[:0], k.nonce[:], sealed, frame[:headerSize])
+	h := headerOf(frame)
+	k.prepare(key, int(h.from), to, h.sequence)
+	_, err := key.aead.Open(frame[headerSize:headerSize], k.nonce[:], frame[headerSize:], frame[:headerSize])
 	return err == nil
-}
-
-// join returns the packet in the opened body of a joinedFrame. It moves the lead over its trailer.
-func join(body []byte) (packet []byte) {
-	copy(body[trailerSize:], body[:leadSize])
-	return body[trailerSize:]
 }

@@ -11,7 +11,6 @@ const Built = false
 type Network interface {
 	Probe(pe int)
 	Send(pe int, packet []byte) bool
-	SendJoined(pe int, lead, rest []byte) bool
 	Poll(deliver func(from int, packet []byte))
 	Wait(timeout time.Duration)
 	Wake()

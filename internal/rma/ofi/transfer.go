@@ -17,40 +17,31 @@ import (
 // The provider shows nothing of an operation until it ends, and frames queue behind it. So a transfer
 // goes in parts, and only as many bytes are in flight as the link has lately carried in a fraction of the
 // timeout. The target sees nothing even of the parts, so each is reported to it as a frame would be.
-//
-// Over TCP, the last part of a signalled write is unconfirmed: it ends once the socket has it, which saves
-// a round trip. The provider has one connection for a peer's writes and sends, and finishes reading each
-// before it looks at the next (xnet_progress.c, and rxm_rma.c above it). So whoever has the signal's frame
-// has the write. That frame also shows both sides that the link moves, provided that there is one after
-// every unconfirmed part.
 type transfers struct {
-	queue        []*transfer // those with parts to start, oldest first
-	unfinished   []*transfer
-	bytes        int    // in flight
-	budget       int    // the limit on those
-	confirmUntil uint64 // every part is confirmed until this many frames have been sent
+	queue      []*transfer // those with parts to start, oldest first
+	unfinished []*transfer
+	bytes      int // in flight
+	budget     int // the limit on those
 }
 
 // transfer is an RMA write or read.
 type transfer struct {
-	write     bool
-	signalled bool
-	whole     alloc.Block // of the peer's memory
-	local     []byte      // what has not been started
-	windows   []window    // that cover as much
-	parts     int         // in flight
-	done      func()
-	pinner    runtime.Pinner // the local end may be in Go's heap
+	write   bool
+	whole   alloc.Block // of the peer's memory
+	local   []byte      // what has not been started
+	windows []window    // that cover as much
+	parts   int         // in flight
+	done    func()
+	pinner  runtime.Pinner // the local end may be in Go's heap
 }
 
 // part is a piece of a transfer that is in flight. On a card it uses a pin, or else its operation's buffer.
 type part struct {
-	transfer    *transfer
-	local       []byte
-	pin         *pin
-	ahead       int // the bytes in flight once it had started
-	started     time.Duration
-	unconfirmed bool
+	transfer *transfer
+	local    []byte
+	pin      *pin
+	ahead    int // the bytes in flight once it had started
+	started  time.Duration
 }
 
 const (
@@ -63,8 +54,8 @@ const (
 )
 
 // StartWrite implements rma.DirectTransport.
-func (n *Network) StartWrite(pe, offset int, src []byte, signalled bool, done func()) {
-	n.start(n.peer(pe), offset, &transfer{write: true, signalled: signalled, local: src, done: done})
+func (n *Network) StartWrite(pe, offset int, src []byte, done func()) {
+	n.start(n.peer(pe), offset, &transfer{write: true, local: src, done: done})
 }
 
 // StartRead implements rma.DirectTransport.
@@ -96,13 +87,9 @@ func (n *Network) startParts(p *peer) bool {
 		if op == nil {
 			return false
 		}
-		op.unconfirmed = n.fabric.isTCP && t.signalled && len(from) == len(t.local) && p.sent >= p.confirmUntil
 		if p.refusal = n.fabric.transfer(p.address, op, t.write, from, descriptor, w.base+uint64(offset-w.Offset), w.key); p.refusal != nil {
 			n.retire(op)
 			return false
-		}
-		if op.unconfirmed {
-			p.confirmUntil = p.sent + 1
 		}
 		n.inFlight++
 		n.setBusy(true)
@@ -192,9 +179,12 @@ func (n *Network) completePart(op *operation) {
 	}
 
 	diag.NoteProgress()
-	if !ended.unconfirmed {
-		n.noteDelivery(p, ended)
+	p.owesAck = true
+	if len(p.early) == 0 {
+		p.heard()
 	}
+	perTick := float64(ended.ahead) * float64(n.period) / float64(max(host.Now()-ended.started, 1))
+	p.budget = int(max(min(2*perTick, float64(2*p.budget), maxBudget), minBudget))
 	if len(p.queue) > 0 {
 		n.markPending(p)
 	}
@@ -203,14 +193,4 @@ func (n *Network) completePart(op *operation) {
 		n.release(p)
 		t.done()
 	}
-}
-
-// noteDelivery learns of the link from a part that has crossed it.
-func (n *Network) noteDelivery(p *peer, ended part) {
-	p.owesAck = true
-	if len(p.early) == 0 {
-		p.heard()
-	}
-	perTick := float64(ended.ahead) * float64(n.period) / float64(max(host.Now()-ended.started, 1))
-	p.budget = int(max(min(2*perTick, float64(2*p.budget), maxBudget), minBudget))
 }

@@ -5,7 +5,6 @@ package ofi_test
 import (
 	"bytes"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -81,30 +80,6 @@ func TestTransfersKeepTheirOrder(t *testing.T) {
 	for name, s := range map[string]setup{"encrypted": {Size: 3}, "plain": {Size: 3, Plain: true}, "registered": {Size: 3, Plain: true, ActAsRDMA: true}} {
 		t.Run(name, func(t *testing.T) { runJob(t, s) })
 	}
-}
-
-// The rounds are enough for a write to become a single part. Two of them share each signal.
-func TestASignalFollowsItsWrites(t *testing.T) {
-	asPE(t, func(p *pe) {
-		const size, rounds = 512<<10 + 3, 30
-		p.join()
-		other, data, src := 1-p.Rank, p.heap[:2*size], make([]byte, size)
-		for round := uint64(1); round <= rounds; round++ {
-			for half := range slices.Chunk(data, size) {
-				p.Put(rma.Target{PE: other, Memory: half, Order: rma.Signalled}, fill(src, byte(round)))
-				clear(src)
-			}
-			p.Apply(other, p.word(0), rma.Atomic{Op: rma.Swap, Value: round})
-			p.Flush()
-			p.Await(func() bool { return atomic.LoadUint64(p.word(0)) == round }, nil)
-			if data[2*size-1] != byte(round) || !filledWith(data, byte(round)) {
-				t.Fatalf("round %d: the signal came before its data", round)
-			}
-			p.barrier()
-		}
-		p.leave()
-	})
-	runJob(t, setup{Size: 2, Plain: true})
 }
 
 // A third PE tells the target that the write is complete, so nothing follows the write on its own link.

@@ -61,22 +61,18 @@ func New(rank int, ports []Port, seed uint64) *Network {
 }
 
 // Send implements rma.Transport.
-func (n *Network) Send(pe int, packet []byte) bool { return n.SendJoined(pe, nil, packet) }
-
-// SendJoined implements rma.Transport.
-func (n *Network) SendJoined(pe int, lead, rest []byte) bool {
+func (n *Network) Send(pe int, packet []byte) bool {
 	port := &n.ports[pe]
 	if n.blocked(pe) || !port.locked.CompareAndSwap(false, true) {
 		return false
 	}
 	tail := port.tail.Load()
-	end := tail + int64(labelSize+len(lead)+len(rest))
+	end := tail + int64(labelSize+len(packet))
 	fits := end-port.head.Load() <= ringSize
 	if fits {
 		slot := port.ring[tail%ringSize:]
-		*mem.At[label](slot) = label{int32(n.rank), int32(len(lead) + len(rest))}
-		copy(slot[labelSize:], lead)
-		copy(slot[labelSize+len(lead):], rest)
+		*mem.At[label](slot) = label{int32(n.rank), int32(len(packet))}
+		copy(slot[labelSize:], packet)
 		port.tail.Store(end)
 	}
 	port.locked.Store(false)
