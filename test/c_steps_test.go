@@ -55,6 +55,14 @@ func TestCStepsOnOneCore(t *testing.T) {
 	onOneCore(t, 6, compile(t, "testdata/steps.c")).ends(0, "^$").prints("^ok\n$")
 }
 
+func TestCStepsWakeSleepers(t *testing.T) {
+	t.Parallel()
+	program := t.TempDir() + "/wakes"
+	run(t, needs(t, "cc"), "-std=gnu11", "-D_GNU_SOURCE", "-o", program,
+		"../c/testdata/wakes.c", "../c/libshmem/step.c", "../c/libshmem/park.c").ends(0)
+	run(t, program).ends(0, "^$")
+}
+
 func TestCMistakesInRepeatedCalls(t *testing.T) {
 	t.Parallel()
 	program := compile(t, "testdata/steps.c")

@@ -42,8 +42,8 @@ type Plan struct {
 	Core, Share     int
 	CountedOn, Load *atomic.Int32
 
-	SpinFor     time.Duration // then spin, unless Polls is cut,
-	MostAwaited int           // if no more than so many PEs have yet to act
+	SpinFor     time.Duration // then spin, if Polls is PollsIfAlone,
+	MostAwaited int           // and no more than so many PEs have yet to act
 
 	YieldFor  time.Duration // then yield, until the wait is this old,
 	SlowYield time.Duration // or a yield takes this long, which NoteYields must be told

@@ -58,8 +58,7 @@ func doChores(now time.Duration) {
 // spins while packets come and go, and yields during a pause. It seldom calls Gosched, which wakes
 // a thread for the spare P; other goroutines can run on that P anyway.
 //
-// Returns are slow after a system call, so each function between the program and the poll
-// lengthens a round trip. That is why this one is not split.
+// It is not split, since each function between the program and the poll lengthens a round trip.
 func pollNetwork(ctx context.Context, start time.Duration, ready func() bool) bool {
 	network := process.Network
 	if process.Oversubscribed {

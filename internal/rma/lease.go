@@ -7,8 +7,8 @@ import (
 	"github.com/goshmem/goshmem/internal/park"
 )
 
-// A lease spares a program that does little but wait the looks of the progress goroutine. Each
-// look stops the PE for tens of microseconds, and with it every PE that waits for this one.
+// A lease keeps the progress goroutine from looking in while the program does little but wait.
+// Each look stops the PE for tens of microseconds, and with it every PE that waits for this one.
 // The goroutine sleeps until an alarm goes off, which waiters put off for as long as they poll.
 // The alarm is always set, so the sleep ends whatever the program turns to.
 type lease struct {
@@ -30,6 +30,7 @@ func (e *Endpoint) KeepPolling() {
 
 // sleepOut starts a lease, and returns at its end. This stores runs and loads unattended, and
 // StopPolling does the reverse. So either the sleep does not begin, or end sets the alarm last.
+// Another waiter may then put the alarm off again, but only while it polls.
 func (l *lease) sleepOut(length time.Duration, unattended *atomic.Bool) {
 	l.alarm.set(length)
 	l.runs.Store(true)

@@ -49,7 +49,8 @@ func (w *waiter) bounce(size int) []byte {
 	return w.buffer[:size]
 }
 
-// release tells a waiter of one of its events, with e.mu held.
+// release tells a waiter of one of its events, with e.mu held. No flush may call it, since
+// await flushes between its look at pending and its sleep.
 func (e *Endpoint) release(w *waiter) {
 	w.pending--
 	switch {
