@@ -34,6 +34,19 @@ func collectiveLoop(f *fixture, src []float64, s source, round func(), verify fu
 // sumOfSources is the sum of the fresh values of the first n PEs.
 func sumOfSources(n int) float64 { return float64(n * (n + 3) / 2) }
 
+// barrierAfterLast ends each batch with a barrier. On a slow link a batch is one call, which PE 0 can leave long before the others.
+func barrierAfterLast(setUp func(*fixture) loop) func(*fixture) loop {
+	return func(f *fixture) loop {
+		l := setUp(f)
+		run := l.run
+		l.run = func(runs int) {
+			run(runs)
+			f.Barrier()
+		}
+		return l
+	}
+}
+
 func allReduce(where memory, s source) func(*fixture) loop {
 	return func(f *fixture) loop {
 		src, dst := buffer(f, where, f.bytes/8, 1.0), buffer(f, where, f.bytes/8, 1.0)

@@ -27,6 +27,7 @@ int main(int argc, char **argv) {
     MEASURE("allreduce_1MiB/rewritten", 100, 1, {
         memset(src, 0, MIB);
         MPI_Allreduce(src, dst, 1 << 17, MPI_DOUBLE, MPI_SUM, world);
+        BARRIER_AFTER_LAST();
     });
     MEASURE("broadcast_1MiB", 100, 1, { MPI_Bcast(dst, 1 << 17, MPI_DOUBLE, 0, world); barrier(); });
     MEASURE("broadcast_1MiB/rewritten", 100, 1, {
@@ -39,6 +40,7 @@ int main(int argc, char **argv) {
     MEASURE("alltoall_64KiB/rewritten", 1000, 1, {
         memset(src, 0, (size_t)n * MESSAGE);
         MPI_Alltoall(src, BLOCK, MPI_DOUBLE, dst + i % 2 * n * BLOCK, BLOCK, MPI_DOUBLE, world);
+        BARRIER_AFTER_LAST();
     });
     if (n > 1) {
         MEASURE("stream_64KiB", 40, WINDOW, if (paired) {

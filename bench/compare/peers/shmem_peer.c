@@ -65,6 +65,7 @@ int main(int argc, char **argv) {
     MEASURE("allreduce_1MiB/rewritten", 100, 1, {
         memset(src, 0, MIB);
         shmem_double_sum_to_all(dst, src, 1 << 17, 0, 0, n, work + i % 2 * (1 << 17), sync[i % 2]);
+        BARRIER_AFTER_LAST();
     });
     MEASURE("broadcast_1MiB", 100, 1, { shmem_broadcast64(dst, src, 1 << 17, 0, 0, 0, n, sync[i % 2]); barrier(); });
     MEASURE("broadcast_1MiB/rewritten", 100, 1, {
@@ -78,6 +79,7 @@ int main(int argc, char **argv) {
     MEASURE("alltoall_64KiB/rewritten", 1000, 1, {
         memset(src, 0, blocks);
         shmem_alltoall64(dst + i % 2 * n * BLOCK, src, BLOCK, 0, 0, n, sync[i % 2]);
+        BARRIER_AFTER_LAST();
     });
     shmem_finalize();
     return 0;
