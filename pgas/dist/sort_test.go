@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
@@ -101,7 +102,7 @@ func allocatedBy(f func()) int {
 
 func TestSortFuncTakesBoundedMemory(t *testing.T) {
 	sizes := []int{90_000}
-	if testkit.Long {
+	if testkit.Long && testkit.Tuned && !testkit.Simulated() && !mem.RaceEnabled { // it is slow, and no mode changes what is allocated
 		sizes = append(sizes, 900_000)
 	}
 	testkit.OnNodes(t, 3, 1, func(t *testing.T, pe *pgas.PE) {
