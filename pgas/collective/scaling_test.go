@@ -116,7 +116,7 @@ func checkRounds(t *testing.T, pe *pgas.PE, rounds int) {
 // What a node sends must not grow with the PEs on it, if they have consecutive ranks.
 func TestTrafficOfNodesWithSeveralPEs(t *testing.T) {
 	for _, p := range []placement{{32, 4, 8}, {48, 16, 3}, {128, 64, 2}} {
-		if p.nodes > 4 && (!testkit.Long || testkit.Simulated()) { // it has nodes of its own, so that run would only repeat it
+		if p.nodes > 4 && !testkit.Long {
 			continue
 		}
 		p.run(t, func(t *testing.T, pe *pgas.PE) {
