@@ -246,7 +246,7 @@ func TestCUnderRealSlurm(t *testing.T) {
 	t.Parallel()
 	needsSlurm(t)
 	for _, plugin := range []string{"none", "pmi2", "pmix"} {
-		t.Run(plugin, func(t *testing.T) { underLauncher(t, "srun", "--mpi="+plugin, "-N1") })
+		t.Run(plugin, func(t *testing.T) { underLauncher(t, "srun", quietSrun, "--mpi="+plugin, "-N1") })
 	}
 }
 

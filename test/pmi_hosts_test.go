@@ -50,7 +50,7 @@ func newSlurm(t *testing.T, plugin string) *pmiCluster {
 		daemons.wait()
 	})
 	conf := "SLURM_CONF=" + strings.TrimSpace(daemons.stdout.String())
-	return &pmiCluster{c, []string{"env", conf, "srun", "-N2", "--distribution=cyclic", "--mpi=" + plugin}, subject}
+	return &pmiCluster{c, []string{"env", conf, "srun", quietSrun, "-N2", "--distribution=cyclic", "--mpi=" + plugin}, subject}
 }
 
 func eachPMILauncher(t *testing.T, test func(*testing.T, *pmiCluster)) {

@@ -9,6 +9,9 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
+// quietSrun keeps srun from saying that it waits, as it must while another test's job has the node.
+const quietSrun = "--quiet"
+
 func needsSlurm(t *testing.T) {
 	t.Helper()
 	if os.Getenv("PRIVATE_SLURM") == "" {
@@ -29,7 +32,7 @@ func TestRealSlurmSteps(t *testing.T) {
 		t.Run(plugin, func(t *testing.T) {
 			step := func(tasks string, words ...string) *job {
 				t.Helper()
-				return slurm(t, append([]string{"srun", "--mpi=" + plugin, "-N1", "-n", tasks}, words...)...)
+				return slurm(t, append([]string{"srun", quietSrun, "--mpi=" + plugin, "-N1", "-n", tasks}, words...)...)
 			}
 			step("3", subject, "hello").prints("PE 0 of 3: sum 3", "PE 2 of 3: sum 3")
 			step("4", subject, "again").prints(`^(fresh 0 sum 4 .*\n){4}$`)
