@@ -3,6 +3,7 @@ package collective
 import (
 	"reflect"
 
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/pgas/collective/internal/simd"
 )
@@ -85,8 +86,10 @@ func Xor[T Integer](dst, a, b []T) {
 
 // vectorised computes as many leading elements as SIMD can, and returns how many.
 func vectorised[T Number](op simd.Op, dst, a, b []T) (done int) {
-	if len(dst)*mem.Size[T]() < simd.Stride {
-		return 0
-	}
-	return simd.Apply(op, reflect.TypeFor[T]().Kind(), mem.Bytes(dst), mem.Bytes(a[:len(dst)]), mem.Bytes(b[:len(dst)])) / mem.Size[T]()
+	inline.Inner(func() {
+		if len(dst)*mem.Size[T]() >= simd.Stride {
+			done = simd.Apply(op, reflect.TypeFor[T]().Kind(), mem.Bytes(dst), mem.Bytes(a[:len(dst)]), mem.Bytes(b[:len(dst)])) / mem.Size[T]()
+		}
+	})
+	return done
 }
