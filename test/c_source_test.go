@@ -23,7 +23,7 @@ var cLayers = []string{
 	"api shared table raw",
 	"bridge *_table",
 	"base",
-	"job thread leaks valgrind",
+	"job thread leaks sysmon valgrind",
 	"call",
 	"statics park remote",
 	"fork memory order step",

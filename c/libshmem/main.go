@@ -13,7 +13,7 @@
 package main
 
 // #cgo CFLAGS: -std=gnu11 -D_GNU_SOURCE -O2 -fvisibility=hidden
-// #cgo LDFLAGS: -ldl -Wl,--wrap=malloc -Wl,--wrap=calloc
+// #cgo LDFLAGS: -ldl -Wl,--wrap=malloc -Wl,--wrap=calloc -Wl,--wrap=pthread_create
 import "C"
 
 func main() {}
