@@ -97,7 +97,7 @@ func (pe *PE) Exit(code int) {
 
 // ownErrorsFirst delays the report of a deadlock in Close. Its usual cause is another
 // PE's error, which that PE is about to report, and only the first report shows.
-const ownErrorsFirst = 500 * time.Millisecond
+const ownErrorsFirst = 2 * time.Second
 
 // Abort prints err and ends the job with status 1.
 func (pe *PE) Abort(err error) {
