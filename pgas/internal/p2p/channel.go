@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goshmem/goshmem/internal/alloc"
+	"github.com/goshmem/goshmem/internal/inline"
 	"github.com/goshmem/goshmem/internal/mem"
 )
 
@@ -116,21 +117,26 @@ func (w *writer) gap(payload int) int {
 	return 0
 }
 
-func (w *writer) hasRoom(payload int) bool {
-	end := w.position + w.gap(payload) + cellSize(payload) + cacheLine // publish needs the line after
-	if end > w.limit {
-		w.limit = int(atomic.LoadUint64(&w.consumed)) + ringSize
-	}
-	return end <= w.limit
+func (w *writer) hasRoom(payload int) (room bool) {
+	inline.Inner(func() {
+		end := w.position + w.gap(payload) + cellSize(payload) + cacheLine // publish needs the line after
+		if end > w.limit {
+			w.limit = int(atomic.LoadUint64(&w.consumed)) + ringSize
+		}
+		room = end <= w.limit
+	})
+	return room
 }
 
 // write adds a cell, for which hasRoom must have reported true.
 func (w *writer) write(k kind, typ uint16, e envelope, payload []byte) {
-	if gap := w.gap(len(payload)); gap > 0 {
-		w.publish(skipCell, 0, envelope{}, gap-mem.Size[cell]())
-	}
-	copy(w.payload(w.position, len(payload)), payload)
-	w.publish(k, typ, e, len(payload))
+	inline.Inner(func() {
+		if gap := w.gap(len(payload)); gap > 0 {
+			w.publish(skipCell, 0, envelope{}, gap-mem.Size[cell]())
+		}
+		copy(w.payload(w.position, len(payload)), payload)
+		w.publish(k, typ, e, len(payload))
+	})
 }
 
 func (w *writer) publish(k kind, typ uint16, e envelope, size int) {
