@@ -149,12 +149,11 @@ func TestChaos(t *testing.T) {
 	for range *chaosRounds {
 		j := command(t, subject, "-n", fmt.Sprint(1+random.IntN(6)), "busy").start()
 		time.Sleep(time.Duration(random.IntN(1<<random.IntN(17))) * time.Microsecond)
-		pick, victim := random.IntN(1000), j.Process.Pid
-		if pids := j.processes(); len(pids) > 0 {
-			victim = pids[pick%len(pids)]
-		}
+		// Not any of the job's processes: package os starts one as a probe, which nobody would miss.
+		pids := append(j.processes("PGAS_RANK="), j.Process.Pid)
+		victim := pids[random.IntN(1000)%len(pids)]
 		_ = syscall.Kill(victim, syscall.SIGKILL)
-		if j.finish(); victim != j.Process.Pid {
+		if j.finishKilled(); victim != j.Process.Pid {
 			j.ends(137, `^pgas: PE \d was killed by SIGKILL`)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -205,6 +206,16 @@ func (j *job) finish() *job {
 	return j
 }
 
+// finishKilled is finish for a job that was killed at any moment. On the portable path,
+// that may be between making the shared file and removing its name.
+func (j *job) finishKilled() *job {
+	j.t.Helper()
+	if !testkit.Tuned {
+		return j.waitForAll()
+	}
+	return j.finish()
+}
+
 func (j *job) eventually(what string, holds func() bool) {
 	j.t.Helper()
 	for start := time.Now(); !holds(); time.Sleep(time.Millisecond + time.Since(start)/32) { // a look can be costly
@@ -219,12 +230,23 @@ func (j *job) awaitText(from *output, text string) {
 	j.eventually("it says "+text, func() bool { return strings.Contains(from.String(), text) })
 }
 
-// processes finds the job's live processes by the mark in their environment. It
-// finds none where there is no /proc.
-func (j *job) processes() (pids []int) {
+// awaitMatch waits until all the patterns match.
+func (j *job) awaitMatch(from *output, patterns ...string) {
+	j.t.Helper()
+	for _, pattern := range patterns {
+		expression := regexp.MustCompile(pattern)
+		j.eventually("it says "+pattern, func() bool { return expression.MatchString(from.String()) })
+	}
+}
+
+// processes finds the job's live processes by the mark in their environment, and any
+// further texts. It finds none where there is no /proc.
+func (j *job) processes(having ...string) (pids []int) {
 	files, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, file := range files {
-		if env, _ := os.ReadFile(file); bytes.Contains(env, []byte(j.mark)) {
+		env, _ := os.ReadFile(file)
+		lacks := func(text string) bool { return !bytes.Contains(env, []byte(text)) }
+		if !lacks(j.mark) && !slices.ContainsFunc(having, lacks) {
 			pid, _ := strconv.Atoi(strings.Split(file, "/")[2])
 			pids = append(pids, pid)
 		}

@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -36,6 +37,9 @@ func (l *Link) exchange(s identity, key string) error {
 func (l *Link) attach(key string, first int) error {
 	defer l.warnOnStall(func() string { return fmt.Sprintf("PE %d to call Init", first) })()
 	conn, file, err := newJobSocket(key).dial(l.Rank)
+	if isGone(err) {
+		return errors.New(failure.Failure{Kind: failure.Died, PE: first}.String())
+	}
 	if err != nil {
 		return fmt.Errorf("PE %d cannot reach PE %d (%w): %s", l.Rank, first, err, failure.Remedy(err, "both must call Init, on the same machine, in the same network namespace and as the same user"))
 	}

@@ -3,6 +3,7 @@ package bootstrap
 import (
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/rma"
 	"github.com/goshmem/goshmem/internal/shm"
@@ -38,6 +39,9 @@ func (l *Link) EnterSimulatedNode(size int) error {
 func (l *Link) shareFile(sock jobSocket, pes []int, size int) (shm.File, error) {
 	if l.Rank != pes[0] {
 		conn, file, err := sock.dial(l.Rank)
+		if isGone(err) {
+			time.Sleep(time.Until(sock.deadline)) // that PE's end is the cause, and whoever watches it ends the job
+		}
 		if err != nil {
 			return shm.File{}, err
 		}

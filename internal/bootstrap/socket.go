@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 
@@ -93,30 +92,52 @@ func (p jobSocket) listen() (listener *os.File, stop func(), err error) {
 	}, nil
 }
 
-// handOut sends the shared file to each of some PEs as it dials, and passes on its
-// connection. It closes those of other users, and those that send another rank.
+// handOut sends the shared file to each of some PEs as it dials, and passes on its connection,
+// even if the PE has died meanwhile. It closes those of other users, and refuses any other rank.
 func (p jobSocket) handOut(listener, memory *os.File, pes []int, served func(conn *os.File, rank int)) error {
-	for absent := slices.Clone(pes); len(absent) > 0; {
-		fd, err := openWhenReadable(listener, func(listening int) (int, error) {
-			accepted, _, err := unix.Accept(listening)
-			return accepted, err
-		})
+	absent := make(map[uint16]bool, len(pes))
+	for _, pe := range pes {
+		absent[uint16(pe)] = true
+	}
+	for len(absent) > 0 {
+		fd, err := openWhenReadable(listener, accept)
+		if errors.Is(err, unix.ECONNABORTED) { // on BSD, the PE has died
+			continue
+		}
 		if err != nil {
 			return err
 		}
 		conn, err := p.pollable(fd)
 		var rank uint16
-		if err != nil || checkUser(fd) != nil || binary.Read(conn, binary.LittleEndian, &rank) != nil || !slices.Contains(absent, int(rank)) {
+		if err != nil || checkUser(fd) != nil || binary.Read(conn, binary.LittleEndian, &rank) != nil {
 			_ = conn.Close() // nothing was written
 			continue
 		}
-		if err := errors.Join(unix.Sendmsg(fd, []byte{0}, unix.UnixRights(int(memory.Fd())), nil, 0), conn.SetDeadline(time.Time{})); err != nil {
+		if !absent[rank] {
+			_, _ = conn.Write([]byte{0}) // an answer without a file tells a refusal from a death
+			_ = conn.Close()
+			continue
+		}
+		if err := unix.Sendmsg(fd, []byte{0}, unix.UnixRights(int(memory.Fd())), nil, 0); err != nil && !isGone(err) {
 			return err
 		}
-		absent = slices.DeleteFunc(absent, func(pe int) bool { return pe == int(rank) })
+		if err := conn.SetDeadline(time.Time{}); err != nil {
+			return err
+		}
+		delete(absent, rank)
 		served(conn, int(rank))
 	}
 	return nil
+}
+
+func accept(listener int) (int, error) {
+	accepted, _, err := unix.Accept(listener)
+	return accepted, err
+}
+
+// isGone reports whether an error on a connection means that the process at its other end has ended.
+func isGone(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.ENOTCONN)
 }
 
 var errElsewhere = errors.New("it is in another network namespace, as in a container of its own")
@@ -124,13 +145,15 @@ var errElsewhere = errors.New("it is in another network namespace, as in a conta
 // dial waits for the first PE to listen, and gets the shared file from it.
 func (p jobSocket) dial(rank int) (conn, memory *os.File, err error) {
 	const maxPause = 20 * time.Millisecond
-	for pause := 100 * time.Microsecond; ; pause = min(2*pause, maxPause) {
+	for pause, wasHidden := 100*time.Microsecond, false; ; pause = min(2*pause, maxPause) {
 		listens := pause == maxPause && p.seesBeacon() // first, so that a refusal cannot be from before it did
 		conn, err = p.open(false, connect)
 		notYet := errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EINTR)
-		if listens && errors.Is(err, unix.ECONNREFUSED) {
+		isHidden := listens && errors.Is(err, unix.ECONNREFUSED)
+		if isHidden && wasHidden { // once, the PE may have died in between
 			return nil, nil, errElsewhere
 		}
+		wasHidden = isHidden
 		if !notYet || time.Now().After(p.deadline) {
 			break
 		}
@@ -158,11 +181,13 @@ func connect(fd int, address unix.Sockaddr) error {
 
 func receiveDescriptor(socket int) (int, error) {
 	space := make([]byte, unix.CmsgSpace(4))
-	_, n, flags, _, err := unix.Recvmsg(socket, make([]byte, 1), space, 0)
-	if err != nil {
+	answered, n, flags, _, err := unix.Recvmsg(socket, make([]byte, 1), space, 0)
+	switch {
+	case err != nil:
 		return 0, err
-	}
-	if flags&unix.MSG_CTRUNC != 0 { // there was room for it in the message
+	case answered == 0:
+		return 0, io.EOF
+	case flags&unix.MSG_CTRUNC != 0: // there was room for it in the message
 		return 0, unix.EMFILE
 	}
 	if messages, _ := unix.ParseSocketControlMessage(space[:n]); len(messages) == 1 {
@@ -170,5 +195,5 @@ func receiveDescriptor(socket int) (int, error) {
 			return fds[0], nil
 		}
 	}
-	return 0, fmt.Errorf("turned away: %w", io.ErrUnexpectedEOF)
+	return 0, errors.New("turned away")
 }
