@@ -3,6 +3,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"os"
 	"os/signal"
 	"syscall"
@@ -94,9 +95,9 @@ func (l *Link) Finish() error {
 	return report.Publish(l.published, l.Settings, diag.Say)
 }
 
-// firstCauseGrace delays the exit of a PE that is not the first to fail. Its exit
-// would end the job before the first had printed its error.
-const firstCauseGrace = 150 * time.Millisecond
+// firstCauseGrace is how long the first PE to fail has to record its cause, print its trace and exit.
+// That exit ends the other PEs. An earlier one of theirs would end the job without the cause.
+const firstCauseGrace = 5 * time.Second
 
 // End ends the whole job with a status and a report, unless another PE already has.
 func (l *Link) End(status int, text string) {
@@ -109,9 +110,20 @@ func (l *Link) End(status int, text string) {
 		_, _ = l.toLeader.Write([]byte{0}) // if it has gone, watch knows
 		time.Sleep(2 * l.Settings.HostTimeout)
 	case !first:
-		time.Sleep(firstCauseGrace)
+		l.yieldToFirst(failure.Failure{Status: status, Detail: text})
 	}
 	os.Exit(l.reportAbort()) // the supervisor or the peers see the process go
+}
+
+// yieldToFirst waits to be ended, unless the first cause is the caller's own, as a C program records it
+// before its exit handlers. Nor does it in the grace period after a signal, when an exit ends no other PE.
+func (l *Link) yieldToFirst(own failure.Failure) {
+	for start := time.Now(); time.Since(start) < firstCauseGrace; {
+		time.Sleep(150 * time.Millisecond) // so the others' output has a moment in any case
+		if *l.cause() == own || l.Area.InGrace.Load() {
+			return
+		}
+	}
 }
 
 // RecordCrash records the status and report of a process that is about to crash.
@@ -122,13 +134,20 @@ func (l *Link) RecordCrash(status int, text string) {
 	}
 }
 
+// cause returns the abort record, which some PE has claimed and may still be writing.
+func (l *Link) cause() *failure.Failure {
+	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+		isLate := time.Since(start) >= firstCauseGrace // first, in case this process pauses
+		if cause := l.Area.Abort.Read(); cause != nil || isLate {
+			return cmp.Or(cause, failure.New(1, "a PE died as it was failing"))
+		}
+	}
+}
+
 // reportAbort returns the abort record's status. Without a supervisor, the first
 // PE to call it also prints the report.
 func (l *Link) reportAbort() int {
-	cause := l.Area.Abort.Read()
-	if cause == nil {
-		return 1 // another PE is still writing the record, and will report it
-	}
+	cause := l.cause()
 	if !l.Supervised && l.Area.Abort.Announce() {
 		report.End(l.Area, l.Settings, *cause, diag.Say)
 	}

@@ -18,11 +18,11 @@ func (j *Job) Fail(cause string) { j.End(1, fmt.Sprintf("PE %d failed: %s", j.Ra
 func (j *Job) Where() string { return report.Where(j.Area) }
 
 // FailMismatch ends the job because some PEs, nil for all, disagree about a
-// collective call. None of them can pass it, so it waits a moment for each to
+// collective call. None of them can pass it, so it waits a while for each to
 // record what it called.
 func (j *Job) FailMismatch(pes []int, describe func() string) {
-	// This allows for a member that is still computing, and amply for the naps before a wait is recorded.
-	timeout := 500*time.Millisecond + diag.NapTime(j.Size)*3/2
+	// This allows for a member that is still computing or has no core, and amply for the naps before a wait is recorded.
+	timeout := 5*time.Second + diag.NapTime(j.Size)*3/2
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	diag.RecordWait(host.Now(), describe)

@@ -22,7 +22,7 @@ func EndsJob(sig syscall.Signal) bool { return slices.Contains(endingSignals, si
 // Schedulers and timeout(1) signal several of a job's processes, one by one, and
 // some of them twice.
 const (
-	signalSkew   = 50 * time.Millisecond  // how much later than a PE the supervisor may be signalled
+	signalSkew   = time.Second            // how much later than a PE the supervisor may be signalled
 	SignalRepeat = 250 * time.Millisecond // a repeat within this is the same request
 )
 
@@ -172,15 +172,18 @@ func (s *Supervisor) awaitGrace() {
 }
 
 // checkJobWideSignal gives the other PEs their grace period, and does not kill them,
-// if the signal that killed a child also reaches the supervisor.
+// if the signal that ended a child also reaches the supervisor.
 func (s *Supervisor) checkJobWideSignal(c *child) *failure.Failure {
-	if s.signals == nil || !c.status().Signaled() || !EndsJob(c.status().Signal()) {
-		return nil
+	// It counts checks and not time, so that a pause of this process does not use the wait up.
+	if s.signals != nil && c.status().Signaled() && EndsJob(c.status().Signal()) {
+		for checks := signalSkew / checkEvery; checks > 0 && len(s.signals) == 0; checks-- {
+			time.Sleep(checkEvery)
+		}
 	}
 	select {
 	case sig := <-s.signals:
 		return s.interrupt(sig.(syscall.Signal))
-	case <-time.After(signalSkew):
+	default:
 		return nil
 	}
 }
