@@ -59,6 +59,18 @@ func TestCPUQuota(t *testing.T) {
 	}
 }
 
+func TestOOMKillsLeaveOutOtherCgroups(t *testing.T) {
+	for want, own := range map[int][]string{
+		1: {"0::/a/b\n", "sys/fs/cgroup/a/memory.events", "oom 7\noom_kill 1\n"},
+		2: {"4:memory:/a\n", "sys/fs/cgroup/memory/a/memory.oom_control", "oom_kill_disable 0\noom_kill 2\n"},
+		9: {"0::/\n"},
+	} {
+		if got := files(append([]string{"proc/vmstat", "oom_kill 9\n", "proc/self/cgroup"}, own...)...).OOMKills(); got != want {
+			t.Errorf("in %q: %d kills, want %d", own[0], got, want)
+		}
+	}
+}
+
 func TestLargestCache(t *testing.T) {
 	const dir = "sys/devices/system/cpu/cpu0/cache/"
 	if got := files(dir+"index0/size", "32K\n", dir+"index3/size", "32768K\n").LargestCache(); got != 32<<20 {

@@ -54,8 +54,18 @@ func (m Memory) Available() (bytes int, limit string) {
 	return bytes, limit
 }
 
-// OOMKills counts the processes that the kernel has killed for want of memory.
+// OOMKills counts the processes that the kernel has killed for want of memory: in the
+// caller's cgroup, or if that keeps no count, on the whole machine.
 func (m Memory) OOMKills() int {
+	for _, group := range m.cgroups("memory") {
+		events := "memory.events"
+		if group.v1 {
+			events = "memory.oom_control"
+		}
+		if kills, ok := m.field(path.Join(group.dir, events), "oom_kill"); ok {
+			return kills
+		}
+	}
 	kills, _ := m.field("proc/vmstat", "oom_kill")
 	return kills
 }

@@ -37,7 +37,7 @@ type Supervisor struct {
 
 	output
 	spawner  *spawner
-	oomKills int // the machine's count when the job began
+	oomKills int // the count when the job began
 
 	running   int
 	exits     chan *child
