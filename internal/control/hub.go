@@ -110,11 +110,12 @@ func (h *Hub) Attach(i int, stream io.ReadWriteCloser, explain func(failure.Fail
 	h.update(func() { h.hosts[i].Conn = c })
 	c.serve(func(m Message) Message { return h.handle(i, m) }, func() { h.warnOfSilence(i) })
 	go func() {
-		lost, f := c.Wait() != nil, c.Loss(h.Names[i])
-		if lost {
+		err := c.Wait()
+		f := c.describeLoss(err, h.Names[i])
+		if err != nil {
 			f = explain(f)
 		}
-		h.update(func() { h.disconnect(i, lost, f) })
+		h.update(func() { h.disconnect(i, err != nil, f) })
 	}()
 	return c
 }
