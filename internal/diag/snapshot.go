@@ -8,9 +8,9 @@ import (
 
 // WaitSnapshot is a copy of a wait table, to show on another host.
 type WaitSnapshot struct {
-	State    State
-	WorkedAt int64
-	Waits    [ListedWaits]struct { // a vacant one is zero
+	State            State
+	WorkedAt, SeenAt int64
+	Waits            [ListedWaits]struct { // a vacant one is zero
 		Since      int64
 		What, Site string
 	}
@@ -18,6 +18,7 @@ type WaitSnapshot struct {
 
 // Snapshot copies the table.
 func (t *WaitTable) Snapshot() (s WaitSnapshot) {
+	s.SeenAt = t.seenAt.Load() // first, since it vouches for the rest
 	s.State = atomic.LoadUint64(&t.State)
 	s.WorkedAt = t.workedAt.Load()
 	for i := range t.records {
@@ -32,6 +33,7 @@ func (t *WaitTable) Snapshot() (s WaitSnapshot) {
 // Restore overwrites the table of a PE on another host. A record that has not changed
 // gets the same bytes again, so its readers are not disturbed.
 func (t *WaitTable) Restore(s WaitSnapshot) {
+	defer t.seenAt.Store(s.SeenAt) // last, since it vouches for the rest
 	t.workedAt.Store(s.WorkedAt)
 	atomic.StoreUint64(&t.State, s.State)
 	for i, w := range s.Waits {

@@ -17,7 +17,8 @@ type WaitTable struct {
 	State    State
 	Asked    uint64       // set by a PE that wants to know whether this one is Stuck
 	workedAt atomic.Int64 // when it was last Working, by host.Now
-	_        [104]byte
+	seenAt   atomic.Int64 // when its watcher began the last sleep after which it found a long wait
+	_        [96]byte
 	records  [ListedWaits]WaitRecord
 }
 
@@ -76,6 +77,9 @@ func (t *WaitTable) Blocked() (longest time.Duration) {
 	}
 	return longest
 }
+
+// Unseen returns for how long the PE may not have run. It may have been woken in that time, and still list the wait.
+func (t *WaitTable) Unseen() time.Duration { return host.Now() - time.Duration(t.seenAt.Load()) }
 
 // publish stores workedAt first, so that a reader who sees the PE stop Working also sees when.
 func (t *WaitTable) publish(s State) {

@@ -170,6 +170,7 @@ func watch() {
 	var askedUntil time.Duration
 	lookedAt := host.Now()
 	for pause := tick; ; {
+		sleptAt := host.Now()
 		load := sleepAndMeasureLoad(pause)
 		waits, now := currentWaits(), host.Now()
 		if waits.all == 0 {
@@ -189,6 +190,7 @@ func watch() {
 			retractStuck()
 			watcher.Unlock()
 		}
+		process.table.seenAt.Store(int64(sleptAt))
 		pause = max(tick, CensusShare*min(host.Now()-now, host.CPUTime()-cpu)) // not for time spent stopped
 	}
 }

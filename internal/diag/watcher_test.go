@@ -26,6 +26,7 @@ func TestCallsOfTheCollectorAreWork(t *testing.T) {
 		"ReadMemStats": func() { runtime.ReadMemStats(new(runtime.MemStats)) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			call() // the first collection waits on a channel for its workers
 			var done atomic.Bool
 			running := make(chan bool, 1)
 			time.AfterFunc(0, func() { // a go statement here would make it the library's

@@ -37,30 +37,40 @@ func pause(ctx context.Context) bool {
 	}
 }
 
-// awaitDeadlock needs two rounds in a row to agree, since a PE just woken still seems stuck.
+// awaitDeadlock needs two rounds to agree, and every PE to have run between them, since one that
+// has been woken seems stuck until it does.
 func (j *Job) awaitDeadlock(ctx context.Context) (found bool) {
 	wasStuck := false
 	for round := 0; ; round++ {
 		if round%diag.AskEvery == 0 {
-			for pe := range j.Size {
-				j.RMA.Apply(pe, &j.Area.Waits[pe].Asked, rma.Atomic{Op: rma.Swap, Value: 1})
-			}
-			j.RMA.Flush()
+			j.askAll()
 		}
 		if !pause(ctx) {
 			return false
 		}
-		isStuck := j.allStuck()
-		if isStuck && wasStuck {
+		haveRun := wasStuck && j.allHave(0, func(t *diag.WaitTable) *uint64 { return &t.Asked })
+		isStuck := j.allHave(diag.Stuck, func(t *diag.WaitTable) *uint64 { return &t.State })
+		switch {
+		case isStuck && haveRun:
 			return true
+		case isStuck && !wasStuck:
+			j.askAll()
 		}
 		wasStuck = isStuck
 	}
 }
 
-func (j *Job) allStuck() bool {
+// askAll sets a word that each PE's watcher clears at its next check.
+func (j *Job) askAll() {
 	for pe := range j.Size {
-		if j.RMA.Exchange(pe, &j.Area.Waits[pe].State, rma.Atomic{Op: rma.Load}) != diag.Stuck {
+		j.RMA.Apply(pe, &j.Area.Waits[pe].Asked, rma.Atomic{Op: rma.Swap, Value: 1})
+	}
+	j.RMA.Flush()
+}
+
+func (j *Job) allHave(value uint64, word func(*diag.WaitTable) *uint64) bool {
+	for pe := range j.Size {
+		if j.RMA.Exchange(pe, word(&j.Area.Waits[pe]), rma.Atomic{Op: rma.Load}) != value {
 			return false
 		}
 	}

@@ -31,7 +31,7 @@ const (
 
 	// layoutVersion changes with any structure in shared memory, which TestLayout
 	// enforces. Only magic and version keep their place for ever.
-	layoutVersion = 11
+	layoutVersion = 12
 )
 
 // Layout returns the version of the shared structures, which all hosts of a job must have.

@@ -44,6 +44,17 @@ func AllBlocked(a *shm.Area, pes []int, atLeast time.Duration) bool {
 	return !slices.ContainsFunc(a.OrAll(pes), func(pe int) bool { return a.Waits[pe].Blocked() < atLeast })
 }
 
+// isConfirmed reports whether all PEs have been blocked so long at a time when all could run.
+// A PE that is stopped is taken at its word in the end.
+func isConfirmed(a *shm.Area, blockedFor time.Duration) bool {
+	const mostUnseen = 5 * time.Second
+	var unseen time.Duration
+	for pe := range a.Waits {
+		unseen = max(unseen, a.Waits[pe].Unseen())
+	}
+	return AllBlocked(a, nil, blockedFor+min(unseen, mostUnseen))
+}
+
 // Monitor reports a stall, once, when every PE has been blocked for the area's Stall
 // time, and reports at each signal. It returns when stop is closed.
 //
@@ -73,7 +84,7 @@ func Monitor(a *shm.Area, signals <-chan os.Signal, stop <-chan struct{}, say fu
 			stalled := after > 0 && AllBlocked(a, nil, after)
 			if !stalled {
 				reported = false
-			} else if !reported && time.Since(settled) >= after {
+			} else if !reported && time.Since(settled) >= after && isConfirmed(a, after) {
 				table, _ := Table(a, nil)
 				say(fmt.Sprintf("stall: every PE has been blocked for %v, and still waits:\n%s", after, table))
 				reported = true

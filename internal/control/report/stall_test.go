@@ -28,6 +28,28 @@ func TestTableTellsThatAPEHasNoWait(t *testing.T) {
 	}
 }
 
+func TestAPEThatMayNotHaveRunDelaysTheReport(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		area, start, stop := newArea(t), time.Now(), make(chan struct{})
+		var waiting diag.WaitSnapshot
+		waiting.Waits[0].Since = int64(host.Now())
+		area.Refresh = func() shm.Reach {
+			waiting.SeenAt = int64(host.Now())
+			area.Waits[0].Restore(waiting)
+			if time.Since(start) < 9*time.Second {
+				area.Waits[1].Restore(waiting)
+			}
+			return shm.AllAnswered
+		}
+		var reports []time.Duration
+		time.AfterFunc(time.Minute, func() { close(stop) })
+		Monitor(area, nil, stop, func(string) { reports = append(reports, time.Since(start)) })
+		if !slices.Equal(reports, []time.Duration{15 * time.Second}) {
+			t.Errorf("reports came after %v", reports)
+		}
+	})
+}
+
 func TestWaitsThatSpanASilenceAreNoStallUntilTCPHasRecovered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		area, start, stop := newArea(t), time.Now(), make(chan struct{})
