@@ -77,7 +77,7 @@ func (s *server) start() (io.ReadWriteCloser, *failure.Failure) {
 	listener, err := net.Listen("tcp", listenAddress(s.Address))
 	if err != nil {
 		s.allCame()
-		ctx, cancel := context.WithTimeout(context.Background(), control.ReplyLimit)
+		ctx, cancel := context.WithTimeout(context.Background(), 4*control.ReplyLimit)
 		defer cancel()
 		if _, a, err := s.dialer.try(ctx); err == nil { // the port is another node 0's
 			return nil, &a.refusal

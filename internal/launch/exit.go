@@ -48,10 +48,11 @@ func (s *Supervisor) poll() *failure.Failure {
 		if c.exited || !s.isWrapper(c) || s.holdsMark(c) || !s.Area.LeftEarly(c.rank) {
 			continue
 		}
-		if c.vanished {
-			return cmp.Or(s.Area.Abort.Read(), &failure.Failure{Kind: failure.Died, PE: c.rank, Status: StatusFailed, Detail: ", though its wrapper runs on"})
+		recorded := s.Area.Abort.Read()
+		if c.vanished >= statusGrace || c.vanished > 0 && recorded != nil {
+			return cmp.Or(recorded, &failure.Failure{Kind: failure.Died, PE: c.rank, Status: StatusFailed, Detail: ", though its wrapper runs on"})
 		}
-		c.vanished = true // by the next check the wrapper may pass on the true status
+		c.vanished += checkEvery
 	}
 	return s.checkCleanExit()
 }

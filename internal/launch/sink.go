@@ -17,6 +17,7 @@ import (
 const (
 	lineGrace  = time.Second // how long an open line keeps other text from showing
 	maxBacklog = 16 << 20    // how much of that text is kept before its writers wait
+	bulkSize   = 4 << 10     // a piece of a long line, and not of a prompt or a meter
 	writeSize  = 64 << 10    // the largest write, so that a slow reader shows progress
 )
 
@@ -33,6 +34,7 @@ type sink struct {
 	advanced sync.Cond
 	holder   *source
 	deadline time.Time   // of the holder's line
+	bulk     int         // the bytes of that line that came in large pieces
 	timer    *time.Timer // set while a backlog waits for the deadline
 	lines    []byte      // the backlog's finished lines
 	waiting  []*source   // the sources of its unfinished ones, oldest first
@@ -100,6 +102,9 @@ func (s *sink) addOpen(from *source, text []byte) {
 	from.meter = from.meter || bytes.IndexByte(text[:len(text)-1], '\r') >= 0
 	if s.holder == from {
 		s.emit(text)
+		if len(text) >= bulkSize && !from.meter && s.bulk < maxBacklog { // it is still being written
+			s.deadline, s.bulk = time.Now().Add(lineGrace), s.bulk+len(text)
+		}
 		return
 	}
 	if from.open == nil {
@@ -137,7 +142,7 @@ func (s *sink) advance() {
 			next := s.waiting[0]
 			next.waiting, s.waiting = false, s.waiting[1:]
 			if next.open != nil {
-				s.holder, s.deadline = next, time.Now().Add(lineGrace)
+				s.holder, s.deadline, s.bulk = next, time.Now().Add(lineGrace), 0
 				s.emit(s.takeOpen(next))
 			}
 		}

@@ -44,6 +44,26 @@ func TestOpenLineStallsNobody(t *testing.T) {
 	}
 }
 
+func TestALongLineHoldsWhileItIsWritten(t *testing.T) {
+	piece := bytes.Repeat([]byte("x"), 1<<20)
+	for pieces, lines := range map[int]int{10: 2, 30: 3} {
+		synctest.Test(t, func(t *testing.T) {
+			var out bytes.Buffer
+			s, long := newSink(&out, nil), &source{}
+			s.write(long, piece)
+			s.write(&source{}, []byte("short\n"))
+			for range pieces {
+				time.Sleep(lineGrace * 2 / 3)
+				s.write(long, piece)
+			}
+			s.write(long, []byte("\n"))
+			if got := bytes.Count(out.Bytes(), []byte("\n")); got != lines {
+				t.Errorf("%d MiB and a short line made %d lines, want %d", pieces, got, lines)
+			}
+		})
+	}
+}
+
 func TestSinkKeepsEachSourcesLines(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {

@@ -17,6 +17,7 @@ import (
 
 const (
 	checkEvery   = 25 * time.Millisecond // for failures that no child's exit reveals
+	statusGrace  = time.Second           // for a wrapper to pass on its PE's true status
 	wrapperGrace = 50 * time.Millisecond // for a wrapper to tidy up after its PE
 )
 
@@ -56,7 +57,7 @@ type child struct {
 	*exec.Cmd
 	rank     int
 	exited   bool
-	vanished bool // it is a wrapper, whose PE was gone at the last check
+	vanished time.Duration // in whole checks, for a wrapper whose PE is gone
 }
 
 func (c *child) status() syscall.WaitStatus { return c.ProcessState.Sys().(syscall.WaitStatus) }
