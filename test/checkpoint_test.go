@@ -3,9 +3,9 @@ package test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -23,15 +23,14 @@ func TestCheckpointOnAFullExt4(t *testing.T) {
 	long(t)
 	image := t.TempDir() + "/image"
 	run(t, needs(t, "mkfs.ext4"), "-q", "-b", "4096", image, "40m").ends(0)
-	mounted := []string{needs(t, "unshare"), "--mount", "sh", "-c", `mount -o loop "$0" "$1" && cd "$1" && shift && exec "$@"`, image, t.TempDir()}
-	if exec.Command(mounted[0], append(mounted[1:], "true")...).Run() != nil {
-		t.Skip("this user may not mount an image")
+	// All in one mount: a second would race with the release of the first one's loop device.
+	j := run(t, needs(t, "unshare"), "--mount", "sh", "-c", `mount -o loop "$1" "$2" && echo mounted && cd "$2" &&
+		"$0" -n 2 -rows 2700 -write grid && { "$0" -n 2 -rows 2800 -write grid; echo status $?; } && ls -A &&
+		"$0" -n 3 -rows 2700 -read grid`, checkpoint, image, t.TempDir())
+	if j.stdout.String() == "" {
+		t.Skip("this user may not mount an image: ", &j.stderr)
 	}
-	onImage := func(args ...string) *job { return run(t, append(mounted, args...)...) }
-	onImage(checkpoint, "-n", "2", "-rows", "2700", "-write", "grid").ends(0)
-	onImage(checkpoint, "-n", "2", "-rows", "2800", "-write", "grid").ends(1, "no space left on device: free some space")
-	onImage("ls", "-A").prints("^grid\nlost.found\n$")
-	onImage(checkpoint, "-n", "3", "-rows", "2700", "-read", "grid").prints("^verified\n$")
+	j.prints("^mounted\nwrote 2700 .*\nstatus 1\ngrid\nlost.found\nverified\n$").ends(0, "no space left on device: free some space")
 }
 
 func TestCheckpointSurvivesKills(t *testing.T) {
@@ -49,10 +48,8 @@ func killCheckpoints(t *testing.T, pes string, firstRows int) {
 	whole := time.Since(start)
 	for round := range 15 {
 		newRows := firstRows + 1 + round
-		j := command(t, checkpoint, "-n", pes, "-rows", fmt.Sprint(newRows), "-write", name).start()
-		time.Sleep(time.Duration(random.Float64() * 1.2 * float64(whole)))
-		j.killAll()
-		j.finish()
+		j := command(t, checkpoint, "-n", pes, "-rows", fmt.Sprint(newRows), "-write", name)
+		killAfter(j, time.Duration(random.Float64()*1.2*float64(whole)))
 		info, err := os.Stat(name)
 		if testkit.Must(t, err); int(info.Size()) != 8000*rows {
 			rows = newRows
@@ -62,6 +59,22 @@ func killCheckpoints(t *testing.T, pes string, firstRows int) {
 	run(t, checkpoint, "-n", "7", "-write", name).ends(0)
 	left, _ := os.ReadDir(dir)
 	testkit.Equal(t, "files after a whole run", len(left), 1)
+}
+
+// killAfter starts a job, kills it, and returns once none of its threads can still change a file.
+// Only a pipe that they all hold shows that: /proc loses sight of a process with its first thread.
+func killAfter(j *job, d time.Duration) {
+	r, w, err := os.Pipe()
+	testkit.Must(j.t, err)
+	j.ExtraFiles = []*os.File{w}
+	j.start()
+	testkit.Must(j.t, w.Close())
+	time.Sleep(d)
+	j.killAll()
+	j.finishKilled()
+	testkit.Must(j.t, r.SetDeadline(time.Now().Add(patience)))
+	_, err = io.Copy(io.Discard, r)
+	testkit.Must(j.t, errors.Join(err, r.Close()))
 }
 
 func TestCheckpointFindsDamage(t *testing.T) {

@@ -90,13 +90,13 @@ func TestStallIsReportedOnceAndEndsNothing(t *testing.T) {
 	t.Parallel()
 	j := command(t, "PGAS_STALL=50ms", subject, "-n", "6", "stall")
 	release := j.input()
-	j.start().awaitText(&j.stderr, "PE 5")
+	j.start().awaitMatch(&j.stderr, stallTable(t)...)
 	time.Sleep(200 * time.Millisecond) // room for a second report
-	if reports := strings.Count(j.stderr.String(), "stall:"); reports != 1 {
-		t.Fatalf("%d reports", reports)
+	if reports := strings.Count(j.stderr.String(), "msg.Send"); reports != 1 {
+		t.Fatalf("%d reports:\n%s", reports, &j.stderr)
 	}
 	_, _ = fmt.Fprintln(release)
-	j.finish().ends(0, stallTable(t)...)
+	j.finish().ends(0, "^pgas: stall: ")
 
 	run(t, "PGAS_STALL=250ms", subject, "one-computes").ends(0, "^$")
 }

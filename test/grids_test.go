@@ -47,8 +47,7 @@ func TestGridExchangeHidesNoFailure(t *testing.T) {
 	dir := t.TempDir()
 	run(t, subject, "grid-error-at-exchange", dir).ends(1, "^pgas: PE 1 failed: out of luck\n$")
 	j := command(t, "PGAS_STALL=100ms", subject, "grid-exchange-skipped", dir).start()
-	j.awaitText(&j.stderr, "grids.go")
-	matches(t, j.stderr.String(), `dist.Exchange 1, from PE 1 +grids.go`)
+	j.awaitMatch(&j.stderr, `dist.Exchange 1, from PE 1 +grids.go`)
 	j.killAll()
 	j.waitForAll()
 }

@@ -72,8 +72,8 @@ func TestTraceIsBoundedAndSurvivesFailure(t *testing.T) {
 
 func TestProfile(t *testing.T) {
 	t.Parallel()
-	run(t, pgasrun, "-n", "3", "-profile", subject, "one-computes").
-		ends(0, `PE +computing +waiting`, `waited most for PE 1\.`, `all PEs\n +Barrier +blocking\.go:\d+ +3 `)
+	run(t, pgasrun, "-n", "3", "-profile", subject, "one-computes").blamesPE1(800).
+		ends(0, `PE +computing +waiting`, `all PEs\n +Barrier +blocking\.go:\d+ +3 `)
 
 	dir := t.TempDir() + "/profiles"
 	run(t, "PGAS_PPROF="+dir, subject, "hello").ends(0)

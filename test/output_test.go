@@ -70,6 +70,7 @@ func fullPipe(t *testing.T) (r, w *os.File, filled int) {
 }
 
 func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
+	t.Parallel()
 	long(t)
 	// Under nohup the jobs would inherit an ignored SIGHUP. A caught one is reset by exec.
 	hangups := make(chan os.Signal, 1)
@@ -77,7 +78,7 @@ func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
 		signal.Notify(hangups, syscall.SIGHUP)
 	}
 	defer signal.Stop(hangups)
-	const started = `touch "$0/started"`
+	const started, written = `touch "$0/started"; `, `echo text; touch "$0/started"; `
 	for name, c := range map[string]struct {
 		script string
 		both   bool           // standard error is stuck too
@@ -85,18 +86,19 @@ func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
 		status int
 		report string
 	}{
-		"timeout":            {`exec yes`, false, 0, 124, `(?s)output is lost.*timed out after`},
-		"timeout, both":      {`exec yes`, true, 0, 124, ""},
-		"timeout after exit": {`echo done`, false, 0, 124, "timed out after"},
-		"hangup":             {`exec yes`, false, syscall.SIGHUP, 129, "ended by SIGHUP"},
-		"only the report":    {`exec sleep 3600`, true, syscall.SIGTERM, 143, ""},
-		"signal after exit":  {`echo done`, true, syscall.SIGTERM, 143, ""},
+		"timeout":            {written + `exec yes`, false, 0, 124, "timed out after"},
+		"timeout, both":      {written + `exec yes`, true, 0, 124, ""},
+		"timeout after exit": {written, false, 0, 124, "timed out after"},
+		"hangup":             {written + `exec yes`, false, syscall.SIGHUP, 129, "ended by SIGHUP"},
+		"only the report":    {started + `exec sleep 3600`, true, syscall.SIGTERM, 143, ""},
+		"signal after exit":  {written, true, syscall.SIGTERM, 143, ""},
 	} {
 		dir, timeout := t.TempDir(), "200ms"
 		if c.sig != 0 {
 			timeout = "0"
 		}
-		j := command(t, pgasrun, "-timeout", timeout, "sh", "-c", started+"; "+c.script, dir)
+		j := command(t, pgasrun, "-timeout", timeout, "sh", "-c", c.script, dir)
+		hasStarted := func() bool { _, err := os.Stat(dir + "/started"); return err == nil }
 		_, w, _ := fullPipe(t)
 		j.Stdout = w
 		if c.both {
@@ -104,12 +106,15 @@ func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
 		}
 		j.start()
 		if c.sig != 0 {
-			j.eventually("the PE starts", func() bool { _, err := os.Stat(dir + "/started"); return err == nil })
+			j.eventually("the PE starts", hasStarted)
 			testkit.Must(t, j.Process.Signal(c.sig))
 		}
 		defer t.Run(name, func(t *testing.T) { // all wait at the same time
 			j.t = t
 			j.finish().ends(c.status, c.report)
+			if !c.both && hasStarted() { // or else the timeout came before any output
+				j.ends(c.status, "(?s)output is lost.*"+c.report)
+			}
 		})
 	}
 }

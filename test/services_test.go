@@ -78,8 +78,7 @@ func TestStallReportSeesThroughServices(t *testing.T) {
 		"stall-beside-services": {`PE 0 +msg.Recv\(from PE 1, tag 7\)`, `PE 1 +msg.Recv\(from PE 0, tag 7\)`},
 	} {
 		j := command(t, "PGAS_STALL=50ms", subject, "-n", "2", name).start()
-		j.awaitText(&j.stderr, "PE 1  ")
-		matches(t, j.stderr.String(), want...)
+		j.awaitMatch(&j.stderr, want...)
 		j.killAll()
 	}
 	long(t)

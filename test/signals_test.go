@@ -64,7 +64,7 @@ func TestGrace(t *testing.T) {
 	} {
 		listening(j).send(syscall.SIGTERM).finish().ends(143, `still ran 30ms after.*PGAS_GRACE.*\n.*ended by SIGTERM\n$`)
 	}
-	listening(command(t, subject, "failed-checkpoint")).send(syscall.SIGTERM).finish().ends(143, `failed: no room\n.*ended by SIGTERM\n$`)
+	listening(command(t, "PGAS_GRACE=1h", subject, "failed-checkpoint")).send(syscall.SIGTERM).finish().ends(143, `failed: no room\n.*ended by SIGTERM\n$`)
 }
 
 // A scheduler signals every process, which kills the wrappers.

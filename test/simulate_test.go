@@ -16,16 +16,16 @@ func TestSimulatedJobsReportAsOne(t *testing.T) {
 	matches(t, killed.stderr.String(), "2 simulated nodes: PGAS_SEED=77 ")
 
 	simulated("-n", "5", subject, "barrier-alloc").ends(1, "mismatched collectives", `PE 1 +Alloc\(`, `PEs 0,2-4 +Barrier`)
-	simulated("-n", "3", "-profile", subject, "one-computes").ends(0, `waited most for PE 1\.`)
+	simulated("-n", "3", "-profile", subject, "one-computes").blamesPE1(800)
 }
 
 func TestSimulatedJobsReportStalls(t *testing.T) {
 	t.Parallel()
 	j := command(t, "PGAS_SIMULATE=3", "PGAS_STALL=300ms", subject, "-n", "6", "stall")
 	release := j.input()
-	j.start().awaitText(&j.stderr, "PE 5")
+	j.start().awaitMatch(&j.stderr, stallTable(t)...)
 	_, _ = fmt.Fprintln(release)
-	j.finish().ends(0, stallTable(t)...)
+	j.finish().ends(0)
 }
 
 func TestBadSimulationSettings(t *testing.T) {

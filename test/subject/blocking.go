@@ -77,7 +77,7 @@ var stalls = map[string]body{
 		barrier(pe)
 	},
 	"one-computes": odd(func(pe *pgas.PE) {
-		time.Sleep(400 * time.Millisecond)
+		holdUp(pe, 400*time.Millisecond)
 		barrier(pe)
 	}, barrier),
 	"busy": func(pe *pgas.PE) {

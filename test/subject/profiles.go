@@ -8,6 +8,8 @@ import (
 
 	"github.com/goshmem/goshmem/atomics"
 	flagbarrier "github.com/goshmem/goshmem/barrier"
+	"github.com/goshmem/goshmem/internal/control/report"
+	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/dist"
 	"github.com/goshmem/goshmem/pgas/msg"
@@ -19,6 +21,20 @@ const delay = 200 * time.Millisecond
 
 func compute(d time.Duration) {
 	for start := time.Now(); time.Since(start) < d; {
+	}
+}
+
+// holdUp sleeps until some PEs, by default all the others, have waited for a time, however late they began.
+func holdUp(pe *pgas.PE, d time.Duration, waiters ...int) {
+	if waiters == nil {
+		for i := 1; i < pe.Size(); i++ {
+			waiters = append(waiters, (pe.Rank()+i)%pe.Size())
+		}
+	}
+	area := job.Current.Area
+	time.Sleep(d)
+	for area.Refresh(); !report.AllBlocked(area, waiters, d); area.Refresh() {
+		time.Sleep(time.Millisecond)
 	}
 }
 
@@ -57,20 +73,21 @@ func receive(pe *pgas.PE) {
 var culprits = map[string]body{
 	"slow-put": func(pe *pgas.PE) { // the others are as slow, but nobody waits for them
 		flag := pgas.New[int](pe)
-		if pe.Rank() == 0 {
+		switch pe.Rank() {
+		case 0:
 			wait.Until(flag, wait.EQ, 1)
-			return
-		}
-		time.Sleep(delay)
-		if pe.Rank() == 1 {
+		case 1:
+			holdUp(pe, delay, 0)
 			flag.On(0).Put(1)
+		default:
+			time.Sleep(delay)
 		}
 	},
 	"slow-relay": func(pe *pgas.PE) { // most wait for PE 0, which has computed for long enough to seem the cause
 		flags := pgas.Make[int](pe, 1)
 		time.Sleep(delay)
 		if pe.Rank() == 1 {
-			time.Sleep(delay)
+			holdUp(pe, delay)
 			flags.On(0).At(0).Put(1)
 			return
 		}
@@ -83,7 +100,7 @@ var culprits = map[string]body{
 		count := pgas.New[int64](pe)
 		time.Sleep(delay / 20)
 		if pe.Rank() == 1 {
-			time.Sleep(delay)
+			holdUp(pe, delay)
 		}
 		for other := range pe.Size() {
 			atomics.Add(count.On(other), 1)
@@ -104,10 +121,11 @@ var culprits = map[string]body{
 			time.Sleep(delay / rows / 2)
 			if pe.Rank() == 1 {
 				time.Sleep(delay / rows / 2)
+				for done.On(0).Get() < row-pe.Size() { // or else a pause of a later PE would spare it its waits
+					time.Sleep(time.Millisecond)
+				}
 			}
-			if next := pe.Rank() + 1; next < pe.Size() {
-				done.On(next).Put(row)
-			}
+			done.On((pe.Rank() + 1) % pe.Size()).Put(row)
 		}
 	},
 	"slow-master": func(pe *pgas.PE) { // PE 1 waits for the others longer than each waits for it
@@ -118,7 +136,7 @@ var culprits = map[string]body{
 			}
 			pe.Barrier()
 			if pe.Rank() == 1 {
-				time.Sleep(step)
+				holdUp(pe, step)
 			}
 			pe.Barrier()
 		}
@@ -137,7 +155,7 @@ var culprits = map[string]body{
 			time.Sleep(delay / 5)
 		case 1:
 			lock.Lock()
-			time.Sleep(delay)
+			holdUp(pe, delay)
 		default:
 			time.Sleep(delay / 10)
 			lock.Lock()
@@ -145,7 +163,7 @@ var culprits = map[string]body{
 		lock.Unlock()
 	},
 	"slow-drain": func(pe *pgas.PE) { // all are in Drain all the while
-		box := dist.NewMailbox(pe.World(), func(int, int) { time.Sleep(delay) })
+		box := dist.NewMailbox(pe.World(), func(int, int) { holdUp(pe, delay) })
 		if pe.Rank() == 0 {
 			box.Send(1, 0)
 		}
@@ -154,7 +172,7 @@ var culprits = map[string]body{
 	"slow-arrival": func(pe *pgas.PE) {
 		b := flagbarrier.New(flagbarrier.Auto, pe.Rank(), pe.Size(), pgas.Make[uint64](pe, flagbarrier.Words()).On)
 		if pe.Rank() == 1 {
-			time.Sleep(delay)
+			holdUp(pe, delay)
 		}
 		b.Sync()
 	},
@@ -164,7 +182,7 @@ var profiles = map[string]body{
 	"slow-store": func(pe *pgas.PE) { // nothing tells whom wait.Poll waits for
 		flag := pgas.New[int](pe).On(1)
 		if pe.Rank() == 1 {
-			time.Sleep(delay)
+			holdUp(pe, delay)
 			flag.Put(1)
 		}
 		wait.Poll(func() bool { return flag.Get() == 1 })
@@ -172,7 +190,7 @@ var profiles = map[string]body{
 	"slow-in-turn": func(pe *pgas.PE) {
 		for slow := range pe.Size() {
 			if pe.Rank() == slow {
-				time.Sleep(delay / 2)
+				holdUp(pe, delay/2)
 			}
 			pe.Barrier()
 		}
@@ -252,7 +270,7 @@ var profiles = map[string]body{
 		}
 		workers.Wait()
 		if pe.Rank() == 1 {
-			time.Sleep(delay / 2)
+			holdUp(pe, delay/2)
 		}
 		end := pe.Region("exchange")
 		pe.Barrier()

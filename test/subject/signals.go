@@ -10,7 +10,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goshmem/goshmem/atomics"
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/wait"
 )
 
 var pauseEarly = flag.Bool("pause", false, "before Main, wait for a line of input, or its end")
@@ -40,9 +42,12 @@ func beforeMain(name string) {
 	}
 }
 
+// ready speaks once no PE is left in a wait, which a barrier would not ensure.
 func ready(pe *pgas.PE) {
-	pe.Barrier()
+	count := pgas.New[int](pe)
+	atomics.Add(count.On(0), 1)
 	if pe.Rank() == 0 {
+		wait.Until(count, wait.EQ, pe.Size())
 		fmt.Println("ready")
 	}
 }
@@ -63,7 +68,7 @@ var listeners = map[string]body{
 		ready(pe)
 		<-signals
 		if pe.Rank() == 0 {
-			time.Sleep(3 * time.Second)
+			time.Sleep(6 * time.Second)
 			fmt.Println("saved")
 		}
 		os.Exit(0)
