@@ -26,6 +26,9 @@ type hostLeader struct {
 	crashing atomic.Bool
 }
 
+// reportGrace is how long a leader leaves another, which knows more or comes first, to print the report and end the job.
+const reportGrace = 3 * time.Second
+
 // lead joins the other hosts, and makes this one's area. Only PE 0 has the table.
 func (l *Link) lead(table hostTable) (err error) {
 	r := &hostLeader{Link: l}
@@ -45,11 +48,11 @@ func (l *Link) lead(table hostTable) (err error) {
 	r.spoke = control.NewSpoke(toHub, l.Settings.HostTimeout, func(control.Message) control.Message { return nil })
 	switch err := r.spoke.Start(l.Settings, address); {
 	case errors.Is(err, control.ErrEnded):
-		time.Sleep(control.ReplyLimit) // PE 0 prints the cause
+		time.Sleep(reportGrace) // PE 0 prints the cause
 		l.abort(&failure.Failure{Status: 1})
 	case errors.Is(err, control.ErrSilent):
 		// PE 0 is silent too while it waits for a leader that cannot connect. Their report ends the job.
-		time.Sleep(l.Settings.HostTimeout/4 + control.ReplyLimit)
+		time.Sleep(l.admissionLimit() - l.Settings.HostTimeout + reportGrace)
 		fallthrough
 	case err != nil:
 		return fmt.Errorf("PE %d cannot join the other hosts: %w", l.Rank, err)
@@ -127,7 +130,7 @@ func (r *hostLeader) exitWithHub() {
 		r.Area.Abort.Claim(1, lost.String())
 		r.Area.Abort.Announce()
 		if r.Area.Nodes()[r.Rank] > 1 {
-			time.Sleep(control.ReplyLimit)
+			time.Sleep(reportGrace)
 		}
 		r.abort(r.cause())
 	}
@@ -136,16 +139,6 @@ func (r *hostLeader) exitWithHub() {
 	if !r.crashing.Load() {
 		exitLater(cause.Status)
 	}
-}
-
-// cause returns the host's abort record, which somebody has claimed.
-func (r *hostLeader) cause() *failure.Failure {
-	for start := time.Now(); time.Since(start) < firstCauseGrace; time.Sleep(time.Millisecond) {
-		if cause := r.Area.Abort.Read(); cause != nil {
-			return cause
-		}
-	}
-	return failure.New(1, "a PE died as it was failing")
 }
 
 func (r *hostLeader) broadcastFailure(crashing bool) {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/control/failure"
@@ -56,8 +57,12 @@ func (l *Link) swapKeys(pes ...int) (own ed25519.PrivateKey, theirs []ed25519.Pu
 	return own, theirs, nil
 }
 
-// admitLeaders is PE 0's side of dialHub, and returns the streams of hosts 1 and up. It
-// waits the longer, since a leader knows more of why it cannot connect.
+// admissionLimit is longer than a leader dials, since that knows more of why it cannot connect.
+func (l *Link) admissionLimit() time.Duration {
+	return l.Settings.HostTimeout + max(l.Settings.HostTimeout/4, reportGrace)
+}
+
+// admitLeaders is PE 0's side of dialHub, and returns the streams of hosts 1 and up.
 func (l *Link) admitLeaders(table hostTable) ([]hostStream, error) {
 	listener, errListen := net.Listen("tcp", ":0")
 	addresses, errAddresses := net.InterfaceAddrs()
@@ -78,7 +83,7 @@ func (l *Link) admitLeaders(table hostTable) ([]hostStream, error) {
 		return nil, err
 	}
 
-	ctx, cancel := context.WithTimeout(context.Background(), l.Settings.HostTimeout*5/4)
+	ctx, cancel := context.WithTimeout(context.Background(), l.admissionLimit())
 	defer cancel()
 	var mu sync.Mutex
 	streams, isAbsent := make([]hostStream, len(theirs)), func(s hostStream) bool { return s.Conn == nil || s.heartbeats == nil }

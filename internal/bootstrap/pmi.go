@@ -64,12 +64,12 @@ func (c *pmiClient) Get(_ int, key string) (string, error) {
 
 // keeperScript starts a shell that outlives the PE, holds its output and its PMI connection
 // open, and finalizes that for it. MPICH kills the job at once when one of them closes
-// without a word, before any PE could report the death. So after a death, it waits a moment.
+// without a word, before any PE could report the death. So after a death, it waits a second.
 // The shell is no child of the PE's, whose program may wait for all its children.
 const keeperScript = `trap '' HUP INT QUIT TERM USR1 USR2
 exec 4<&0
 {
-	if read -r finished; then while read -r finished; do :; done; else sleep 0.3; fi
+	if read -r finished; then while read -r finished; do :; done; else sleep 1; fi
 	echo cmd=finalize >&3 && read -r reply <&3
 } <&4 &`
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/goshmem/goshmem/internal/control/failure"
 	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
@@ -90,13 +92,19 @@ func (l *Link) joinThrough(s store, id identity) error {
 	return err
 }
 
-// outputGrace lets the launcher pass on a report before it kills the job.
-const outputGrace = 100 * time.Millisecond
+// A launcher may drop a report that it has not passed on when it kills the job.
+const (
+	readLimit   = 3 * time.Second        // for it to read the report
+	outputGrace = 100 * time.Millisecond // for the rest of the way
+)
 
 // abort prints a cause, and has the launcher end a job that the PEs cannot end themselves.
 func (l *Link) abort(cause *failure.Failure) {
 	if text := cause.String(); text != "" {
 		diag.Say(text)
+	}
+	for start := time.Now(); hasUnread(unix.Stderr) && time.Since(start) < readLimit; {
+		time.Sleep(time.Millisecond)
 	}
 	time.Sleep(outputGrace)
 	l.store.Abort(cause.Status)

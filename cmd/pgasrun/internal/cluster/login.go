@@ -51,7 +51,8 @@ func startLogin(words []string, executable []byte, timeout time.Duration) (*logi
 	// The pipes of exec.Cmd would not do: its Wait closes them, with whatever is still unread.
 	theirIn, stdin, errIn := os.Pipe()
 	stdout, theirOut, errOut := os.Pipe()
-	if err := cmp.Or(errIn, errOut); err != nil {
+	stderr, theirErr, errErr := os.Pipe()
+	if err := cmp.Or(errIn, errOut, errErr); err != nil {
 		return nil, err
 	}
 	l := &login{
@@ -62,14 +63,19 @@ func startLogin(words []string, executable []byte, timeout time.Duration) (*logi
 	// In a session of its own, ssh is out of reach of Ctrl-C and Ctrl-Z, which the PEs are to get.
 	l.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	launch.DieWithParent(l.cmd.SysProcAttr, syscall.SIGTERM)
-	l.cmd.Stdin, l.cmd.Stdout, l.cmd.Stderr, l.cmd.WaitDelay = theirIn, theirOut, &l.stderr, 100*time.Millisecond
+	l.cmd.Stdin, l.cmd.Stdout, l.cmd.Stderr = theirIn, theirOut, theirErr
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // for DieWithParent
 		defer close(l.exited)
-		started <- errors.Join(l.cmd.Start(), theirIn.Close(), theirOut.Close())
-		_ = l.cmd.Wait()                                        // explain looks at the status
-		_ = stdout.SetReadDeadline(time.Now().Add(logoutGrace)) // a child of the login may hold the pipe
+		started <- errors.Join(l.cmd.Start(), theirIn.Close(), theirOut.Close(), theirErr.Close())
+		var following sync.WaitGroup
+		following.Go(func() { l.stderr.follow(stderr) })
+		_ = l.cmd.Wait() // explain looks at the status
+		// A child of the login may hold the pipes.
+		_ = stdout.SetReadDeadline(time.Now().Add(logoutGrace))
+		_ = stderr.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+		following.Wait()
 	}()
 	if err := <-started; err != nil {
 		return nil, err
@@ -184,6 +190,18 @@ func (t *tail) Write(p []byte) (int, error) {
 	t.text = append(t.text, p...)
 	t.text = t.text[max(len(t.text)-keep, 0):]
 	return len(p), nil
+}
+
+// follow reads a pipe and closes it. A deadline also fails a read that has bytes waiting, so those are taken last.
+func (t *tail) follow(pipe *os.File) {
+	_, _ = io.Copy(t, pipe)
+	conn, _ := pipe.SyscallConn() // neither call fails on an open file
+	_ = conn.Control(func(fd uintptr) {
+		rest := make([]byte, 64<<10)
+		n, _ := syscall.Read(int(fd), rest)
+		_, _ = t.Write(rest[:max(n, 0)])
+	})
+	_ = pipe.Close() // nothing was written
 }
 
 // srunsSummary follows the reason for which a task has failed.

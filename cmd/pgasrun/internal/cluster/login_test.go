@@ -34,3 +34,16 @@ func TestAHostsPortOverridesTheUsualOne(t *testing.T) {
 		testkit.Equal(t, ssh, words[:len(words)-1], strings.Fields(want))
 	}
 }
+
+// The login has exited, its child holds the pipe, and pgasrun has had no turn until after the deadline.
+func TestALoginsLastWordsOutlastTheDeadline(t *testing.T) {
+	r, w, err := os.Pipe()
+	testkit.Must(t, err)
+	_, err = w.WriteString("Permission denied.\n")
+	testkit.Must(t, err)
+	testkit.Must(t, r.SetReadDeadline(time.Now()))
+	var said tail
+	said.follow(r)
+	testkit.Equal(t, "the last line", said.lastLine(), "Permission denied")
+	testkit.Must(t, w.Close())
+}

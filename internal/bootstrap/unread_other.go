@@ -1,0 +1,5 @@
+//go:build !linux
+
+package bootstrap
+
+func hasUnread(int) bool { return false }
