@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"time"
 )
 
@@ -25,12 +24,6 @@ const (
 	// The provider holds back messages that find no buffer. A poll ends fewer receives than there
 	// are buffers, so if all are used, completions remain and no wait blocks.
 	receives = 2 * maxCompletions
-
-	// On TCP, rxm posts 4096 buffers of its own for all connections, and clearing their 68 MB can take longer than
-	// the rest of Open. A connection holds one while a message arrives, so a job needs no more than it has PEs.
-	// A poll posts the full ones again, or replaces those that rxm keeps, and until then messages wait in their sockets.
-	// This many is rxm's default for each connection on a card, where it therefore changes nothing.
-	fewRxmReceives = 128
 )
 
 // Open loads libfabric and starts to listen. It is collective. PEs connect when they first talk.
@@ -43,9 +36,6 @@ func Open(config Config) (*Network, error) {
 
 	cached := mayCache(config.Library)
 	defer configureLibrary(len(config.Nodes))()
-	if len(config.Nodes) <= fewRxmReceives {
-		defer setDefault("FI_OFI_RXM_MSG_RX_SIZE", strconv.Itoa(fewRxmReceives))()
-	}
 	offers, free, err := listOffers(config.Library)
 	if err != nil {
 		return nil, blameDescriptors(err)

@@ -19,6 +19,12 @@ const verbsProvider = "verbs;ofi_rxm"
 
 const cacheVariable = "FI_MR_CACHE_MAX_COUNT"
 
+// On TCP, rxm posts 4096 buffers of its own for all connections, and clearing their 68 MB can take longer than
+// the rest of Open. A connection holds one while a message arrives, so a job needs no more than it has PEs.
+// A poll posts the full ones again, or replaces those that rxm keeps, and until then messages wait in their sockets.
+// This many is rxm's default for each connection on a card, where it therefore changes nothing.
+const fewRxmReceives = 128
+
 // configureLibrary sets what libfabric and libibverbs read as they start, until undo is called.
 // It must come before the provider is known.
 func configureLibrary(pes int) (undo func()) {
@@ -35,6 +41,9 @@ func configureLibrary(pes int) (undo func()) {
 		set(cacheVariable, "0"),
 		set("FI_VERBS_USE_ODP", "0"),       // on-demand paging has corrupted data on Soft-RoCE
 		set("FI_OFI_RXM_NUM_MSG_EPS", "1"), // frames must share a connection with the RDMA that they follow
+	}
+	if pes <= fewRxmReceives {
+		undos = append(undos, setDefault("FI_OFI_RXM_MSG_RX_SIZE", strconv.Itoa(fewRxmReceives)))
 	}
 	return func() {
 		for _, undo := range undos {
@@ -53,7 +62,7 @@ func pinnedForFrames(peers int) int {
 		return max(usual, int(value))
 	}
 	// rxm has a pool to send from and one to receive into, which grow by 1024 buffers. Each connection takes some.
-	buffers := 3328 + peers*atLeast(128, "FI_OFI_RXM_MSG_RX_SIZE")
+	buffers := 3328 + peers*atLeast(fewRxmReceives, "FI_OFI_RXM_MSG_RX_SIZE")
 	if shared := os.Getenv("FI_OFI_RXM_USE_SRX"); shared != "" && shared != "0" {
 		buffers += 4096
 	}
