@@ -124,7 +124,7 @@ func TestHostsOfASlurmJobAreReachedBySrun(t *testing.T) {
 		t.Helper()
 		return c.launch(append([]string{pgasrun}, words...)...)
 	}
-	j := inJob("-allocation", "sh", "-c", "echo $PGAS_RANK $(hostname)").start().waitForAll().ends(0, "^$")
+	j := inJob("-allocation", "sh", "-c", "echo $PGAS_RANK $(hostname)").start().waitForAll().saysNothing()
 	testkit.Equal(t, "places", sortedLines(&j.stdout), []string{"0 host1", "1 host1", "2 host2", "3 host2"})
 	inJob("-N", "1", "-copy", c.subject, "hello").start().waitForAll().prints("PE 1 of 2: sum 1")
 	inJob("--map-by", "node", c.subject, "kill").start().waitForAll().ends(137, `PE 1 was killed by SIGKILL \(on host2\)`)

@@ -43,7 +43,7 @@ func TestPMIHostsNameALackOfDescriptors(t *testing.T) {
 	c := newHydra(t, 2)
 	for rank := range 2 {
 		for spare := range 4 {
-			j := c.launch("PGAS_HOST_TIMEOUT=3s", "-n", "2", c.subject, "-spare-descriptors", fmt.Sprint(rank, ":", spare), "hello").start().waitForAll()
+			j := c.launch(shortTimeout, "-n", "2", c.subject, "-spare-descriptors", fmt.Sprint(rank, ":", spare), "hello").start().waitForAll()
 			if said := j.stderr.String(); j.status == 0 || !strings.Contains(said, "ulimit -n") {
 				t.Errorf("with %d descriptors for PE %d, the status is %d, and it said:\n%s", spare, rank, j.status, said)
 			}
@@ -58,7 +58,7 @@ func TestPMIHostsNameOnlyTheOneThatCannotConnect(t *testing.T) {
 	c := newHydra(t, 3)
 	c.launcher[len(c.launcher)-1] = "host2,host1,host3"
 	testkit.Must(t, c.Command("host3", "ip", "neighbour", "replace", "10.99.0.2", "lladdr", "02:00:00:00:00:01", "dev", "eth0").Run())
-	c.launch("PGAS_HOST_TIMEOUT=3s", "-n", "3", c.subject, "hello").start().waitForAll().failsOnce("PE 2 on host3 cannot reach PE 0 on host2")
+	c.launch(shortTimeout, "-n", "3", c.subject, "hello").start().waitForAll().failsOnce("PE 2 on host3 cannot reach PE 0 on host2")
 }
 
 func TestMPICHLeavesTimeToNameAKilledPE(t *testing.T) {
@@ -92,7 +92,7 @@ func TestPMIHostsSendThePlanInsideTLS(t *testing.T) {
 	t.Parallel()
 	slow(t)
 	c := newHydra(t, 2)
-	capture := command(t, c.Command("host2", needs(t, "tcpdump"), "-i", "eth0", "-n", "--immediate-mode", "-U", "-w", "-").Args...).start()
+	capture := command(t, c.Command("host2", needs(t, "tcpdump"), "-i", "eth0", "-n", "-B", "16384", "-U", "-w", "-").Args...).start()
 	capture.awaitText(&capture.stderr, "listening on")
 	c.subjects(2, "hello").prints("PE 1 of 2")
 	capture.awaitText(&capture.stdout, "PE 1 of 2") // the launcher's own connection is plain

@@ -46,34 +46,46 @@ func (c *cluster) startSleepers(settings ...string) *job {
 	return j
 }
 
-// endsWithin does something to a job, and requires that pgasrun then exits in time.
-func (c *cluster) endsWithin(limit time.Duration, j *job, act func()) *job {
+// awaitSleepers waits until their shells have become sleep. A process has no environment in the middle of exec.
+func (c *cluster) awaitSleepers(j *job) {
 	c.t.Helper()
-	start := time.Now()
-	act()
-	j.wait()
-	took := time.Since(start)
-	c.t.Log("it ended after ", took)
-	if took > limit {
-		c.t.Errorf("the job took %v to end, and may take %v", took, limit)
-	}
-	return c.finish(j)
+	j.eventually("the PEs have replaced their shells", func() bool {
+		return len(slices.DeleteFunc(c.named("sleep"), func(pid int) bool {
+			env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+			return len(env) == 0
+		})) == len(c.Names)
+	})
 }
 
-func (c *cluster) kill(sig syscall.Signal, pids ...int) func() {
-	return func() {
-		for _, pid := range pids {
-			testkit.Must(c.t, syscall.Kill(pid, sig))
-		}
+func (c *cluster) kill(sig syscall.Signal, pids ...int) {
+	c.t.Helper()
+	for _, pid := range pids {
+		testkit.Must(c.t, syscall.Kill(pid, sig))
 	}
 }
 
-// It runs alone, for its short limit.
+// stop returns once the signal has had its effect.
+func (c *cluster) stop(j *job, pids ...int) {
+	c.t.Helper()
+	c.kill(syscall.SIGSTOP, pids...)
+	j.eventually("they have stopped", func() bool { return !slices.ContainsFunc(pids, isRunning) })
+}
+
+func hasState(pid int, state string) bool {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return bytes.Contains(stat, []byte(") "+state+" "))
+}
+
+func isRunning(pid int) bool { return !hasState(pid, "T") }
+
+// It is not a timeout that ends the job.
 func TestHostsEndWhenAPEIsKilled(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
-	j := c.pgasrun(fabricSubject(t), "busy").start()
+	j := c.pgasrun("PGAS_HOST_TIMEOUT=1h", "-grace", "1h", fabricSubject(t), "busy").start()
 	j.awaitText(&j.stdout, "running")
-	c.endsWithin(500*time.Millisecond, j, c.kill(syscall.SIGKILL, c.pe("host2", 1))).ends(137, `^pgas: PE 1 was killed by SIGKILL \(on host2\)\n$`)
+	c.kill(syscall.SIGKILL, c.pe("host2", 1))
+	c.finish(j).ends(137, `^pgas: PE 1 was killed by SIGKILL \(on host2\)\n$`)
 }
 
 func TestHostsKeepEveryStatus(t *testing.T) {
@@ -100,10 +112,12 @@ func TestHostsEndWhenOneIsLost(t *testing.T) {
 		t.Skip("on the portable path, only PEs that use goshmem die with their supervisor")
 	}
 	j := c.startSleepers()
-	c.endsWithin(15*time.Second, j, c.kill(syscall.SIGKILL, c.named("pgasrun", "host2")...)).ends(1, `^pgas: lost the connection to host2 \(signal: killed\).*\n$`)
+	c.kill(syscall.SIGKILL, c.named("pgasrun", "host2")...)
+	c.finish(j).ends(1, `^pgas: lost the connection to host2 \(signal: killed\).*\n$`)
 
-	j = c.startSleepers("PGAS_HOST_TIMEOUT=1s")
-	c.endsWithin(5*time.Second, j, c.kill(syscall.SIGSTOP, c.Processes("host1")...)).ends(1, `^pgas: lost host1, which has been silent for 1s.*PGAS_HOST_TIMEOUT\n$`)
+	j = c.startSleepers(shortTimeout)
+	c.kill(syscall.SIGSTOP, c.Processes("host1")...)
+	c.finish(j).ends(1, `^pgas: lost host1, which has been silent for 3s.*PGAS_HOST_TIMEOUT\n$`)
 }
 
 func TestHostsEndAtASignalWhileOneIsSilent(t *testing.T) {
@@ -111,10 +125,11 @@ func TestHostsEndAtASignalWhileOneIsSilent(t *testing.T) {
 	c := newCluster(t, 2)
 	j := c.pgasrun(fabricSubject(t), "exit-on-signal").start()
 	j.awaitText(&j.stdout, "ready")
-	c.kill(syscall.SIGSTOP, c.Processes("host2")...)()
-	c.kill(syscall.SIGUSR2, c.pe("host1", 0))()
+	c.stop(j, c.Processes("host2")...)
+	c.kill(syscall.SIGUSR2, c.pe("host1", 0))
 	j.eventually("host1 has ended well", func() bool { return len(c.Processes("host1")) == 0 })
-	c.endsWithin(8*time.Second, j, c.kill(syscall.SIGINT, j.Process.Pid)).ends(130, `lost host2, which has been silent for 3s: check that host and the network to it\n`)
+	c.kill(syscall.SIGINT, j.Process.Pid)
+	c.finish(j).ends(130, `lost host2, which has been silent for 3s: check that host and the network to it\n`)
 }
 
 func TestHostsEndWithPgasrun(t *testing.T) {
@@ -122,13 +137,15 @@ func TestHostsEndWithPgasrun(t *testing.T) {
 	c := newCluster(t, 2)
 	for _, settings := range [][]string{nil, {c.privateTemp(), "-copy"}} {
 		j := c.startSleepers(settings...)
-		c.endsWithin(patience, j, c.kill(syscall.SIGKILL, j.Process.Pid))
+		c.kill(syscall.SIGKILL, j.Process.Pid)
+		c.finish(j)
 	}
 
-	j := c.startSleepers("PGAS_HOST_TIMEOUT=1s")
-	c.kill(syscall.SIGSTOP, j.Process.Pid)()
+	j := c.startSleepers(shortTimeout)
+	c.kill(syscall.SIGSTOP, j.Process.Pid)
 	j.eventually("the hosts give up", func() bool { return len(c.Processes()) == 0 })
-	c.endsWithin(patience, j, c.kill(syscall.SIGCONT, j.Process.Pid)).ends(1, "no word from this pgasrun, as when that is stopped.: pause a job with Ctrl-Z")
+	c.kill(syscall.SIGCONT, j.Process.Pid)
+	c.finish(j).ends(1, "no word from this pgasrun, as when that is stopped.: pause a job with Ctrl-Z")
 }
 
 // The stand-in for ssh is not affected by a cut, like a login over a management network.
@@ -137,13 +154,14 @@ func TestHostsEndWhenOnlyTheDataLinkIsCut(t *testing.T) {
 	slow(t)
 	c, subject := newCluster(t, 2), fabricSubject(t)
 	for name, says := range map[string]string{"busy": "running", "listen": "ready"} {
-		j := c.pgasrun("PGAS_HOST_TIMEOUT=2s", subject, name).start()
+		j := c.pgasrun(shortTimeout, subject, name).start()
 		j.awaitText(&j.stdout, says)
-		c.endsWithin(5*time.Second, j, func() { c.Cut("host2") }).ends(1, `^pgas: PE . failed: PE . lost its connection to PE .*\n$`, "on host1", "on host2")
+		c.Cut("host2")
+		c.finish(j).ends(1, `^pgas: PE . failed: PE . lost its connection to PE .*\n$`, "on host1", "on host2")
 		c.Mend("host2")
 	}
 	c.Cut("host2")
-	c.run("PGAS_HOST_TIMEOUT=2s", subject, "hello").ends(1, `^pgas: PE . failed: PE . cannot reach PE .*firewall.*\n$`, "on host1", "on host2")
+	c.run(shortTimeout, subject, "hello").ends(1, `^pgas: PE . failed: PE . cannot reach PE .*firewall.*\n$`, "on host1", "on host2")
 }
 
 type refusal struct {
@@ -169,7 +187,7 @@ func TestHostsThatCannotStartGetOneLine(t *testing.T) {
 	c.refuses(
 		refusal{1, "cannot log in to nowhere .*Could not resolve.*check the name", []string{"-host", "nowhere", "hostname"}},
 		refusal{1, "cannot log in to host1 .*PGAS_SSH", []string{"PGAS_SSH=/no/ssh", "hostname"}},
-		refusal{1, "cannot log in to host2, which has not answered in 10s", []string{"PGAS_HOST_TIMEOUT=1s", onHost2("exec sleep 3600"), "hostname"}},
+		refusal{1, "cannot log in to host2, which has not answered in 10s", []string{shortTimeout, onHost2("exec sleep 3600"), "hostname"}},
 		refusal{127, "cannot run pgasrun on host2 .*not found.*-copy", []string{onHost2("mount -t tmpfs none " + bin), "hostname"}},
 		refusal{126, "cannot run the copy of pgasrun on host. .*mkdir.*TMPDIR", []string{c.sshThat("export TMPDIR=/no/dir"), "-copy", "hostname"}},
 		refusal{1, "pgasrun on host2 is of goshmem 9, .*same version", []string{onHost2("echo pgasrun supervises this host: goshmem 9; exec cat >/dev/null"), "hostname"}},
@@ -229,14 +247,15 @@ func killAtRandom(t *testing.T, random *rand.Rand, rounds int) {
 			j.awaitText(&j.stdout, "running")
 		}
 		time.Sleep(time.Duration(random.IntN(1<<(14+random.IntN(6)))) * time.Microsecond)
+		runs := func() bool { return strings.Contains(j.stdout.String(), "running") }
+		wasStarting := !runs()
 		pids, pick := append(c.Processes(), j.Process.Pid), random.IntN(1000)
-		victim := pids[pick%len(pids)]
-		_ = syscall.Kill(victim, syscall.SIGKILL)
-		if round%2 == 0 {
-			// The victim may have been a step of a login that was just ending by itself.
-			defer time.AfterFunc(2*time.Second, func() { _ = j.Process.Kill() }).Stop()
+		_ = syscall.Kill(pids[pick%len(pids)], syscall.SIGKILL)
+		if wasStarting { // the victim may have been a step of a login that was just ending by itself
+			j.eventually("it runs, or has ended", func() bool { return runs() || hasState(j.Process.Pid, "Z") })
+			_ = j.Process.Kill()
 		}
-		if c.finish(j); j.status != -1 {
+		if c.awaitEmpty(j.finishKilled()); j.status != -1 {
 			matches(t, fmt.Sprint(j.status, " ", &j.stderr), `^(1|126|127|137) pgas: .*host\d.*\n$`)
 		}
 	}

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -37,7 +36,7 @@ func TestHostsOutlastACutUnderARealSSHD(t *testing.T) {
 			time.Sleep(cut)
 			c.Mend("host3")
 			testkit.Must(t, input.Close())
-			c.finish(j.wait()).ends(0, "^"+ofTheData+want+ofTheData+"$")
+			c.finish(j).ends(0, "^"+ofTheData+want+ofTheData+"$")
 		})
 	}
 }
@@ -48,7 +47,7 @@ func TestHostsKeepTheirLoginsOnASaturatedLink(t *testing.T) {
 	c.Shape("host3", "10mbit")
 	c.settings = impatient
 	for _, name := range []string{"long-put", "long-get"} {
-		c.finish(c.start("user", "-host", "host2,host3", fabricSubject(t), name, "6").wait()).ends(0, "^$")
+		c.finish(c.start("user", "-host", "host2,host3", fabricSubject(t), name, "7")).ends(0, "^$")
 	}
 }
 
@@ -61,7 +60,7 @@ func TestHostsGetACopyOverASlowLink(t *testing.T) {
 	const seconds = 15 // longer than a login may be silent
 	c.Shape("host3", fmt.Sprint(file.Size()/seconds, "bps"))
 	c.settings = impatient
-	c.finish(c.start("user", "-copy", "-host", "host3", "true").wait()).ends(0, "^$")
+	c.finish(c.start("user", "-copy", "-host", "host3", "true")).ends(0, "^$")
 }
 
 func TestHostsRunTwoJobsWithControlMaster(t *testing.T) {
@@ -91,11 +90,6 @@ func TestHostsThatHaveFinishedAreLetGo(t *testing.T) {
 	c.finish(j).ends(0, "^$")
 }
 
-func isRunning(pid int) bool {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return !bytes.Contains(stat, []byte(") T "))
-}
-
 func TestHostsStopAtCtrlZAndGoOn(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2)
@@ -104,19 +98,20 @@ func TestHostsStopAtCtrlZAndGoOn(t *testing.T) {
 	all := append(c.named("subject"), j.Process.Pid)
 	testkit.Equal(t, "processes", len(all), 4)
 	suspend := func() {
-		c.kill(syscall.SIGTSTP, -j.Process.Pid)()
+		c.kill(syscall.SIGTSTP, -j.Process.Pid)
 		j.eventually("all have stopped", func() bool { return !slices.ContainsFunc(all, isRunning) })
 	}
 	suspend()
 	time.Sleep(5 * time.Second)
-	c.kill(syscall.SIGCONT, -j.Process.Pid)()
+	c.kill(syscall.SIGCONT, -j.Process.Pid)
 	testkit.Must(t, input.Close())
 	c.finish(j).ends(0, "^$")
 
 	j = c.startSleepers()
 	all = append(c.named("s"), j.Process.Pid) // sh or sleep
 	suspend()
-	c.endsWithin(patience, j, c.kill(syscall.SIGKILL, j.Process.Pid))
+	c.kill(syscall.SIGKILL, j.Process.Pid)
+	c.finish(j)
 }
 
 // Each PE owns its host's connection here, and gets no turn for it in some five seconds.

@@ -26,8 +26,8 @@ func TestHostsRunLongCollectives(t *testing.T) {
 func TestProfileCountsWaitsForTheNetwork(t *testing.T) {
 	t.Parallel()
 	j := profile(t, "2", "-simulate", "2", subject, "remote-gets").ends(0, `wait for the network +transfers.go:\d+ +3000 `)
-	if j.waitingPercent("0") < 50 {
-		t.Errorf("a loop of gets hardly waits:\n%s", &j.stderr)
+	if j.figure(`\n +0 +\S+ ms +(\S+) ms`) < 0.9*j.figure(`wait for the network +\S+ +3000 +(\S+) ms`) {
+		t.Errorf("the waits of a loop of gets do not count as waiting:\n%s", &j.stderr)
 	}
 	if strings.Count(j.stderr.String(), "wait for the network") != 1 {
 		t.Errorf("a barrier's wait counts twice:\n%s", &j.stderr)

@@ -18,10 +18,10 @@ func TestHostsKeepTheGracePeriodWhenTheirAgentsAreSignalled(t *testing.T) {
 	j := c.pgasrun("-grace", "1h", "sh", "-c", script, c.Dir()+"/go").start()
 	j.awaitText(&j.stdout, "ready 0")
 	j.awaitText(&j.stdout, "ready 1")
-	c.kill(syscall.SIGTERM, c.named("pgasrun", "host1")...)()
+	c.kill(syscall.SIGTERM, c.named("pgasrun", "host1")...)
 	j.awaitText(&j.stdout, "saving")
 	time.Sleep(500 * time.Millisecond) // so that the next is no mere repeat
-	c.kill(syscall.SIGTERM, c.named("pgasrun", "host2")...)()
+	c.kill(syscall.SIGTERM, c.named("pgasrun", "host2")...)
 	time.Sleep(100 * time.Millisecond) // for it to do harm
 	testkit.Must(t, os.WriteFile(c.Dir()+"/go", nil, 0o666))
 	c.finish(j).ends(143, `^pgas: the job was ended by SIGTERM \(on host1\)\n$`)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/goshmem/goshmem/internal/testkit"
 )
@@ -52,14 +51,9 @@ func (c *sshCluster) command(key string, words ...string) *job {
 	return command(c.t, slices.Concat([]string{ssh}, c.settings, c.Command("host1", pgasrun, words...).Args)...)
 }
 
-// finish requires that pgasrun exits within 15 s, and that nothing but sshd then remains.
+// finish requires that nothing but sshd remains.
 func (c *sshCluster) finish(j *job) *job {
 	c.t.Helper()
-	start := time.Now()
-	j.wait()
-	took := time.Since(start)
-	c.t.Logf("after %v: %s", took, &j.stderr)
-	testkit.Equal(c.t, "it ended in time", took < 15*time.Second, true)
 	j.finish().eventually("the hosts are empty", func() bool {
 		copies, _ := filepath.Glob(c.LocalOn("*") + "/*")
 		return len(c.named("")) == len(c.named("sshd")) && len(copies) == 0
@@ -81,19 +75,19 @@ func TestHostsThroughARealSSHD(t *testing.T) {
 	c.finish(c.start("user", "-host", "host2,nowhere", "true")).ends(1, `^pgas: cannot log in to nowhere \(.*resolve.*\n$`)
 
 	j := busy()
-	c.kill(syscall.SIGKILL, c.pe("host3", 1))()
+	c.kill(syscall.SIGKILL, c.pe("host3", 1))
 	c.finish(j).ends(137, `^pgas: PE 1 was killed by SIGKILL \(on host3\)\n$`)
 
 	j = busy("-copy")
-	c.kill(syscall.SIGKILL, c.named("ssh\n", "host1")[0])()
+	c.kill(syscall.SIGKILL, c.named("ssh\n", "host1")[0])
 	c.finish(j).ends(1, `^pgas: lost the connection to host. \(signal: killed\).*\n$`)
 
 	j = busy("-copy")
-	c.kill(syscall.SIGKILL, j.Process.Pid)()
+	c.kill(syscall.SIGKILL, j.Process.Pid)
 	c.finish(j)
 
-	c.settings = []string{"PGAS_HOST_TIMEOUT=5s"}
+	c.settings = []string{shortTimeout}
 	j = busy("-copy")
 	c.Cut("host3")
-	c.finish(j).ends(1, `^pgas: lost host3, which has been silent for 5s.*\n$`)
+	c.finish(j).ends(1, `^pgas: lost host3, which has been silent for 3s.*\n$`)
 }

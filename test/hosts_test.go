@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/testkit"
 )
@@ -39,6 +40,10 @@ func newCluster(t *testing.T, hosts int) *cluster {
 	return &cluster{testkit.NewHosts(t, hosts), t}
 }
 
+// shortTimeout is for tests in which the timeout is to pass. Until then their jobs must be healthy, though a loaded
+// machine may pause a process for a second or two. The timeout of the PEs' own connections is then 4 s.
+const shortTimeout = "PGAS_HOST_TIMEOUT=3s"
+
 // slow marks a test in which many PEs load libfabric, which can take each half a second.
 func slow(t *testing.T) {
 	if !*clusterTests {
@@ -62,7 +67,12 @@ func (c *cluster) run(words ...string) *job {
 // finish also requires that no process or file remains on any host.
 func (c *cluster) finish(j *job) *job {
 	c.t.Helper()
-	j.finish().eventually("the hosts are empty", func() bool {
+	return c.awaitEmpty(j.finish())
+}
+
+func (c *cluster) awaitEmpty(j *job) *job {
+	c.t.Helper()
+	j.eventually("the hosts are empty", func() bool {
 		copies, _ := filepath.Glob(c.LocalOn("*") + "/pgasrun.*")
 		return len(c.Processes()) == 0 && len(copies) == 0
 	})
@@ -169,7 +179,7 @@ func TestHostsShowNoSecret(t *testing.T) {
 	ticket := regexp.MustCompile(`PGAS_TICKET=((\d{1,10}|true|false) ){7}""`) // ranks, descriptors and inodes
 	visible := func() (all []string) {
 		j := c.startSleepers()
-		j.eventually("the PEs have replaced their shells", func() bool { return len(c.named("sleep")) == 2 })
+		c.awaitSleepers(j)
 		for _, pid := range c.Processes() {
 			for _, file := range []string{"cmdline", "environ"} {
 				text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
@@ -177,7 +187,8 @@ func TestHostsShowNoSecret(t *testing.T) {
 				all = append(all, strings.Split(ticket.ReplaceAllString(string(text), ""), "\x00")...)
 			}
 		}
-		c.endsWithin(patience, j, c.kill(syscall.SIGTERM, j.Process.Pid))
+		c.kill(syscall.SIGTERM, j.Process.Pid)
+		c.finish(j)
 		slices.Sort(all)
 		return all
 	}
@@ -200,11 +211,16 @@ func TestHostsRelayInputAndWholeLines(t *testing.T) {
 	_, _ = fmt.Fprintln(answer, "you")
 	c.finish(j).ends(0, "^hi you\n$")
 
+	start := time.Now()
 	j = c.run("-n", "4", "sh", "-c", `for i in 1 2; do head -c 300000 /dev/zero | tr '\0' $PGAS_RANK; echo; done`).ends(0)
-	lines := sortedLines(&j.stdout)
-	testkit.Equal(t, "lines", len(lines), 8)
-	for i, line := range lines {
-		testkit.Equal(t, "is whole", line == strings.Repeat(fmt.Sprint(i/2), 300000), true)
+	lines, digits := strings.Fields(j.stdout.String()), map[string]int{}
+	for _, line := range lines {
+		testkit.Equal(t, "a line is one PE's", strings.Count(line, line[:1]), len(line))
+		digits[line[:1]] += len(line)
+	}
+	testkit.Equal(t, "digits", digits, map[string]int{"0": 600000, "1": 600000, "2": 600000, "3": 600000})
+	if took := time.Since(start); len(lines) < 8 || len(lines) > 8+int(took.Seconds()) { // one that stays open for a second may be cut
+		t.Errorf("8 lines became %d in %v", len(lines), took)
 	}
 }
 
@@ -214,9 +230,9 @@ func TestHostsOutlastAStuckReader(t *testing.T) {
 	c := newCluster(t, 2)
 	r, w, err := os.Pipe()
 	testkit.Must(t, err)
-	j := c.pgasrun("PGAS_HOST_TIMEOUT=1s", "-timeout", "1500ms", "yes")
+	j := c.pgasrun(shortTimeout, "-timeout", "4s", "yes")
 	j.Stdout = w
-	c.finish(j.start()).ends(124, "timed out after 1.5s, here:\n +PEs 0-1 +not yet in Init +-\n$")
+	c.finish(j.start()).ends(124, "timed out after 4s, here:\n +PEs 0-1 +not yet in Init +-\n$")
 
 	testkit.Must(t, r.Close())
 	j = c.pgasrun("yes")
@@ -259,20 +275,25 @@ func TestHostsShareTheProgramsGrace(t *testing.T) {
 	t.Parallel()
 	slow(t)
 	c := newCluster(t, 2)
-	for _, last := range []syscall.Signal{syscall.SIGUSR2, 0} {
-		j := c.pgasrun(fabricSubject(t), "-grace", "2s", "listen").start()
+	listen := func(grace string) *job {
+		j := c.pgasrun(fabricSubject(t), "-grace", grace, "listen").start()
 		j.awaitText(&j.stdout, "ready")
-		for _, sig := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGTERM} {
-			testkit.Must(t, j.Process.Signal(sig))
-			j.awaitText(&j.stdout, fmt.Sprint("PE 0 got ", int(sig)))
-			j.awaitText(&j.stdout, fmt.Sprint("PE 1 got ", int(sig)))
-		}
-		testkit.Must(t, j.Process.Signal(last))
-		c.finish(j).ends(143, "the PEs are here:\n +PEs 0-1 +running")
-		if last == 0 {
-			j.ends(143, "running +-\npgas: PEs still ran 2s after.*\npgas: the job was ended")
-		}
+		return j
 	}
+	send := func(j *job, sig syscall.Signal) {
+		c.kill(sig, j.Process.Pid)
+		j.awaitMatch(&j.stdout, fmt.Sprint("PE 0 got ", int(sig), "\n"), fmt.Sprint("PE 1 got ", int(sig), "\n"))
+	}
+	j := listen("1h")
+	send(j, syscall.SIGTERM) // which also shows that both have left their barrier
+	send(j, syscall.SIGUSR1)
+	j.awaitMatch(&j.stderr, "the PEs are here:\n +PEs 0-1 +running")
+	send(j, syscall.SIGUSR2)
+	c.finish(j).ends(143, "running +-\npgas: the job was ended")
+
+	j = listen("200ms")
+	c.kill(syscall.SIGTERM, j.Process.Pid)
+	c.finish(j).ends(143, "^pgas: PEs still ran 200ms after.*\npgas: the job was ended")
 }
 
 // A PE that has exited in the grace period must not count as a lost one.
@@ -280,7 +301,7 @@ func TestHostsLetOnePESaveAlone(t *testing.T) {
 	t.Parallel()
 	slow(t)
 	c := newCluster(t, 2)
-	j := c.pgasrun("PGAS_HOST_TIMEOUT=1s", "-grace", "1m", fabricSubject(t), "slow-checkpoint").start()
+	j := c.pgasrun(shortTimeout, "-grace", "1m", fabricSubject(t), "slow-checkpoint").start()
 	j.awaitText(&j.stdout, "ready")
 	testkit.Must(t, j.Process.Signal(syscall.SIGTERM))
 	c.finish(j).ends(143, "ended by SIGTERM")
@@ -293,9 +314,9 @@ func TestHostsReportStalls(t *testing.T) {
 	c := newCluster(t, 3)
 	j := c.pgasrun("-n", "6", fabricSubject(t), "-stall", "1s", "stall")
 	release := j.input()
-	j.start().awaitText(&j.stderr, "stall: every PE")
+	j.start().awaitMatch(&j.stderr, stallTable(t)...)
 	_, _ = fmt.Fprintln(release)
-	c.finish(j).ends(0, stallTable(t)...)
+	c.finish(j).ends(0, "stall: every PE")
 }
 
 func TestHostsReportMismatches(t *testing.T) {
@@ -309,7 +330,7 @@ func TestHostsMakeOneProfileAndTrace(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2)
 	name := c.Local + "/trace.json"
-	c.run("PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", "-profile", fabricSubject(t), "one-computes").ends(0, `waited most for PE 1\.`, `all PEs\n +Barrier +blocking\.go:\d+ +2 `)
+	c.run("PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", "-profile", fabricSubject(t), "one-computes").ends(0, `all PEs\n +Barrier +blocking\.go:\d+ +2 `).blamesPE1(400)
 	var starts, ends [2]float64
 	for _, e := range readTrace(t, name).TraceEvents {
 		if e.Name == "Barrier" && e.Ph == "X" {

@@ -14,9 +14,9 @@ import (
 )
 
 // impatient settings would end, or report, a job whose slowness were taken for death or deadlock.
-var impatient = []string{"PGAS_HOST_TIMEOUT=2s", "PGAS_STALL=2s"}
+var impatient = []string{shortTimeout, "PGAS_STALL=3s"}
 
-// Each transfer takes 5 s.
+// Each transfer takes 6 s.
 func TestHostsOutlastASlowLink(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"long-put", "long-get", "long-broadcast"} {
@@ -26,7 +26,7 @@ func TestHostsOutlastASlowLink(t *testing.T) {
 				slow(t)
 				c := newCluster(t, 2)
 				c.Shape("host2", "10mbit")
-				c.run(append(impatient, encrypt, fabricSubject(t), name, "6")...).ends(0, "^$").prints("^arrived\narrived\n$")
+				c.run(append(impatient, encrypt, fabricSubject(t), name, "7")...).ends(0, "^$").prints("^arrived\narrived\n$")
 			})
 		}
 	}
@@ -35,7 +35,7 @@ func TestHostsOutlastASlowLink(t *testing.T) {
 func TestHostsOutlastAPEThatIsBusy(t *testing.T) {
 	t.Parallel()
 	slow(t)
-	newCluster(t, 2).run(append(impatient, "GOMAXPROCS=1", fabricSubject(t), "computing-goroutines", "800")...).ends(0, "^$")
+	newCluster(t, 2).run(append(impatient, "GOMAXPROCS=1", fabricSubject(t), "computing-goroutines", "1200")...).ends(0, "^$")
 }
 
 // outlasts does something to a job whose PEs talk, and then lets it end.
@@ -52,12 +52,12 @@ func TestHostsOutlastAStoppedPE(t *testing.T) {
 	t.Parallel()
 	slow(t)
 	c := newCluster(t, 2)
-	c.outlasts(func(*job) {
+	c.outlasts(func(j *job) {
 		pe := c.pe("host2", 1)
-		c.kill(syscall.SIGSTOP, pe)()
-		time.Sleep(5 * time.Second)
-		c.kill(syscall.SIGCONT, pe)()
-	}, "PGAS_HOST_TIMEOUT=2s").ends(0, "^$")
+		c.stop(j, pe)
+		time.Sleep(6 * time.Second)
+		c.kill(syscall.SIGCONT, pe)
+	}, shortTimeout).ends(0, "^$")
 }
 
 // The stand-in for ssh is not affected by a cut, so only the PEs can tell of it.
@@ -79,8 +79,8 @@ func TestHostsAvoidABridgeThatAllHave(t *testing.T) {
 		c.AddBridge(host, "docker0", "172.17.0.1/16")
 		c.AddBridge(host, "eth1", "10.1.0.1/24")
 	}
-	c.run("PGAS_HOST_TIMEOUT=2s", fabricSubject(t), "hello").prints("PE 1 of 2")
-	c.run("PGAS_HOST_TIMEOUT=2s", "FI_PROVIDER=tcp", "FI_TCP_IFACE=docker0", fabricSubject(t), "hello").ends(1, `cannot reach PE .* at \S*172\.17\.0\.1`)
+	c.run(fabricSubject(t), "hello").prints("PE 1 of 2")
+	c.run(shortTimeout, "FI_PROVIDER=tcp", "FI_TCP_IFACE=docker0", fabricSubject(t), "hello").ends(1, `cannot reach PE .* at \S*172\.17\.0\.1`)
 }
 
 func TestHostsBoundTheMemoryOfAFlood(t *testing.T) {
@@ -101,7 +101,7 @@ func TestHostsNameALackOfDescriptors(t *testing.T) {
 	slow(t)
 	c, subject := newCluster(t, 2), fabricSubject(t)
 	for name, lacking := range map[string]string{"origin-without-descriptors": "PE 1", "target-without-descriptors": "PE 3"} {
-		c.run("PGAS_HOST_TIMEOUT=2s", "-n", "4", subject, name).ends(1, `^pgas: .*`+lacking+` has run out of file descriptors.*ulimit -n.*\n$`)
+		c.run(shortTimeout, "-n", "4", subject, name).ends(1, `^pgas: .*`+lacking+` has run out of file descriptors.*ulimit -n.*\n$`)
 	}
 	c.run("sh", "-c", `ulimit -n 10; exec "$0" hello`, subject).ends(1, `^pgas: .*run out of file descriptors.*ulimit -n.*\n$`)
 }

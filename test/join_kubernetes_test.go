@@ -41,7 +41,9 @@ func startKubernetes(c *cluster) *kubernetes {
 		"--token-auth-file tokens --service-cluster-ip-range 10.98.0.0/24 --disable-admission-plugins ServiceAccount " +
 		"--service-account-issuer test --service-account-key-file key --service-account-signing-key-file key").start()
 	k.server.awaitText(&k.server.stderr, "Serving securely")
-	k.server.eventually("it is ready", func() bool { return k.kubectl("get namespace default").start().wait().status == 0 })
+	for _, query := range []string{"get --raw /readyz", "get namespace default"} {
+		k.server.eventually("it answers "+query, func() bool { return k.kubectl(query).start().wait().status == 0 })
+	}
 	k.command("kube-controller-manager --kubeconfig config --secure-port 0 --leader-elect=false --controllers job-controller,endpointslice-controller").start()
 	return k
 }

@@ -29,18 +29,18 @@ func TestJoinHostsGetCtrlCOnce(t *testing.T) {
 
 func TestJoinHostsStopAtCtrlZAndGoOn(t *testing.T) {
 	t.Parallel()
-	const timeout = 2 * time.Second
 	c := newCluster(t, 3)
-	all := c.startSleepingNodes("PGAS_HOST_TIMEOUT=" + timeout.String())
+	all := c.startSleepingNodes(shortTimeout)
+	c.awaitSleepers(all[0])
 	pes := []int{c.pe("host1", 0), c.pe("host2", 1), c.pe("host3", 2)}
 	suspend := func(j *job) {
-		c.kill(syscall.SIGTSTP, -j.Process.Pid)()
+		c.kill(syscall.SIGTSTP, -j.Process.Pid)
 		j.eventually("all have stopped", func() bool { return !isRunning(j.Process.Pid) && !slices.ContainsFunc(pes, isRunning) })
 	}
 	for _, j := range all[:2] {
 		suspend(j)
-		time.Sleep(2 * timeout)
-		c.kill(syscall.SIGCONT, -j.Process.Pid)()
+		time.Sleep(5 * time.Second)
+		c.kill(syscall.SIGCONT, -j.Process.Pid)
 		j.eventually("all run", func() bool { return !slices.ContainsFunc(pes, func(pid int) bool { return !isRunning(pid) }) })
 	}
 
@@ -52,6 +52,6 @@ func TestJoinHostsStopAtCtrlZAndGoOn(t *testing.T) {
 	testkit.Must(t, all[2].Process.Kill())
 	all[2].finish()
 	all[:1].end(1, "^pgas: lost the connection to node 2.*\n$")
-	c.kill(syscall.SIGCONT, -all[1].Process.Pid)()
+	c.kill(syscall.SIGCONT, -all[1].Process.Pid)
 	all[1:2].end(1, "^pgas: lost the connection to node 2.*\n$")
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -90,10 +91,22 @@ func (c *cluster) startFirst(k int, words ...string) *job {
 
 // freeAddress is for nodes that need no test hosts.
 func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	syscall.ForkLock.RLock() // so that no child inherits the socket
+	defer syscall.ForkLock.RUnlock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	testkit.Must(t, err)
-	testkit.Must(t, listener.Close())
-	return listener.Addr().String()
+	syscall.CloseOnExec(socket)
+	testkit.Must(t, syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+	testkit.Must(t, syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	address, err := syscall.Getsockname(socket)
+	testkit.Must(t, err)
+	release := func() { testkit.Must(t, syscall.Close(socket)) }
+	if runtime.GOOS == "linux" { // there it keeps the port from being picked again, and yet lets node 0 listen
+		t.Cleanup(release)
+	} else {
+		release()
+	}
+	return fmt.Sprint("127.0.0.1:", address.(*syscall.SockaddrInet4).Port)
 }
 
 func TestJoinFromTwoTerminals(t *testing.T) {
@@ -311,7 +324,7 @@ func TestJoinHostsRunOneJobAfterAnother(t *testing.T) {
 func TestJoinHostsEndWithOneThatIsCutOff(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3)
-	sleep := []string{"PGAS_HOST_TIMEOUT=3s", pgasrun, "sh", "-c", "echo ready; exec sleep 3600"}
+	sleep := []string{shortTimeout, pgasrun, "sh", "-c", "echo ready; exec sleep 3600"}
 	all := nodes{c.node(0, sleep...).start(), c.node(1, sleep[1:]...).start(), c.node(2, sleep[1:]...).start()}.await("ready")
 	c.Cut("host3")
 	all[:2].end(1, "^pgas: lost node 2, which has been silent for 3s.*\n$")
@@ -350,10 +363,10 @@ func TestJoinHostsShareSignals(t *testing.T) {
 	all := c.startNodes(fabricSubject(t), "-n", "2", "-grace", "1h", "listen")
 	all[:1].await("ready")
 	signal := func(k int, sig syscall.Signal) {
+		time.Sleep(500 * time.Millisecond) // from the effect of the last, so that this is no mere repeat
 		testkit.Must(t, all[k].Process.Signal(sig))
-		time.Sleep(500 * time.Millisecond) // so that the next is no mere repeat
 	}
-	signal(1, syscall.SIGTERM)
+	testkit.Must(t, all[1].Process.Signal(syscall.SIGTERM))
 	all.await(fmt.Sprint("got ", int(syscall.SIGTERM)))
 	signal(0, syscall.SIGTERM)
 	signal(1, syscall.SIGUSR1)
@@ -378,9 +391,9 @@ func TestJoinHostsReportStallsToAllAndTheProfileOnce(t *testing.T) {
 	all := nodes{c.node(0, stall...), c.node(1, stall...).start()}
 	release := all[0].input()
 	all[0].start()
-	all[1].awaitText(&all[1].stderr, "stall: every PE")
+	all[1].awaitMatch(&all[1].stderr, stallTable(t)...)
 	_, _ = fmt.Fprintln(release)
-	all[1].finish().ends(0, stallTable(t)...)
+	all[1].finish().ends(0, "stall: every PE")
 	all[0].finish().ends(0, "stall: every PE", "pgas: profile", `\n +5 .* m?s`)
 	testkit.Equal(t, "node 1 has a profile", strings.Contains(all[1].stderr.String(), "pgas: profile"), false)
 	testkit.Equal(t, "the trace has events", len(readTrace(t, c.LocalOn("host1")+"/trace.json").TraceEvents) > 0, true)

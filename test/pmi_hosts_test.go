@@ -9,7 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/goshmem/goshmem/internal/testkit"
 )
@@ -32,7 +31,9 @@ func newHydra(t *testing.T, hosts int) *pmiCluster {
 // newOpenMPI deals the ranks cyclically. Of the environment, only what -x names reaches the other hosts.
 func newOpenMPI(t *testing.T, hosts int, mpirun string) *pmiCluster {
 	c := newCluster(t, hosts)
-	words := []string{"env", "OMPI_MCA_plm_rsh_agent=" + c.SSH, "PRTE_MCA_plm_ssh_agent=" + c.SSH, needs(t, mpirun), "--allow-run-as-root",
+	// In /tmp, the daemons of all clusters' host2 would make and remove one directory.
+	words := []string{"env", "OMPI_MCA_plm_rsh_agent=" + c.SSH, "PRTE_MCA_plm_ssh_agent=" + c.SSH,
+		"OMPI_MCA_orte_tmpdir_base=" + c.Local, "PRTE_MCA_prte_tmpdir_base=" + c.Local, needs(t, mpirun), "--allow-run-as-root",
 		"-H", strings.Join(c.Names, ":4,") + ":4", "--map-by", "node", "--bind-to", "none", "-x", "TEST_JOB", "-x", "GORACE"}
 	return &pmiCluster{c, words, fabricSubject(t)}
 }
@@ -101,10 +102,28 @@ func (c *pmiCluster) ranks(host string) map[string]int {
 	return pids
 }
 
+func (c *pmiCluster) rank(host string, rank int) int {
+	c.t.Helper()
+	pid, found := c.ranks(host)[fmt.Sprint(rank)]
+	testkit.Equal(c.t, fmt.Sprint(host, " has PE ", rank), found, true)
+	return pid
+}
+
 func (c *pmiCluster) startBusy(pes int, settings ...string) *job {
 	c.t.Helper()
 	j := c.launch(append(settings, "-n", fmt.Sprint(pes), c.subject, "busy")...).start()
 	j.awaitText(&j.stdout, "running")
+	return j
+}
+
+// chatter is what launchers say of themselves now and then: Slurm that a job has had to queue, and
+// mpirun that a login has started sooner than it expected.
+var chatter = regexp.MustCompile(`(?m)^(srun: |salloc: |\S+ plm:\w+: Warning: setpgid).*\n`)
+
+// saysNothing requires success, and no more on standard error than the launcher's chatter.
+func (j *job) saysNothing() *job {
+	j.t.Helper()
+	matches(j.t, chatter.ReplaceAllString(j.ends(0).stderr.String(), ""), "^$")
 	return j
 }
 
@@ -126,7 +145,7 @@ func TestPMIHostsNeedTheBuildTag(t *testing.T) {
 func TestPMIHostsRunEveryKindOfOperationAndInitAgain(t *testing.T) {
 	t.Parallel()
 	eachPMILauncher(t, func(_ *testing.T, c *pmiCluster) {
-		c.subjects(5, "rounds").prints(`^(all rounds verified\n){5}$`).ends(0, "^$")
+		c.subjects(5, "rounds").prints(`^(all rounds verified\n){5}$`).saysNothing()
 		c.subjects(2, "child").prints(`^((a job of 1|PGAS_LIBFABRIC=.*)\n){2,4}$`)
 	})
 	c := newHydra(t, 3)
@@ -149,9 +168,11 @@ func TestPMIHostsFailWithOneReport(t *testing.T) {
 		check(c, 4) // PE 1 leads its host
 		c.launch("PGAS_LIBFABRIC=/absent", "-n", "4", c.subject, "hello").start().waitForAll().ends(1).failsOnce("PE . failed: cannot load libfabric")
 	})
-	c := newHydra(t, 2)
-	c.launcher = append(c.launcher, "-ppn", "2") // it follows PE 0
-	check(c, 3)
+	t.Run("hydra-in-blocks", func(t *testing.T) {
+		c := newHydra(t, 2)
+		c.launcher = append(c.launcher, "-ppn", "2") // PE 1 follows PE 0
+		check(c, 3)
+	})
 }
 
 func TestPMIHostsEndWhenAnyPEIsKilled(t *testing.T) {
@@ -159,51 +180,49 @@ func TestPMIHostsEndWhenAnyPEIsKilled(t *testing.T) {
 	check := func(t *testing.T, c *pmiCluster, pes int) {
 		for rank := range pes {
 			j, host := c.startBusy(pes), c.Names[rank%len(c.Names)]
-			start := time.Now()
-			c.kill(syscall.SIGKILL, c.ranks(host)[fmt.Sprint(rank)])()
+			c.kill(syscall.SIGKILL, c.rank(host, rank))
 			j.waitForAll().failsOnce(fmt.Sprintf(`PE %d died or exited before the job was over \(on %s\)`, rank, host))
-			t.Logf("without PE %d it ended after %v", rank, time.Since(start))
 		}
 	}
 	eachPMILauncher(t, func(t *testing.T, c *pmiCluster) { check(t, c, 3) })
-	check(t, newHydra(t, 3), 4)
+	t.Run("hydra-on-three", func(t *testing.T) { check(t, newHydra(t, 3), 4) })
 }
 
 func TestPMIHostsEndWhenOneIsSilent(t *testing.T) {
 	t.Parallel()
 	eachPMILauncher(t, func(_ *testing.T, c *pmiCluster) {
 		for rank, host := range c.Names {
-			j := c.startBusy(2, "PGAS_HOST_TIMEOUT=2s")
-			c.kill(syscall.SIGSTOP, c.ranks(host)[fmt.Sprint(rank)])()
-			j.waitForAll().failsOnce("lost " + host + ", which has been silent for 2s")
+			j := c.startBusy(2, shortTimeout)
+			c.kill(syscall.SIGSTOP, c.rank(host, rank))
+			j.waitForAll().failsOnce("lost " + host + ", which has been silent for 3s")
 		}
 
-		j := c.startBusy(2, "PGAS_HOST_TIMEOUT=2s")
+		j := c.startBusy(2, shortTimeout)
 		c.Cut("host2")
 		j.eventually("no PE remains", func() bool { return len(c.ranks("host1"))+len(c.ranks("host2")) == 0 })
 		if c.isOpenMPI() { // it waits for its daemon as long as TCP does, and then prints that side's report too
-			j.awaitText(&j.stderr, "pgas: lost host2, which has been silent for 2s")
+			j.awaitText(&j.stderr, "pgas: lost host2, which has been silent for 3s")
 			c.Mend("host2")
 			j.wait().ends(1)
 			return
 		}
-		j.wait().failsOnce("lost host2, which has been silent for 2s")
+		j.wait().failsOnce("lost host2, which has been silent for 3s")
 	})
 }
 
 func TestPMIHostsReportOnTheWholeJob(t *testing.T) {
 	t.Parallel()
 	slow(t)
-	reportsOnTheWholeJob(t, newHydra(t, 3))
+	t.Run("hydra", func(t *testing.T) { reportsOnTheWholeJob(t, newHydra(t, 3)) })
 	eachPMIxLauncher(t, reportsOnTheWholeJob)
 }
 
 func reportsOnTheWholeJob(t *testing.T, c *pmiCluster) {
 	j := c.launch("-n", "6", c.subject, "-stall", "1s", "stall")
 	release := j.input()
-	j.start().awaitText(&j.stderr, "stall: every PE")
+	j.start().awaitMatch(&j.stderr, stallTable(t)...)
 	_, _ = fmt.Fprintln(release)
-	j.waitForAll().ends(0, stallTable(t)...)
+	j.waitForAll().ends(0, "stall: every PE")
 
 	for subject, want := range map[string]int{"one-computes": 0, "abort": 1} {
 		name := t.TempDir() + "/trace.json"

@@ -7,7 +7,7 @@ import "testing"
 func TestCOnHostsThroughPMIx(t *testing.T) {
 	t.Parallel()
 	eachPMIxLauncher(t, func(t *testing.T, c *pmiCluster) {
-		c.launch("-n", "4", compile(t, "examples/ring.c", "-O2")).start().waitForAll().prints("the token made 12 hops").ends(0, "^$")
+		c.launch("-n", "4", compile(t, "examples/ring.c", "-O2")).start().waitForAll().prints("the token made 12 hops").saysNothing()
 		c.launch("-n", "3", compile(t, "testdata/mistakes.c"), "pe").start().waitForAll().ends(1, "no PE 3 in a job of 3")
 	})
 }

@@ -41,7 +41,7 @@ func TestRealSlurmSteps(t *testing.T) {
 			step("3", subject, "global-exit7").ends(7)
 			step("3", subject, "exit0").ends(1, "PE 1 died or exited")
 			step("1", subject, "hello").prints("^PE 0 of 1").ends(0, "asks for 3 PEs, but runs as 1")
-			step("1", pgasrun, "-n", "2", subject, "hello").prints("PE 1 of 2").ends(0, "^$")
+			step("1", pgasrun, "-n", "2", subject, "hello").prints("PE 1 of 2").saysNothing()
 		})
 	}
 }

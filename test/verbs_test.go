@@ -129,7 +129,7 @@ func TestVerbsNamesWhatFailed(t *testing.T) {
 			if name == "cut" {
 				c.Cut("host2")
 			} else {
-				c.kill(syscall.SIGKILL, c.pe("host2", 1))()
+				c.kill(syscall.SIGKILL, c.pe("host2", 1))
 			}
 			c.finish(j).ends(map[string]int{"killed": 137, "cut": 1}[name], want)
 			j.eventually("nothing is registered", func() bool { return registered(t) == before })

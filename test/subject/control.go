@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"sync"
 	"syscall"
 	"time"
 
@@ -16,14 +15,9 @@ import (
 var controlJobs = map[string]body{
 	"computing-in-turn": func(pe *pgas.PE) {
 		for turn := range pe.Size() {
-			var group sync.WaitGroup
-			for i := 0; turn == pe.Rank() && i < amount(); i++ {
-				group.Go(func() {
-					for start := time.Now(); time.Since(start) < 10*time.Millisecond; {
-					}
-				})
+			if turn == pe.Rank() {
+				crowd(amount())
 			}
-			group.Wait()
 			pe.Barrier()
 		}
 	},

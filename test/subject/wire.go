@@ -58,6 +58,19 @@ func withoutDescriptors(lacking int) body {
 	}
 }
 
+// crowd runs goroutines that each keep a P for a time slice, so any other waits for seconds.
+func crowd(goroutines int) {
+	var group sync.WaitGroup
+	for range goroutines {
+		group.Go(func() {
+			for start := time.Now(); time.Since(start) < 10*time.Millisecond; {
+				occupy()
+			}
+		})
+	}
+	group.Wait()
+}
+
 // wireJobs load the network between hosts.
 var wireJobs = map[string]body{
 	"long-put": transfer(0, func(pe *pgas.PE, block pgas.Array[byte]) {
@@ -73,14 +86,7 @@ var wireJobs = map[string]body{
 	"long-broadcast": transfer(0, func(pe *pgas.PE, block pgas.Array[byte]) { collective.Broadcast(pe.World(), block.Local(), 0) }),
 
 	"computing-goroutines": func(pe *pgas.PE) {
-		var group sync.WaitGroup
-		for range amount() * pe.Rank() {
-			group.Go(func() {
-				for start := time.Now(); time.Since(start) < 10*time.Millisecond; {
-				}
-			})
-		}
-		group.Wait()
+		crowd(amount() * pe.Rank())
 		pe.Barrier()
 	},
 

@@ -147,7 +147,7 @@ func TestDrainGivesUpOnALostPE(t *testing.T) {
 }
 
 // PE 1 has left before PE 0 first sends to it, so no final frame will come. PE 2 polls only after
-// several timeouts, and must still get its packet.
+// the timeout, and must still get its packet.
 func TestDrainWaitsForABusyPEAndNotForOneThatHasLeft(t *testing.T) {
 	asPE(t, func(p *pe) {
 		if p.Rank == 1 {
@@ -159,13 +159,13 @@ func TestDrainWaitsForABusyPEAndNotForOneThatHasLeft(t *testing.T) {
 			p.network.Send(2, make([]byte, 8))
 			p.network.Send(1, make([]byte, 8))
 		} else {
-			time.Sleep(3 * p.Timeout)
+			time.Sleep(p.Timeout * 3 / 2)
 			p.pollUntil(func() bool { return p.got == 1 }, nil)
 		}
 		p.network.Drain(nil)
 	})
 	t.Parallel()
-	j := startJob(t, testkit.NewHosts(t, 3), setup{Size: 3, Timeout: 500 * time.Millisecond, Pulses: t.TempDir() + "/pulses"})
+	j := startJob(t, testkit.NewHosts(t, 3), setup{Size: 3, Timeout: 4 * time.Second, Pulses: t.TempDir() + "/pulses"})
 	testkit.Must(t, j.pes[1].cmd.Wait())
 	j.pes = slices.Delete(j.pes, 1, 2)
 	j.meanwhile(func() {})

@@ -33,7 +33,7 @@ import (
 type setup struct {
 	Rank, Size int
 	Secret     string
-	Timeout    time.Duration
+	Timeout    time.Duration // it counts from the first pause, so start-up need not beat it
 	Plain      bool
 	ActAsRDMA  bool
 	Pulses     string // a file with a word for each PE, if they are to see each other's pulses
@@ -65,6 +65,7 @@ type pe struct {
 	fromTest      *json.Decoder
 	barriers      uint64
 	got           int // packets, by pollUntil
+	hasPaused     atomic.Bool
 }
 
 // asPE runs body and exits, if this process is a PE. Its endpoint is not yet started.
@@ -87,6 +88,7 @@ func asPE(t *testing.T, body func(*pe)) {
 	}
 	config := ofi.Config{
 		Rank: p.Rank, Nodes: nodes, Secret: []byte(p.Secret), Plain: p.Plain, Library: os.Getenv("PGAS_LIBFABRIC"), Timeout: p.Timeout, Fail: fail,
+		Ending: func() bool { return !p.hasPaused.Load() },
 		Allgather: func(own []byte) (all [][]byte, err error) {
 			err = cmp.Or(p.toTest.Encode(own), p.fromTest.Decode(&all))
 			return all, err
@@ -187,6 +189,7 @@ func (p *pe) pollUntil(done func() bool, see func(packet []byte)) {
 func (p *pe) pause() {
 	_ = p.toTest.Encode(true)
 	_ = p.fromTest.Decode(new(bool))
+	p.hasPaused.Store(true)
 }
 
 // process is the test's view of a PE.

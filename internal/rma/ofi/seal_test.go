@@ -137,7 +137,7 @@ func TestForgedAndRepeatedFramesHaveNoEffect(t *testing.T) {
 // Frames go on coming after the changed one, so the link is never silent.
 func TestAChangedFrameIsNotUsedAndEndsTheJob(t *testing.T) {
 	asPE(t, func(p *pe) {
-		if p.Rank == 0 {
+		if p.pause(); p.Rank == 0 {
 			p.pollUntil(func() bool { return false }, func([]byte) { fmt.Println("a packet was delivered") })
 		}
 		p.sendRaw(t, flip(p.network.Frame(0, 0, p.addition(1)), 20))
@@ -149,6 +149,7 @@ func TestAChangedFrameIsNotUsedAndEndsTheJob(t *testing.T) {
 	})
 	t.Parallel()
 	j := startJob(t, testkit.NewHosts(t, 2), setup{Size: 2, Timeout: time.Second})
+	j.meanwhile(func() {})
 	j.pes[0].failsWith("a frame from PE 1 to PE 0 was changed or lost")
 }
 
