@@ -12,6 +12,14 @@ func TestDifferentOperatorsAreAMismatch(t *testing.T) {
 	}
 }
 
+func TestAMismatchShowsAPausedMemberAsItGoesOn(t *testing.T) {
+	t.Parallel()
+	long(t)
+	unsimulated(t)
+	run(t, subject, "-n", "3", "operators-paused").ends(1, `PE 2 .*, Max\)`)
+	run(t, "PGAS_SIMULATE=2", subject, "-n", "4", "lengths-paused").ends(1, `PE 3 .*\(length 4`)
+}
+
 func TestASharedDestinationIsRefused(t *testing.T) {
 	t.Parallel()
 	for _, call := range []string{"Scan", "ExScan", "Reduce", "AllToAll", "AllToAllV", "AllToAllStrided", "Broadcast", "Collect"} {

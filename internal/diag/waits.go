@@ -17,7 +17,7 @@ type WaitTable struct {
 	State    State
 	Asked    uint64       // set by a PE that wants to know whether this one is Stuck
 	workedAt atomic.Int64 // when it was last Working, by host.Now
-	seenAt   atomic.Int64 // when its watcher began the last sleep after which it found a long wait
+	seenAt   atomic.Int64 // when it recorded a wait, or its watcher began a sleep that a long wait outlasted
 	_        [96]byte
 	records  [ListedWaits]WaitRecord
 }
@@ -44,6 +44,7 @@ func RecordWait(since time.Duration, describe func() string) *WaitRecord {
 			SetSite(r.site[:], Here().String())
 			r.Update(describe())
 			r.since.Store(int64(since))
+			process.table.seenAt.Store(int64(host.Now()))
 			return r
 		}
 	}
@@ -78,8 +79,8 @@ func (t *WaitTable) Blocked() (longest time.Duration) {
 	return longest
 }
 
-// Unseen returns for how long the PE may not have run. It may have been woken in that time, and still list the wait.
-func (t *WaitTable) Unseen() time.Duration { return host.Now() - time.Duration(t.seenAt.Load()) }
+// SeenAt returns when the PE was last known to run. If it has been woken since, it may still list the wait.
+func (t *WaitTable) SeenAt() time.Duration { return time.Duration(t.seenAt.Load()) }
 
 // publish stores workedAt first, so that a reader who sees the PE stop Working also sees when.
 func (t *WaitTable) publish(s State) {

@@ -129,6 +129,7 @@ func (t *Team) CompareNotes(place int) (allRecognised, anyForeign bool) {
 	}
 	if bits.OnesCount(seen&^(1<<Unrecognised)) > 1 {
 		t.Detail(own.Operator())
+		t.Step() // or the report might show a member as it was before it named its operator
 		t.job.FailMismatch(t.members, t.describeCall)
 	}
 	return seen&(1<<Unrecognised) == 0, anyForeign

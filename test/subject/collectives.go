@@ -2,6 +2,9 @@ package main
 
 import (
 	"maps"
+	"os"
+	"syscall"
+	"time"
 
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
@@ -12,6 +15,19 @@ func reducing(call func(*pgas.Team, collective.Op[int], []int, []int), n int) bo
 	return func(pe *pgas.PE) {
 		ops := []collective.Op[int]{collective.Elementwise(func(a, b int) int { return a + b }), collective.Sum[int], collective.Max[int]}
 		call(pe.World(), ops[min(pe.Rank(), 2)], make([]int, n), make([]int, n))
+	}
+}
+
+// pausingLast has the last PE stopped for a while in its first long wait, which PE 0 is late for.
+func pausingLast(then body) body {
+	return func(pe *pgas.PE) {
+		last := pe.Size() - 1
+		if pid := collective.BroadcastValue(pe.World(), os.Getpid(), last); pe.Rank() == 0 {
+			holdUp(pe, 30*time.Millisecond, last)
+			must(syscall.Kill(pid, syscall.SIGSTOP))
+			time.AfterFunc(300*time.Millisecond, func() { must(syscall.Kill(pid, syscall.SIGCONT)) })
+		}
+		then(pe)
 	}
 }
 
@@ -26,9 +42,14 @@ func sharing(n int, call func(t *pgas.Team, perNode, private []int)) body {
 
 func init() {
 	maps.Copy(mismatches, map[string]body{
-		"operators-short": reducing(collective.Reduce[int], 1),
-		"operators-long":  reducing(collective.Reduce[int], 1000),
-		"operators-scan":  reducing(collective.ExScan[int], 1),
+		"operators-short":  reducing(collective.Reduce[int], 1),
+		"operators-long":   reducing(collective.Reduce[int], 1000),
+		"operators-paused": pausingLast(reducing(collective.Reduce[int], 1)),
+		"lengths-paused": pausingLast(func(pe *pgas.PE) {
+			barrier(pe)
+			reduce[int](1 + pe.Rank())(pe)
+		}),
+		"operators-scan": reducing(collective.ExScan[int], 1),
 	})
 	maps.Copy(faults, map[string]body{
 		"shared-Scan":     sharing(1, func(t *pgas.Team, dst, src []int) { collective.Scan(t, collective.Sum, dst, src) }),

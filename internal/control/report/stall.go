@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/diag"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/shm"
 )
 
@@ -50,7 +51,7 @@ func isConfirmed(a *shm.Area, blockedFor time.Duration) bool {
 	const mostUnseen = 5 * time.Second
 	var unseen time.Duration
 	for pe := range a.Waits {
-		unseen = max(unseen, a.Waits[pe].Unseen())
+		unseen = max(unseen, host.Now()-a.Waits[pe].SeenAt())
 	}
 	return AllBlocked(a, nil, blockedFor+min(unseen, mostUnseen))
 }
