@@ -60,13 +60,14 @@ func fail(reason string) {
 func failf(format string, args ...any) { fail(fmt.Sprintf(format, args...)) }
 
 // joinToFail joins the job for a PE that fails before shmem_init, so that one PE reports
-// the mistake and not each. It does not wait long for PEs that are still computing.
+// the mistake and not each. It waits for PEs that are slow to start, but not for ever for those that compute.
 func joinToFail(cause string) {
+	const patience = 10 * time.Second
 	alone := func() {
 		diag.Say(cause)
 		os.Exit(launch.StatusFailed)
 	}
-	timer := time.AfterFunc(time.Second, alone)
+	timer := time.AfterFunc(patience, alone)
 	_, err := pgas.Init()
 	timer.Stop()
 	if err != nil {
