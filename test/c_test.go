@@ -191,12 +191,12 @@ func TestCReports(t *testing.T) {
 	crashed := oshrun(t, 3, program, "crash").ends(128+int(syscall.SIGSEGV), "^pgas: PE 1 was killed by SIGSEGV\n$")
 	matches(t, crashed.stdout.String(), "last words")
 	oshrun(t, 3, "-profile", program, "none").ends(0, at("barrier"))
-	oshrun(t, 3, "-profile", program, "slow put").ends(0, namesPE1)
+	oshrun(t, 3, "-profile", program, "slow put").ends(0).blamesPE1(400)
 
 	stalled := command(t, "PGAS_STALL=100ms", installed(t, "bin/oshrun"), "-np", "3", program, "stall").start()
-	stalled.awaitText(&stalled.stderr, "value is 0")
+	stalled.awaitMatch(&stalled.stderr, barrier, `PE 1 +shmem_long_wait_until\(GT 5\), value is 0`+at("stall"))
 	testkit.Must(t, stalled.Process.Signal(syscall.SIGTERM))
-	stalled.finish().ends(128+int(syscall.SIGTERM), barrier, `PE 1 +shmem_long_wait_until\(GT 5\), value is 0`+at("stall"))
+	stalled.finish().ends(128+int(syscall.SIGTERM), "stall: every PE has been blocked")
 }
 
 func TestCSourceLines(t *testing.T) {

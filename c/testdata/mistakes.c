@@ -56,9 +56,10 @@ int main(int argc, char **argv) {
         CASE("alarm") signal(SIGALRM, give_up), ualarm(20000, 0), shmem_long_wait(&word, 0);
         CASE("handler") signal(SIGALRM, meet), ualarm(50000, 50000), shmem_long_wait(&word, 0);
         CASE("listen") puts("listening");
+        CASE("slow put") while (shmem_long_atomic_fetch(many, me) != 2) usleep(1000); // until the others are to wait
         CASE("slow put") usleep(200000), shmem_long_p(&word, 1, 0), shmem_long_p(&word, 1, 2);
     }
-    CASE("slow put") if (me != 1) shmem_long_wait_until(&word, SHMEM_CMP_EQ, 1);
+    CASE("slow put") if (me != 1) shmem_long_atomic_inc(many, 1), shmem_long_wait_until(&word, SHMEM_CMP_EQ, 1);
     CASE("listen") if (me == 0) getchar();
     CASE("sizes") shmem_malloc(me == 1 ? 16 : 8); // site: sizes
     CASE("nelems") shmem_long_fcollect(team, many, &word, me == 1 ? 0 : 1); // site: nelems
