@@ -106,6 +106,7 @@ func TestGoBuilds(t *testing.T) {
 	if !testkit.Long {
 		t.Skip("needs -tags long")
 	}
+	testkit.Modeless(t)
 	needsLinuxAnd(t, "go", "strip")
 	const build, stripped = "go build", "go build" + otherFlags
 	compare(t, goProgram(""),
@@ -132,6 +133,7 @@ func TestGoBuildsWithCgo(t *testing.T) {
 	if !testkit.Long {
 		t.Skip("needs -tags long")
 	}
+	testkit.Modeless(t)
 	needsLinuxAnd(t, "go", "cc")
 	const build = "CGO_ENABLED=1 go build"
 	compare(t, goProgram(`// long calls; int count(void) { return calls += 5; }

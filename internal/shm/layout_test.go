@@ -29,6 +29,9 @@ var recordLayout = flag.Bool("record-layout", false, "write the record of a new 
 // TestLayout compares every structure in shared memory with the record for layoutVersion.
 // A type or field may be renamed. The test cannot see a change in what a value means.
 func TestLayout(t *testing.T) {
+	if mem.RaceEnabled {
+		t.Skip("it reads the source as the plain build has it, and is slow under the race detector")
+	}
 	now, name := sharedLayout(t), fmt.Sprintf("testdata/layout%d.txt", layoutVersion)
 	now["sections"] = sectionOffsets(t)
 	text, err := os.ReadFile(name)

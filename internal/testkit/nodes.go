@@ -3,10 +3,13 @@ package testkit
 import (
 	"cmp"
 	"os"
+	"runtime"
 	"testing"
 
+	"github.com/goshmem/goshmem/internal/bootstrap"
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/job"
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/pgastest"
 )
@@ -21,12 +24,30 @@ func Simulated() bool {
 	return settings.Simulate > 1
 }
 
+// simulatesAll reports whether PGAS_SIMULATE was set for the whole run. A PE cannot tell, and need not.
+func simulatesAll() bool { return !bootstrap.Launched() && os.Getenv(config.SimulateVar) != "" }
+
+// Plain reports whether this run is in no mode: not under PGAS_SIMULATE or the race detector, nor portable by choice.
+func Plain() bool { return !simulatesAll() && !mem.RaceEnabled && (Tuned || runtime.GOOS != "linux") }
+
+// Modeless marks a slow test whose outcome no mode could change. Those runs skip it.
+func Modeless(t *testing.T) {
+	t.Helper()
+	if !Plain() {
+		t.Skip("it runs in the plain build")
+	}
+}
+
 // OnNodes runs body on so many simulated nodes, whatever PGAS_SIMULATE says. One node
 // suits a test of what only shared memory has.
 func OnNodes(t *testing.T, pes, nodes int, body func(*testing.T, *pgas.PE), opts ...pgas.Option) {
 	t.Helper()
+	seed := cmp.Or(os.Getenv(config.SeedVar), "1")
+	if simulatesAll() && (nodes == 1 || seed == "1") {
+		t.Skipf("it chooses its nodes, so this would repeat the run without %s", config.SimulateVar)
+	}
 	t.Setenv(config.SimulateVar, "")
-	t.Setenv(config.SeedVar, cmp.Or(os.Getenv(config.SeedVar), "1"))
+	t.Setenv(config.SeedVar, seed)
 	pgastest.Run(t, pes, body, append(opts, pgas.Simulate(nodes))...)
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
-	"github.com/goshmem/goshmem/pgas/pgastest"
 )
 
 // placement deals PEs round simulated nodes, a block at a time.
@@ -20,9 +19,8 @@ type placement struct{ pes, nodes, block int }
 // run runs body there, however the other tests are being run.
 func (p placement) run(t *testing.T, body func(*testing.T, *pgas.PE)) {
 	t.Run(fmt.Sprintf("%d PEs on %d nodes in blocks of %d", p.pes, p.nodes, p.block), func(t *testing.T) {
-		t.Setenv(config.SimulateVar, fmt.Sprint(p.nodes))
 		t.Setenv(config.SimulateBlockVar, fmt.Sprint(p.block))
-		pgastest.Run(t, p.pes, body)
+		testkit.OnNodes(t, p.pes, p.nodes, body)
 	})
 }
 

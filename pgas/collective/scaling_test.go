@@ -17,7 +17,6 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
-	"github.com/goshmem/goshmem/pgas/pgastest"
 )
 
 // sent is what the busiest node, and all nodes, sent to others during a call.
@@ -71,14 +70,14 @@ func medianFootprint(pe *pgas.PE) footprint {
 }
 
 func TestScalingWithNodes(t *testing.T) {
+	testkit.Modeless(t)
 	const dirVar = "SCALING_TEST_DIR" // where each job leaves its footprint
 	if os.Getenv(dirVar) == "" {
 		t.Setenv(dirVar, t.TempDir())
 	}
 	file := func(nodes int) string { return filepath.Join(os.Getenv(dirVar), fmt.Sprint(nodes)) }
 	for _, nodes := range []int{4, 16, 64} {
-		t.Setenv("PGAS_SIMULATE", fmt.Sprint(nodes))
-		pgastest.Run(t, nodes, func(t *testing.T, pe *pgas.PE) {
+		testkit.OnNodes(t, nodes, nodes, func(t *testing.T, pe *pgas.PE) {
 			if f := medianFootprint(pe); pe.Rank() == 0 {
 				t.Logf("%d nodes: %+v", nodes, f)
 				testkit.Must(t, os.WriteFile(file(nodes), mem.Bytes(mem.One(&f)), 0o600))
@@ -116,7 +115,7 @@ func checkRounds(t *testing.T, pe *pgas.PE, rounds int) {
 // What a node sends must not grow with the PEs on it, if they have consecutive ranks.
 func TestTrafficOfNodesWithSeveralPEs(t *testing.T) {
 	for _, p := range []placement{{32, 4, 8}, {48, 16, 3}, {128, 64, 2}} {
-		if p.nodes > 4 && !testkit.Long {
+		if p.nodes > 4 && (!testkit.Long || !testkit.Plain()) { // no mode changes what is sent
 			continue
 		}
 		p.run(t, func(t *testing.T, pe *pgas.PE) {

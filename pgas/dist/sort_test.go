@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
@@ -101,11 +100,8 @@ func allocatedBy(f func()) int {
 }
 
 func TestSortFuncTakesBoundedMemory(t *testing.T) {
-	if testkit.Simulated() {
-		t.Skip("it asks for one node, so this run would only repeat it")
-	}
 	sizes := []int{90_000}
-	if testkit.Long && testkit.Tuned && !mem.RaceEnabled { // it is slow, and no mode changes what is allocated
+	if testkit.Long && testkit.Plain() { // it is slow, and no mode changes what is allocated
 		sizes = append(sizes, 900_000)
 	}
 	testkit.OnNodes(t, 3, 1, func(t *testing.T, pe *pgas.PE) {

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
@@ -238,7 +239,7 @@ func TestLinesOfAFileThatShrinksAreNotLostSilently(t *testing.T) {
 func TestLinesTakeAFixedBuffer(t *testing.T) {
 	t.Setenv("PGAS_STALL", "0") // the watcher allocates during a long wait
 	sizes := []int{1 << 20, 10 << 20}
-	if testkit.Long {
+	if testkit.Long && !mem.RaceEnabled { // which makes it slow, and it has one goroutine
 		sizes = append(sizes, 100<<20)
 	}
 	testkit.OnNodes(t, 2, 1, func(t *testing.T, pe *pgas.PE) {
