@@ -12,6 +12,7 @@ import (
 	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
+	"github.com/goshmem/goshmem/pgas/collective"
 	"github.com/goshmem/goshmem/pgas/pgastest"
 	"github.com/goshmem/goshmem/symheap"
 )
@@ -45,10 +46,11 @@ func TestObjectsAreZeroedAlignedAndApart(t *testing.T) {
 func count(data []byte, b byte) int { return bytes.Count(data, []byte{b}) }
 
 func TestLargeObjectsCostOnlyWhatIsTouched(t *testing.T) {
-	if available, _ := host.System.Available(); available < 12<<30 || !testkit.Tuned {
-		t.Skip("needs Linux, and 12 GiB of free memory to be promised")
-	}
 	pgastest.Run(t, 2, func(t *testing.T, pe *pgas.PE) {
+		available, _ := host.System.Available() // which changes, so all go by PE 0's
+		if collective.BroadcastValue(pe.World(), available, 0) < 12<<30 || !testkit.Tuned {
+			t.Skip("needs Linux, and 12 GiB of free memory to be promised")
+		}
 		first, beyond := pgas.Make[byte](pe, 4<<30+1), pgas.Make[int](pe, 1<<27)
 		first.On(1 - pe.Rank()).At(4 << 30).Put(7)
 		pgas.Deref(pe, beyond.On(1-pe.Rank()).At(1<<27-1).Ref()).Put(8)

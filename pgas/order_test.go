@@ -87,16 +87,18 @@ func TestSynchronisationGuardsGoMemory(t *testing.T) {
 			func(pgas.Var[uint64]) { flags.At(4).On(1 - pe.Rank()).Put(1) }, // returns through the other PE
 		} {
 			private := 0
-			go func() {
+			var publisher sync.WaitGroup
+			publisher.Go(func() {
 				private = 1
 				publish(flags.At(i))
-			}()
+			})
 			if i == 3 {
 				wait.Until(flags.At(4), wait.EQ, 1)
 				flags.At(3).On(1 - pe.Rank()).Put(1)
 			}
 			wait.Until(flags.At(i), wait.EQ, 1)
 			testkit.Equal(t, "Go memory", private, 1)
+			publisher.Wait() // only now, since it orders the two by itself
 		}
 
 		var workers sync.WaitGroup

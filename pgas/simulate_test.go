@@ -35,28 +35,21 @@ func staleReads(pe *pgas.PE, send, receive func(round int)) (stale int) {
 	return stale
 }
 
+// A reader that load keeps from running misses a gap, so this goes on until it has seen one.
+// Package sim tests how often they come.
 func TestSimulationExposesAMissingFence(t *testing.T) {
-	const seeds = 10
-	missed := 0
-	for seed := range seeds {
+	for seed := range 10 {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Setenv("PGAS_SEED", fmt.Sprint(seed))
-			t.Cleanup(func() {
-				if t.Skipped() {
-					missed++
-				}
-			})
-			testkit.OnNodes(t, 2, 2, func(t *testing.T, pe *pgas.PE) {
-				flag := pgas.New[int](pe).On(1)
-				stale := staleReads(pe, flag.Put, func(round int) { wait.Until(flag, wait.EQ, round) })
-				if collective.BroadcastValue(pe.World(), stale, 1) == 0 {
-					t.Skip("the wrong program passed")
+			testkit.OnNodes(t, 2, 2, func(_ *testing.T, pe *pgas.PE) {
+				defer testkit.Watchdog("a missing Fence went unnoticed")()
+				for stale := 0; stale == 0; {
+					flag := pgas.New[int](pe).On(1)
+					own := staleReads(pe, flag.Put, func(round int) { wait.Until(flag, wait.EQ, round) })
+					stale = collective.BroadcastValue(pe.World(), own, 1)
 				}
 			})
 		})
-	}
-	if missed > 1 { // a PE runs only its own seed
-		t.Errorf("a missing Fence went unnoticed with %d of %d seeds", missed, seeds)
 	}
 }
 

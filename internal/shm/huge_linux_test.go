@@ -152,8 +152,8 @@ func TestRefusedSpansAreNotTriedBeforeEachBatch(t *testing.T) {
 	for batch := range batches {
 		touch(c.memory(refused+1+2*batch, refused+2+2*batch), PageSize)
 	}
-	for range batches {
-		if !c.advance() {
+	for batch := range batches {
+		if !c.advance() || c.spans[refused+1+2*batch] != huge { // a span that it passes over takes a second lap
 			t.Skip("the kernel has no huge page just now")
 		}
 	}

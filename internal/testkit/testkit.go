@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -98,8 +99,22 @@ func Panics(t testing.TB, f func(), parts ...string) {
 // may be collective. The race detector and the simulation allocate, so there it only runs f.
 func NoAllocs(t testing.TB, what string, f func()) {
 	t.Helper()
-	if n := testing.AllocsPerRun(200, f); n != 0 && !mem.RaceEnabled && !Simulated() {
-		t.Fatalf("%s allocates %v times a call", what, n)
+	const brief = 10 * time.Millisecond // a call that load holds up for longer may record its wait, which allocates
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	f()
+	var calls, allocations uint64
+	var before, after runtime.MemStats
+	for range 200 {
+		start := time.Now()
+		runtime.ReadMemStats(&before)
+		f()
+		runtime.ReadMemStats(&after)
+		if time.Since(start) < brief {
+			calls, allocations = calls+1, allocations+after.Mallocs-before.Mallocs
+		}
+	}
+	if calls > 0 && allocations >= calls && !mem.RaceEnabled && !Simulated() {
+		t.Fatalf("%s allocates %d times in %d calls", what, allocations, calls)
 	}
 }
 

@@ -29,14 +29,16 @@ func TestShortMessageIsOnePacket(t *testing.T) {
 		}
 		exchange() // connects
 		pe.Barrier()
-		const count, forTheBarrier = 50, 2 // the other PE may still be finishing that
+		const count = 50
+		job.Current.RMA.Drain() // the barrier's packet may not have left yet
 		before := job.Current.RMA.Traffic().Packets
 		for range count {
 			exchange()
 		}
-		if sent := job.Current.RMA.Traffic().Packets - before; sent > count+forTheBarrier {
+		if sent := job.Current.RMA.Traffic().Packets - before; sent > count {
 			t.Fatalf("%d messages took %d packets", count, sent)
 		}
+		exchange() // or the other PE could be counting the replies that Finalize asks for
 	})
 }
 

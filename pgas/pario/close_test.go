@@ -5,6 +5,7 @@ import (
 	"math"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/testkit"
 	"github.com/goshmem/goshmem/pgas"
@@ -60,9 +61,13 @@ func TestCloseAndFinalizeAfterRecover(t *testing.T) {
 		func() {
 			defer func() {
 				_ = recover()
+				start := time.Now()
 				testkit.Must(t, file.Close())
-				onlyFile(t, ".", "file", "01")
+				if pe.Rank() == 0 || time.Since(start) < time.Second { // for longer, Close does not hold up a panic
+					onlyFile(t, ".", "file", "01")
+				}
 				testkit.Must(t, inner.Finalize())
+				onlyFile(t, ".", "file", "01")
 			}()
 			file.Ordered().StartWrite([]byte{'0' + byte(pe.Rank())})
 			if pe.Rank() == 1 {
