@@ -295,8 +295,14 @@ func unsimulated(t *testing.T) {
 // modeless marks a long test that builds in a way of its own, so that neither the race detector, the
 // portable path nor the simulation could change its outcome. Those runs skip it.
 func modeless(t *testing.T) {
-	long(t)
 	unsimulated(t)
+	plainBuild(t)
+}
+
+// plainBuild marks a long test that is costly under the race detector or on the portable path, and
+// whose subject neither could change.
+func plainBuild(t *testing.T) {
+	long(t)
 	if mem.RaceEnabled || runtime.GOOS == "linux" && !testkit.Tuned {
 		t.Skip("it runs in the plain build")
 	}

@@ -86,7 +86,7 @@ func TestProfile(t *testing.T) {
 
 func TestTrafficTag(t *testing.T) {
 	t.Parallel()
-	long(t)
+	plainBuild(t)
 	counting := t.TempDir() + "/subject"
 	testkit.Must(t, goBuild("pgastraffic", counting, "./subject"))
 	run(t, pgasrun, "-n", "3", "-profile", counting, "traffic").ends(0, `from PE 0 +0 +824 +0\n`, `from PE 2 +824 +0 +0\n`, `Put +talks\.go`, "FetchAdd")

@@ -72,6 +72,7 @@ func fullPipe(t *testing.T) (r, w *os.File, filled int) {
 func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
 	t.Parallel()
 	long(t)
+	unsimulated(t)
 	// Under nohup the jobs would inherit an ignored SIGHUP. A caught one is reset by exec.
 	hangups := make(chan os.Signal, 1)
 	if signal.Ignored(syscall.SIGHUP) {

@@ -133,8 +133,7 @@ func TestBusyPEsAreNeitherStalledNorWaiting(t *testing.T) {
 }
 
 func TestALargeJobHasTimeToShowThatItIsBusy(t *testing.T) {
-	long(t)
-	unsimulated(t)
+	modeless(t)
 	run(t, "PGAS_STALL=50ms", subject, "-n", "100", "listener").ends(0, "^$")
 }
 

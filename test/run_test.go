@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/goshmem/goshmem/internal/host"
-	"github.com/goshmem/goshmem/internal/mem"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
@@ -93,9 +92,14 @@ func TestPgasrunOptions(t *testing.T) {
 func TestWrappers(t *testing.T) {
 	t.Parallel()
 	long(t)
-	run(t, pgasrun, "-n", "2", "go", "run", fmt.Sprint("-race=", mem.RaceEnabled), buildTags(""), "../examples/ring").prints("ring of 2", "PE 1 done")
 	run(t, pgasrun, "-n", "2", "sh", "-c", `"$0" hello; echo after`, subject).prints("PE 1 of 2: sum 1", "after")
 	run(t, pgasrun, "-n", "2", "sh", "-c", `"$0" hello && "$0" hello`, subject).ends(1, "is taken")
+}
+
+func TestGoRunAsAWrapper(t *testing.T) {
+	t.Parallel()
+	modeless(t)
+	run(t, pgasrun, "-n", "2", "go", "run", buildTags(""), "../examples/ring").prints("ring of 2", "PE 1 done")
 }
 
 func TestWrappersMayUseLowDescriptors(t *testing.T) {
