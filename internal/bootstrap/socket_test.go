@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func must(t *testing.T, err error) {
@@ -59,6 +60,22 @@ func TestTheDeathOfTheFirstPEIsNamed(t *testing.T) {
 		if err := <-attached; err == nil || !strings.HasPrefix(err.Error(), "PE 0 died") {
 			t.Errorf("a death after %d bytes gives %v", read, err)
 		}
+	}
+}
+
+func TestASimulatedNodeLeavesADeathToTheSupervisor(t *testing.T) {
+	sock, listener := listening(t, rand.Text())
+	sock.deadline = time.Now().Add(100 * time.Millisecond)
+	returned := make(chan time.Time)
+	go func() {
+		_, _ = (&Link{Rank: 1}).shareFile(sock, []int{0, 1}, 0)
+		returned <- time.Now()
+	}()
+	fd, err := openWhenReadable(listener, accept)
+	must(t, err)
+	must(t, os.NewFile(uintptr(fd), "socket").Close())
+	if early := sock.deadline.Sub(<-returned); early > 0 {
+		t.Errorf("it gave up %v early", early)
 	}
 }
 
