@@ -118,14 +118,15 @@ func NoAllocs(t testing.TB, what string, f func()) {
 	}
 }
 
-// Rounds scales a count down where the race detector or a network slows each round, and in a short run.
+// Rounds scales a count down where the race detector, a network or the portable path's sleeps slow each round,
+// and in a short run.
 func Rounds(n int) int {
 	switch {
 	case Simulated():
 		return max(n/50, min(n, 20))
 	case mem.RaceEnabled:
 		return max(n/10, 1)
-	case !Long:
+	case !Long || !Tuned:
 		return max(n/4, 1)
 	}
 	return n

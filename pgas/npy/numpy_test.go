@@ -51,6 +51,7 @@ func number[T int8 | int16 | int32 | int | uint8 | uint16 | uint32 | uint64 | fl
 }
 
 func TestNumPyBothWays(t *testing.T) {
+	testkit.Modeless(t)
 	if exec.Command("/usr/bin/python3", "-c", "import importlib.util as u; assert u.find_spec('numpy')").Run() != nil {
 		t.Skip("needs /usr/bin/python3 with NumPy, as from Debian's python3-numpy")
 	}
