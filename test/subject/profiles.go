@@ -3,12 +3,14 @@ package main
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/goshmem/goshmem/atomics"
 	flagbarrier "github.com/goshmem/goshmem/barrier"
 	"github.com/goshmem/goshmem/internal/control/report"
+	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/job"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/dist"
@@ -31,9 +33,10 @@ func holdUp(pe *pgas.PE, d time.Duration, waiters ...int) {
 			waiters = append(waiters, (pe.Rank()+i)%pe.Size())
 		}
 	}
-	area := job.Current.Area
+	area, start := job.Current.Area, host.Now()
+	isBehind := func(pe int) bool { return area.Waits[pe].SeenAt() < start } // it may list a wait that has ended
 	time.Sleep(d)
-	for area.Refresh(); !report.AllBlocked(area, waiters, d); area.Refresh() {
+	for area.Refresh(); slices.ContainsFunc(waiters, isBehind) || !report.AllBlocked(area, waiters, d); area.Refresh() {
 		time.Sleep(time.Millisecond)
 	}
 }
