@@ -100,8 +100,9 @@ func allocatedBy(f func()) int {
 }
 
 func TestSortFuncTakesBoundedMemory(t *testing.T) {
+	testkit.Modeless(t)
 	sizes := []int{90_000}
-	if testkit.Long && testkit.Plain() { // it is slow, and no mode changes what is allocated
+	if testkit.Long {
 		sizes = append(sizes, 900_000)
 	}
 	testkit.OnNodes(t, 3, 1, func(t *testing.T, pe *pgas.PE) {
