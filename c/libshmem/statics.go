@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goshmem/goshmem/internal/bootstrap"
 	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/internal/team"
 )
@@ -123,26 +124,12 @@ func send(socket, file int) {
 	}))
 }
 
-func receive(socket int) int {
-	space, size := make([]byte, unix.CmsgSpace(4)), 0
+func receive(socket int) (file int) {
 	checkSharing(uninterrupted(func() (err error) {
-		var n int
-		n, size, _, _, err = unix.Recvmsg(socket, make([]byte, 1), space, unix.MSG_CMSG_CLOEXEC)
-		switch {
-		case err != nil:
-			return err
-		case n == 0:
-			return io.EOF
-		case size == 0: // the kernel has dropped the descriptor
-			return unix.EMFILE
-		}
-		return nil
+		file, err = bootstrap.ReceiveDescriptor(socket, unix.MSG_CMSG_CLOEXEC)
+		return err
 	}))
-	header, data, _, err := unix.ParseOneSocketControlMessage(space[:size])
-	checkSharing(err)
-	files, err := unix.ParseUnixRights(&unix.SocketControlMessage{Header: header, Data: data})
-	checkSharing(err)
-	return files[0]
+	return file
 }
 
 // uninterrupted repeats a call that one of the program's signal handlers has cut short.

@@ -165,7 +165,7 @@ func (p jobSocket) dial(rank int) (conn, memory *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	received, err := openWhenReadable(conn, receiveDescriptor)
+	received, err := openWhenReadable(conn, func(socket int) (int, error) { return ReceiveDescriptor(socket, 0) })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -179,9 +179,10 @@ func connect(fd int, address unix.Sockaddr) error {
 	return checkUser(fd)
 }
 
-func receiveDescriptor(socket int) (int, error) {
+// ReceiveDescriptor takes a descriptor that came with one byte. The options are recvmsg's flags.
+func ReceiveDescriptor(socket, options int) (int, error) {
 	space := make([]byte, unix.CmsgSpace(4))
-	answered, n, flags, _, err := unix.Recvmsg(socket, make([]byte, 1), space, 0)
+	answered, n, flags, _, err := unix.Recvmsg(socket, make([]byte, 1), space, options)
 	switch {
 	case err != nil:
 		return 0, err
