@@ -177,15 +177,15 @@ func TestPMIHostsFailWithOneReport(t *testing.T) {
 
 func TestPMIHostsEndWhenAnyPEIsKilled(t *testing.T) {
 	t.Parallel()
-	check := func(t *testing.T, c *pmiCluster, pes int) {
+	check := func(c *pmiCluster, pes int) {
 		for rank := range pes {
 			j, host := c.startBusy(pes), c.Names[rank%len(c.Names)]
 			c.kill(syscall.SIGKILL, c.rank(host, rank))
 			j.waitForAll().failsOnce(fmt.Sprintf(`PE %d died or exited before the job was over \(on %s\)`, rank, host))
 		}
 	}
-	eachPMILauncher(t, func(t *testing.T, c *pmiCluster) { check(t, c, 3) })
-	t.Run("hydra-on-three", func(t *testing.T) { check(t, newHydra(t, 3), 4) })
+	eachPMILauncher(t, func(_ *testing.T, c *pmiCluster) { check(c, 3) })
+	t.Run("hydra-on-three", func(t *testing.T) { check(newHydra(t, 3), 4) })
 }
 
 func TestPMIHostsEndWhenOneIsSilent(t *testing.T) {

@@ -10,5 +10,5 @@ var millisecond = syscall.NsecToTimespec(1e6)
 
 // occupy is computing to Go's scheduler, which sees no raw system call. It leaves the core to other tests.
 func occupy() {
-	_, _, _ = syscall.RawSyscall(syscall.SYS_NANOSLEEP, uintptr(mem.Address(mem.Bytes(mem.One(&millisecond)))), 0, 0) // it may end early
+	_, _, _ = syscall.RawSyscall(syscall.SYS_NANOSLEEP, mem.Address(mem.One(&millisecond)), 0, 0) // it may end early
 }
