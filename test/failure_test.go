@@ -52,6 +52,7 @@ func TestDeathBeforeAttaching(t *testing.T) {
 func TestDeathBehindAWrapper(t *testing.T) {
 	t.Parallel()
 	run(t, pgasrun, "-n", "3", "sh", "-c", `"$0" kill; exec sleep 3600`, subject).ends(1, "PE 1 died")
+	run(t, pgasrun, "-n", "3", "sh", "-c", `"$0" kill; true`, subject).ends(1, "PE 1 died")
 	run(t, pgasrun, "-n", "3", "sh", "-c", `"$0" global-exit7; true`, subject).ends(7, "PE 1 called Exit")
 }
 

@@ -62,7 +62,7 @@ func failf(format string, args ...any) { fail(fmt.Sprintf(format, args...)) }
 // joinToFail joins the job for a PE that fails before shmem_init, so that one PE reports
 // the mistake and not each. It waits for PEs that are slow to start, but not for ever for those that compute.
 func joinToFail(cause string) {
-	const patience = 10 * time.Second
+	const patience = 5 * time.Second
 	alone := func() {
 		diag.Say(cause)
 		os.Exit(launch.StatusFailed)

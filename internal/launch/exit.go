@@ -23,6 +23,8 @@ func (s *Supervisor) checkExit(c *child) *failure.Failure {
 		return s.killed(c.rank, status.Signal())
 	case status.ExitStatus() != 0:
 		return &failure.Failure{Kind: failure.Exited, PE: c.rank, Status: status.ExitStatus()}
+	case s.Area.Active(c.rank) && s.isWrapper(c):
+		return &failure.Failure{Kind: failure.Died, PE: c.rank, Status: StatusFailed, Detail: ", behind a wrapper that exited with 0"}
 	case s.Area.Active(c.rank):
 		return &failure.Failure{Kind: failure.ExitedEarly, PE: c.rank, Status: StatusFailed}
 	case s.cleanExit == nil || s.Area.Leaves(c.rank) < s.Area.Leaves(s.cleanExit.rank):
