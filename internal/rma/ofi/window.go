@@ -65,6 +65,7 @@ func (n *Network) Expose(offset int, memory []byte) {
 		for _, p := range n.known {
 			n.markPending(p)
 		}
+		n.advancePending() // ahead of any packet, so that a peer which learns of the memory knows its window
 	}
 }
 
