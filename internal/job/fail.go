@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/goshmem/goshmem/internal/control/report"
@@ -38,12 +37,10 @@ func (j *Job) FailMismatch(pes []int, describe func() string) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	diag.RecordWait(host.Now(), describe)
-	// A member that has not run since may still list its last call.
-	isBehind := func(pe int) bool { return j.Area.Waits[pe].SeenAt() < start }
 	var table string
 	err := park.Poll(ctx, func() (allWait bool) {
 		j.Area.Refresh()
-		if !slices.ContainsFunc(j.Area.OrAll(pes), isBehind) && report.AllBlocked(j.Area, pes, time.Nanosecond) {
+		if report.AllBlocked(j.Area, pes, time.Nanosecond, start) {
 			table, allWait = report.Table(j.Area, pes)
 		}
 		return allWait

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -34,9 +33,8 @@ func holdUp(pe *pgas.PE, d time.Duration, waiters ...int) {
 		}
 	}
 	area, start := job.Current.Area, host.Now()
-	isBehind := func(pe int) bool { return area.Waits[pe].SeenAt() < start } // it may list a wait that has ended
 	time.Sleep(d)
-	for area.Refresh(); slices.ContainsFunc(waiters, isBehind) || !report.AllBlocked(area, waiters, d); area.Refresh() {
+	for area.Refresh(); !report.AllBlocked(area, waiters, d, start); area.Refresh() {
 		time.Sleep(time.Millisecond)
 	}
 }

@@ -40,9 +40,12 @@ func Where(a *shm.Area) string {
 	return table
 }
 
-// AllBlocked reports whether some PEs, nil for all, had each been blocked so long at the last Refresh.
-func AllBlocked(a *shm.Area, pes []int, atLeast time.Duration) bool {
-	return !slices.ContainsFunc(a.OrAll(pes), func(pe int) bool { return a.Waits[pe].Blocked() < atLeast })
+// AllBlocked reports whether some PEs, nil for all, had each been blocked so long at the last Refresh, and
+// seen to run since a time of host.Now. One that has not run since may still list a wait that has ended.
+func AllBlocked(a *shm.Area, pes []int, atLeast, seenSince time.Duration) bool {
+	return !slices.ContainsFunc(a.OrAll(pes), func(pe int) bool {
+		return a.Waits[pe].SeenAt() < seenSince || a.Waits[pe].Blocked() < atLeast
+	})
 }
 
 // isConfirmed reports whether all PEs have been blocked so long at a time when all could run.
@@ -53,7 +56,7 @@ func isConfirmed(a *shm.Area, blockedFor time.Duration) bool {
 	for pe := range a.Waits {
 		unseen = max(unseen, host.Now()-a.Waits[pe].SeenAt())
 	}
-	return AllBlocked(a, nil, blockedFor+min(unseen, mostUnseen))
+	return AllBlocked(a, nil, blockedFor+min(unseen, mostUnseen), 0)
 }
 
 // Monitor reports a stall, once, when every PE has been blocked for the area's Stall
@@ -82,7 +85,7 @@ func Monitor(a *shm.Area, signals <-chan os.Signal, stop <-chan struct{}, say fu
 				settled = time.Now().Add(min(gap, maxBackOff))
 			}
 			after := diag.StallTime(time.Duration(a.Stall.Load()), a.PEs) // PE 0 may have joined meanwhile
-			stalled := after > 0 && AllBlocked(a, nil, after)
+			stalled := after > 0 && AllBlocked(a, nil, after, 0)
 			if !stalled {
 				reported = false
 			} else if !reported && time.Since(settled) >= after && isConfirmed(a, after) {
