@@ -19,8 +19,8 @@ func TestCOnHosts(t *testing.T) {
 	c.run("-n", "3", compile(t, "testdata/mistakes.c"), "pe").ends(1, markedLine(t, "mistakes.c", "pe")+": no PE 3")
 	c.run("-n", "3", compile(t, "testdata/exits.cpp"), "implicit").prints("destructor 9")
 	exitsGlobally(t, func(words ...string) *job { return c.run(append([]string{"-n", "3"}, words...)...) })
-	// A stale pointer on a stack could hide a leak.
-	c.run("-n", "2", "env", "LSAN_OPTIONS=use_stacks=0:use_registers=0", compile(t, "testdata/streams.c", "-fsanitize=address")).prints("^ok\n$").ends(0, "^$")
+	// A stale pointer on a stack could hide a leak. Among so many PEs, two are likely to connect to each other at once.
+	c.run("-n", "6", "env", "LSAN_OPTIONS=use_stacks=0:use_registers=0", compile(t, "testdata/streams.c", "-fsanitize=address")).prints("^ok\n$").ends(0, "^$")
 	forEachFamily(t, func(t *testing.T, program string) {
 		(&cluster{c.Hosts, t}).run("-n", "3", program).prints("^ok\n$")
 	})

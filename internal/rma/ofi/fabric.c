@@ -24,6 +24,18 @@ static struct {
 	__typeof__(fi_strerror) *strerror;
 } lib;
 
+// libfabric 2 leaks a few bytes when two PEs connect to each other at once, and LeakSanitizer would fail the job for that.
+// So that is off during any call that may work on a connection.
+static void (*lsan_disable)(void), (*lsan_enable)(void);
+
+#define WITHOUT_LSAN(call) \
+	({ \
+		if (lsan_disable) lsan_disable(); \
+		int returned = call; \
+		if (lsan_enable) lsan_enable(); \
+		returned; \
+	})
+
 // Some providers, and libraries that they link, take over SIGSEGV, SIGINT and others as
 // they load or start. A nil dereference would then kill the process, and not panic.
 typedef struct {
@@ -44,6 +56,9 @@ static void restore(const handlers *h) {
 bool ofi_is_static(void) { return !dlsym(RTLD_DEFAULT, "dlopen"); }
 
 bool ofi_load(const char *path, char *why, size_t size) {
+	lsan_disable = dlsym(RTLD_DEFAULT, "__lsan_disable");
+	lsan_enable = dlsym(RTLD_DEFAULT, "__lsan_enable");
+
 	handlers saved;
 	save(&saved);
 	void *library = dlopen(path, RTLD_NOW);
@@ -182,11 +197,11 @@ int ofi_register(ofi_fabric *f, uintptr_t memory, size_t size, uint64_t access, 
 int ofi_deregister(struct fid_mr *mr) { return fi_close(&mr->fid); }
 
 int ofi_inject(ofi_handle fabric, fi_addr_t to, uintptr_t memory, size_t size) {
-	return fi_inject(((ofi_fabric *)fabric)->ep, (void *)memory, size, to);
+	return WITHOUT_LSAN(fi_inject(((ofi_fabric *)fabric)->ep, (void *)memory, size, to));
 }
 
 int ofi_send(ofi_fabric *f, fi_addr_t to, uintptr_t memory, size_t size, void *descriptor, ofi_context *context) {
-	return fi_send(f->ep, (void *)memory, size, descriptor, to, context);
+	return WITHOUT_LSAN(fi_send(f->ep, (void *)memory, size, descriptor, to, context));
 }
 
 int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, size_t size, void *descriptor, uint64_t remote,
@@ -196,7 +211,7 @@ int ofi_transfer(ofi_fabric *f, bool write, fi_addr_t peer, uintptr_t memory, si
 	struct fi_msg_rma message = {
 	    .msg_iov = &here, .desc = &descriptor, .iov_count = 1, .addr = peer, .rma_iov = &there, .rma_iov_count = 1, .context = context};
 	// By default, a write completes before its bytes are in the target's memory. On verbs it does even so.
-	return write ? fi_writemsg(f->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE) : fi_readmsg(f->ep, &message, FI_COMPLETION);
+	return WITHOUT_LSAN(write ? fi_writemsg(f->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE) : fi_readmsg(f->ep, &message, FI_COMPLETION));
 }
 
 static int post_receives(ofi_fabric *f) {
@@ -223,14 +238,14 @@ int ofi_poll(ofi_handle fabric) {
 	if (n) return n;
 
 	struct fi_cq_msg_entry entries[OFI_BATCH];
-	n = fi_cq_read(f->cq, entries, OFI_BATCH);
+	n = WITHOUT_LSAN(fi_cq_read(f->cq, entries, OFI_BATCH));
 	if (n == -FI_EAVAIL) {
 		// A newer library may fill in a longer entry than these headers know.
 		struct {
 			struct fi_cq_err_entry entry;
 			uint64_t slack[8];
 		} failed = {0};
-		n = fi_cq_readerr(f->cq, &failed.entry, 0);
+		n = WITHOUT_LSAN(fi_cq_readerr(f->cq, &failed.entry, 0));
 		if (n > 0) f->completed[0] = complete(f, failed.entry.op_context, failed.entry.err ? failed.entry.err : FI_EOTHER, 0);
 	} else {
 		for (int i = 0; i < n; i++) f->completed[i] = complete(f, entries[i].op_context, 0, entries[i].len);
@@ -240,7 +255,7 @@ int ofi_poll(ofi_handle fabric) {
 
 bool ofi_may_block(ofi_fabric *f) {
 	struct fid *queue = &f->cq->fid;
-	return f->wait_fd < 0 || fi_trywait(f->fabric, &queue, 1) != -FI_EAGAIN;
+	return f->wait_fd < 0 || WITHOUT_LSAN(fi_trywait(f->fabric, &queue, 1)) != -FI_EAGAIN;
 }
 
 void ofi_describe(ofi_fabric *f, const void *name, char *text) {
