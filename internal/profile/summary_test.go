@@ -1,9 +1,30 @@
 package profile
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
+
+// The calls begin in another order than that of their costs.
+func TestTimesAddUpAndTheCostliestCallComesFirst(t *testing.T) {
+	const step = 1 << 27 // nanoseconds: 134.2 ms
+	got := replay(t, step, "?111", "..!!", ".11.")
+	got = regexp.MustCompile(` +`).ReplaceAllString(regexp.MustCompile(` \S+\.go:\d+ | - `).ReplaceAllString(got, " "), " ")
+	const want = ` PE computing waiting waiting % others waited for it
+ 0 0.0 ms 536.9 ms 100% 0.0 ms
+ 1 268.4 ms 268.4 ms 50% 268.4 ms
+ 2 268.4 ms 268.4 ms 50% 0.0 ms
+ The profile cannot tell which PE, if any, held the others up: 75% of the waiting has no known cause.
+
+ call site calls time, all PEs
+ Barrier 2 671.1 ms
+ Recv 1 268.4 ms 1 unfinished
+ Poll 1 134.2 ms`
+	if got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
 
 func TestALargeJobListsOnlyItsBusiestPairs(t *testing.T) {
 	const pes = 40
