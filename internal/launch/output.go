@@ -58,39 +58,18 @@ func (o *output) pipe(stream Stream) (*os.File, error) {
 	return w, nil
 }
 
-// maxPipeSize bounds what a pipe can hold when the job ends.
-const maxPipeSize = 1 << 20
-
 func (o *output) relay(pipe *os.File, stream Stream) {
 	defer o.to.Write(stream, nil)
-	buffer := make([]byte, 4<<10)
-	pass := func(n int) {
+	from, buffer := PipeReader{File: pipe}, make([]byte, 4<<10)
+	for {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
 		o.to.Write(stream, buffer[:n])
 		if n == len(buffer) && n < 64<<10 {
 			buffer = make([]byte, 2*n) // most PEs never need more
 		}
-	}
-	for {
-		n, err := pipe.Read(buffer)
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			break
-		} else if err != nil {
-			return
-		}
-		pass(n)
-	}
-	// The PE has exited, but its child may hold the pipe open. Read only what is buffered.
-	if conn, err := pipe.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { // fails only once closed
-			for total := 0; total < maxPipeSize; {
-				n, _ := syscall.Read(int(fd), buffer)
-				if n <= 0 {
-					return
-				}
-				pass(n)
-				total += n
-			}
-		})
 	}
 }
 
@@ -101,4 +80,29 @@ func (o *output) Drain() {
 	}
 	o.relays.Wait()
 	closeAll(o.pipes...)
+}
+
+// A PipeReader reads a child's output. The child's own children may hold the pipe open, so its
+// owner sets a deadline once the child has exited. That ends the reading after what the pipe holds.
+type PipeReader struct {
+	File *os.File
+	late int // the bytes read since the deadline
+}
+
+// maxPipeSize bounds what a pipe can hold at its deadline.
+const maxPipeSize = 1 << 20
+
+func (r *PipeReader) Read(p []byte) (int, error) {
+	n, err := r.File.Read(p)
+	if !errors.Is(err, os.ErrDeadlineExceeded) || r.late >= maxPipeSize {
+		return n, err
+	}
+	// A deadline also fails a read that has bytes waiting.
+	conn, _ := r.File.SyscallConn() // neither call fails on an open file
+	_ = conn.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), p) })
+	if n <= 0 {
+		return 0, err
+	}
+	r.late += n
+	return n, nil
 }

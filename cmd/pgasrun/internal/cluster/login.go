@@ -57,7 +57,7 @@ func startLogin(words []string, executable []byte, timeout time.Duration) (*logi
 	}
 	l := &login{
 		cmd: exec.Command(words[0], words[1:]...), stdin: stdin, stdout: stdout, exited: make(chan struct{}),
-		copying: executable != nil, from: bufio.NewReader(stdout),
+		copying: executable != nil, from: bufio.NewReader(&launch.PipeReader{File: stdout}),
 		timeout: max(timeout, minLoginTimeout), excusedUntil: time.Now().Add(minLoginTimeout - timeout),
 	}
 	// In a session of its own, ssh is out of reach of Ctrl-C and Ctrl-Z, which the PEs are to get.
@@ -192,15 +192,9 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// follow reads a pipe and closes it. A deadline also fails a read that has bytes waiting, so those are taken last.
+// follow reads a pipe up to its end or its deadline, and closes it.
 func (t *tail) follow(pipe *os.File) {
-	_, _ = io.Copy(t, pipe)
-	conn, _ := pipe.SyscallConn() // neither call fails on an open file
-	_ = conn.Control(func(fd uintptr) {
-		rest := make([]byte, 64<<10)
-		n, _ := syscall.Read(int(fd), rest)
-		_, _ = t.Write(rest[:max(n, 0)])
-	})
+	_, _ = io.Copy(t, &launch.PipeReader{File: pipe})
 	_ = pipe.Close() // nothing was written
 }
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,4 +47,14 @@ func TestALoginsLastWordsOutlastTheDeadline(t *testing.T) {
 	said.follow(r)
 	testkit.Equal(t, "the last line", said.lastLine(), "Permission denied")
 	testkit.Must(t, w.Close())
+}
+
+func TestAnAgentsLastMessagesOutlastTheDeadline(t *testing.T) {
+	l, err := startLogin([]string{"echo", "goodbye"}, nil, time.Minute)
+	testkit.Must(t, err)
+	<-l.exited
+	testkit.Must(t, l.stdout.SetReadDeadline(time.Now()))
+	sent, _ := io.ReadAll(l.from)
+	testkit.Equal(t, "what it sent", string(sent), "goodbye\n")
+	testkit.Must(t, l.Close())
 }
