@@ -228,10 +228,8 @@ func (c *Conn) Wait() error {
 }
 
 // Loss waits for the end of the connection, and describes it as the loss of the host at the other end.
-func (c *Conn) Loss(host string) failure.Failure { return c.describeLoss(c.Wait(), host) }
-
-func (c *Conn) describeLoss(err error, host string) failure.Failure {
-	if errors.Is(err, ErrSilent) {
+func (c *Conn) Loss(host string) failure.Failure {
+	if errors.Is(c.Wait(), ErrSilent) {
 		return failure.Failure{Kind: failure.Silent, Host: host, Status: 1, Detail: time.Duration(c.timeout.Load()).String()}
 	}
 	return failure.Failure{Kind: failure.Disconnected, Host: host, Status: 1}

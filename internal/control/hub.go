@@ -110,12 +110,11 @@ func (h *Hub) Attach(i int, stream io.ReadWriteCloser, explain func(failure.Fail
 	h.update(func() { h.hosts[i].Conn = c })
 	c.serve(func(m Message) Message { return h.handle(i, m) }, func() { h.warnOfSilence(i) })
 	go func() {
-		err := c.Wait()
-		f := c.describeLoss(err, h.Names[i])
-		if err != nil {
+		lost, f := c.Wait() != nil, c.Loss(h.Names[i])
+		if lost {
 			f = explain(f)
 		}
-		h.update(func() { h.disconnect(i, err != nil, f) })
+		h.update(func() { h.disconnect(i, lost, f) })
 	}()
 	return c
 }
