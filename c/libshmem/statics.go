@@ -5,7 +5,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"unsafe"
@@ -92,16 +91,10 @@ func dial(pe int, id socketID) int {
 		failf("cannot share statics with PE %d, which has ended or is in another network namespace: give a host's PEs the same one", pe)
 	}
 	checkSharing(err)
-	if !isSameUser(socket) { // that PE would turn us away, and wait for ever
-		failf("cannot share statics with PE %d, which runs as another user: give a host's PEs the same one", pe)
+	if err := bootstrap.CheckUser(socket); err != nil { // that PE would turn us away, and wait for ever
+		failf("cannot share statics with PE %d, which runs as another user (%v): give a host's PEs the same one", pe, err)
 	}
 	return socket
-}
-
-func isSameUser(socket int) bool {
-	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	checkSharing(err)
-	return int(peer.Uid) == os.Geteuid()
 }
 
 // accept turns other users away, since an abstract address has no permissions.
@@ -111,7 +104,7 @@ func accept(listener int) (socket int) {
 			socket, _, err = unix.Accept4(listener, unix.SOCK_CLOEXEC)
 			return err
 		}))
-		if isSameUser(socket) {
+		if bootstrap.CheckUser(socket) == nil {
 			return socket
 		}
 		closeFile(socket)
@@ -147,7 +140,7 @@ func checkSharing(err error) {
 		return
 	case errors.Is(err, unix.EMFILE), errors.Is(err, unix.ETOOMANYREFS):
 		err = fmt.Errorf("%w: raise `ulimit -n`", err)
-	case errors.Is(err, io.EOF), errors.Is(err, unix.EPIPE), errors.Is(err, unix.ECONNRESET):
+	case bootstrap.IsGone(err):
 		world.Step() // which a neighbour that has died never takes, so that its death is what the job reports
 	}
 	failf("cannot share statics with the node's other PEs: %v", err)

@@ -5,7 +5,6 @@ package bootstrap
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -51,12 +50,4 @@ func (p jobSocket) seesBeacon() bool {
 	defer func() { _ = file.Close() }() // nothing was written
 	lock := p.beacon(unix.F_WRLCK)
 	return unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, lock) == nil && lock.Type == unix.F_RDLCK && lock.Len == 1
-}
-
-func checkUser(socket int) error {
-	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err == nil && int(peer.Uid) != os.Geteuid() {
-		return fmt.Errorf("the job's socket is held by user %d", peer.Uid)
-	}
-	return err
 }

@@ -40,8 +40,5 @@ func socketScope() string {
 // hold has only the directory to release.
 func (p jobSocket) hold() (release func()) { return func() { _ = os.RemoveAll(p.dir()) } }
 
-// checkUser has nothing to add to the directory's permissions.
-func checkUser(int) error { return nil }
-
 // These addresses do not depend on a network namespace, so they need no beacon.
 func (jobSocket) seesBeacon() bool { return false }

@@ -37,7 +37,7 @@ func (l *Link) exchange(s identity, key string) error {
 func (l *Link) attach(key string, first int) error {
 	defer l.warnOnStall(func() string { return fmt.Sprintf("PE %d to call Init", first) })()
 	conn, file, err := newJobSocket(key).dial(l.Rank)
-	if isGone(err) {
+	if IsGone(err) {
 		return errors.New(failure.Failure{Kind: failure.Died, PE: first}.String())
 	}
 	if err != nil {

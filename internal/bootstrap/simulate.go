@@ -39,7 +39,7 @@ func (l *Link) EnterSimulatedNode(size int) error {
 func (l *Link) shareFile(sock jobSocket, pes []int, size int) (shm.File, error) {
 	if l.Rank != pes[0] {
 		conn, file, err := sock.dial(l.Rank)
-		if isGone(err) {
+		if IsGone(err) {
 			time.Sleep(time.Until(sock.deadline)) // that PE's end is the cause, and whoever watches it ends the job
 		}
 		if err != nil {

@@ -109,7 +109,7 @@ func (p jobSocket) handOut(listener, memory *os.File, pes []int, served func(con
 		}
 		conn, err := p.pollable(fd)
 		var rank uint16
-		if err != nil || checkUser(fd) != nil || binary.Read(conn, binary.LittleEndian, &rank) != nil {
+		if err != nil || CheckUser(fd) != nil || binary.Read(conn, binary.LittleEndian, &rank) != nil {
 			_ = conn.Close() // nothing was written
 			continue
 		}
@@ -118,7 +118,7 @@ func (p jobSocket) handOut(listener, memory *os.File, pes []int, served func(con
 			_ = conn.Close()
 			continue
 		}
-		if err := unix.Sendmsg(fd, []byte{0}, unix.UnixRights(int(memory.Fd())), nil, 0); err != nil && !isGone(err) {
+		if err := unix.Sendmsg(fd, []byte{0}, unix.UnixRights(int(memory.Fd())), nil, 0); err != nil && !IsGone(err) {
 			return err
 		}
 		if err := conn.SetDeadline(time.Time{}); err != nil {
@@ -135,8 +135,8 @@ func accept(listener int) (int, error) {
 	return accepted, err
 }
 
-// isGone reports whether an error on a connection means that the process at its other end has ended.
-func isGone(err error) bool {
+// IsGone reports whether an error on a connection means that the process at its other end has ended.
+func IsGone(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.ENOTCONN)
 }
 
@@ -176,7 +176,7 @@ func connect(fd int, address unix.Sockaddr) error {
 	if err := unix.Connect(fd, address); err != nil {
 		return err
 	}
-	return checkUser(fd)
+	return CheckUser(fd)
 }
 
 // ReceiveDescriptor takes a descriptor that came with one byte. The options are recvmsg's flags.

@@ -83,7 +83,7 @@ func TestARefusalIsNoDeath(t *testing.T) {
 	sock, listener := listening(t, rand.Text())
 	handed := make(chan error)
 	go func() { handed <- sock.handOut(listener, os.Stdin, []int{1}, func(*os.File, int) {}) }()
-	if _, _, err := sock.dial(2); err == nil || isGone(err) {
+	if _, _, err := sock.dial(2); err == nil || IsGone(err) {
 		t.Errorf("another rank gets %v", err)
 	}
 	_, _, err := sock.dial(1)

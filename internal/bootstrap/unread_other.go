@@ -1,5 +1,0 @@
-//go:build !linux
-
-package bootstrap
-
-func hasUnread(int) bool { return false }
