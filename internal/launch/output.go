@@ -35,16 +35,13 @@ func (o *output) streams() int {
 	return 2
 }
 
-// connect returns the files that a PE is to write to.
+// connect returns the files that a PE is to write to. The caller closes them, even after an error.
 func (o *output) connect(rank int) (stdout, stderr *os.File, err error) {
 	stderr, err = o.pipe(Stream{rank, true})
 	if err != nil || o.to.Merged {
 		return stderr, stderr, err
 	}
 	stdout, err = o.pipe(Stream{rank, false})
-	if err != nil {
-		closeAll(stderr)
-	}
 	return stdout, stderr, err
 }
 

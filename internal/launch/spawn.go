@@ -34,41 +34,28 @@ func newSpawner(j Job, area *shm.Area, out *output) (*spawner, error) {
 	if need, allowed := (1+out.streams())*len(ranks)+32, host.OpenFiles(); need > allowed {
 		return nil, fmt.Errorf("%d PEs need %d open files, and `ulimit -n` allows %d: raise it", len(ranks), need, allowed)
 	}
-	s := &spawner{Job: j, ranks: ranks, output: out, cores: host.Cores()}
-	var err error
-	if s.program, err = findProgram(j.Path); err != nil {
+	program, err := findProgram(j.Path)
+	if err != nil {
 		return nil, fmt.Errorf("cannot find this program to start it again (%w): start it with pgasrun", err)
 	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s := &spawner{Job: j, ranks: ranks, program: program, output: out, cores: host.Cores(), owned: []*os.File{r, w}}
 	if here, _ := os.Getwd(); here == s.Dir {
 		s.Dir = "" // it can be inherited even where its path cannot be followed
 	}
-	deathPipe, err := s.openDeathPipe()
-	if err != nil {
-		s.close()
-		return nil, err
-	}
-	s.token = bootstrap.Token{Memory: s.pass(area.File.File), ParentDeathPipe: s.pass(deathPipe), Supervisor: os.Getpid(), Name: s.program.name}
+	// A blocking pipe would cost each PE a thread, and package exec would make r itself so at each start.
+	deathPipe := s.duplicate(r.Fd())
+	_ = unix.SetNonblock(int(deathPipe.Fd()), true) // fails only if it is nil
+	s.token = bootstrap.Token{Memory: s.pass(area.File.File), ParentDeathPipe: s.pass(deathPipe), Supervisor: os.Getpid(), Name: program.name}
 	s.env = append(os.Environ(), j.Env...) // of two values, package exec takes the last
 	s.token.SetProcs = os.Getenv("GOMAXPROCS") == ""
 	if s.token.SetProcs {
 		s.env = append(s.env, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/len(ranks), 1)))
 	}
 	return s, nil
-}
-
-// openDeathPipe returns the PEs' end of the parent-death pipe.
-func (s *spawner) openDeathPipe() (deathPipe *os.File, err error) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	s.owned = append(s.owned, r, w)
-	// Passing r itself would make it blocking, and cost each PE a thread.
-	conn, err := r.SyscallConn()
-	if err == nil {
-		err = conn.Control(func(fd uintptr) { deathPipe = s.duplicate(fd) })
-	}
-	return deathPipe, err
 }
 
 // duplicate returns nil, which a child finds closed, if descriptors have run out.
@@ -121,10 +108,10 @@ func (s *spawner) start(rank int) (*exec.Cmd, error) {
 			cmd.Stdin = s.Stdin
 		}
 		stdout, stderr, err := s.output.connect(rank)
+		defer closeAll(stdout, stderr)
 		if err != nil {
 			return nil, err
 		}
-		defer closeAll(stdout, stderr)
 		cmd.Stdout, cmd.Stderr = stdout, stderr
 		cmd.SysProcAttr.Setpgid = s.Debugger != nil // out of reach of the debugger's Ctrl-C
 	}
