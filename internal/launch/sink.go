@@ -35,7 +35,7 @@ type sink struct {
 	holder   *source
 	deadline time.Time   // of the holder's line
 	bulk     int         // the bytes of that line that came in large pieces
-	timer    *time.Timer // set while a backlog waits for the deadline
+	timer    *time.Timer // advances the backlog at that deadline
 	lines    []byte      // the backlog's finished lines
 	waiting  []*source   // the sources of its unfinished ones, oldest first
 	unended  int         // the bytes in those
@@ -53,6 +53,12 @@ type source struct {
 func newSink(to io.Writer, broken chan<- error) *sink {
 	s := &sink{to: to, broken: broken}
 	s.advanced.L = &s.mu
+	s.timer = time.AfterFunc(lineGrace, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.advance()
+	})
+	s.timer.Stop()
 	return s
 }
 
@@ -130,7 +136,7 @@ func (s *sink) advance() {
 	for s.backlog() > 0 {
 		if s.holder != nil {
 			if s.mayHold() {
-				s.advanceAtDeadline()
+				s.timer.Reset(time.Until(s.deadline))
 				return
 			}
 			s.emit([]byte{'\n'})
@@ -153,19 +159,6 @@ func (s *sink) advance() {
 func (s *sink) mayHold() bool {
 	yields := s.holder.ended || s.holder.meter && s.backlog() >= maxBacklog
 	return !yields && time.Now().Before(s.deadline)
-}
-
-// advanceAtDeadline keeps a timer that is already set: deadlines only move later.
-func (s *sink) advanceAtDeadline() {
-	if s.timer != nil {
-		return
-	}
-	s.timer = time.AfterFunc(time.Until(s.deadline), func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.timer = nil
-		s.advance()
-	})
 }
 
 func (s *sink) emit(text []byte) {
