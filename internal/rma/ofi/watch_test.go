@@ -3,9 +3,27 @@
 package ofi
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
+
+func TestASilentPeerIsReportedExactlyAtTheTimeout(t *testing.T) {
+	for _, timeout := range []time.Duration{300 * time.Millisecond, 4 * time.Second, 75 * time.Second} {
+		var report error
+		n := &Network{fabric: new(fabric), joined: true, known: []*peer{{pe: 1, received: 1, awaited: 1}}}
+		n.config = Config{Timeout: timeout, Fail: func(err error) { report = err }}
+		n.period, n.answers = min(timeout/ticksPerTimeout, longestTick), make(chan answer, 1)
+		var waited time.Duration
+		for ; report == nil && waited < 2*timeout; waited += n.period {
+			n.tick()
+		}
+		if want := fmt.Sprintf("PE 1 (no answer for %v)", timeout); waited != timeout || !strings.Contains(fmt.Sprint(report), want) {
+			t.Errorf("with a timeout of %v, the report after %v is: %v", timeout, waited, report)
+		}
+	}
+}
 
 func TestAPulseThatGoesBackIsNoSignOfRunning(t *testing.T) {
 	n, p := &Network{watch: watch{answers: make(chan answer, 1)}}, &peer{silence: silence{asked: time.Second}}
