@@ -37,6 +37,14 @@ var process = struct {
 // Configure fits waits to the job. It is called once, while no other goroutine waits.
 func Configure(j Job) { process.policy = policyFor(j) }
 
+// RecordAfter changes how long a wait lasts before it enters the wait table, which allocates.
+// It is for tests that count allocations, and is called while no other goroutine waits.
+func RecordAfter(d time.Duration) (undo func()) {
+	before := process.recordAfter
+	process.recordAfter = d
+	return func() { process.recordAfter = before }
+}
+
 // policy says how a wait goes. Beside a CPU-bound process, yieldBackoff overrides it.
 type policy struct {
 	Job

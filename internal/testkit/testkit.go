@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"reflect"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/host"
 	"github.com/goshmem/goshmem/internal/mem"
+	"github.com/goshmem/goshmem/internal/park"
 	"github.com/goshmem/goshmem/internal/shm"
 	"github.com/goshmem/goshmem/pgas"
 	"github.com/goshmem/goshmem/pgas/collective"
@@ -99,34 +99,23 @@ func Panics(t testing.TB, f func(), parts ...string) {
 // may be collective. The race detector and the simulation allocate, so there it only runs f.
 func NoAllocs(t testing.TB, what string, f func()) {
 	t.Helper()
-	const brief = 10 * time.Millisecond // a call that load holds up for longer may record its wait, which allocates
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	f()
-	var calls, allocations uint64
-	var before, after runtime.MemStats
-	for range 200 {
-		start := time.Now()
-		runtime.ReadMemStats(&before)
-		f()
-		runtime.ReadMemStats(&after)
-		if time.Since(start) < brief {
-			calls, allocations = calls+1, allocations+after.Mallocs-before.Mallocs
-		}
+	counts := !mem.RaceEnabled && !Simulated()
+	if counts {
+		defer park.RecordAfter(10 * time.Second)() // so that a peer's pause allocates nothing
 	}
-	if calls > 0 && allocations >= calls && !mem.RaceEnabled && !Simulated() {
-		t.Fatalf("%s allocates %d times in %d calls", what, allocations, calls)
+	if n := testing.AllocsPerRun(200, f); n != 0 && counts {
+		t.Fatalf("%s allocates %v times a call", what, n)
 	}
 }
 
-// Rounds scales a count down where the race detector, a network or the portable path's sleeps slow each round,
-// and in a short run.
+// Rounds scales a count down where the race detector or a network slows each round, and in a short run.
 func Rounds(n int) int {
 	switch {
 	case Simulated():
 		return max(n/50, min(n, 20))
 	case mem.RaceEnabled:
 		return max(n/10, 1)
-	case !Long || !Tuned:
+	case !Long:
 		return max(n/4, 1)
 	}
 	return n
@@ -134,16 +123,20 @@ func Rounds(n int) int {
 
 // Idles stops the test if this process uses 2% of a core while f waits, for a second or more. On simulated
 // nodes the portable path gets twice that, since the progress goroutine polls as well.
-// The start of a wait, which polls and takes a few milliseconds once, does not count.
+// The start of a wait, which polls and takes a few milliseconds once, has a wider limit of its own.
 func Idles(t testing.TB, f func()) {
 	t.Helper()
 	const settling = 200 * time.Millisecond
+	atFirst := host.CPUTime()
 	start, before := time.Now().Add(settling), make(chan time.Duration, 1)
 	time.AfterFunc(settling, func() { before <- host.CPUTime() })
 	f()
 	settled := <-before
 	used, waited := host.CPUTime()-settled, time.Since(start)
 	t.Logf("waiting for %v used %v of CPU", waited, used)
+	if settled-atFirst > Slowed(settling/2) && !mem.RaceEnabled {
+		t.Fatalf("the start of the wait used %v", settled-atFirst)
+	}
 	percent := 2
 	if !Tuned && Simulated() {
 		percent = 4
