@@ -106,7 +106,7 @@ func TestStagingIsBounded(t *testing.T) {
 			defer pe.Barrier()
 			return testkit.SharedMemory()
 		}
-		if small, large := used(4<<20), used(testkit.Rounds(100<<20)); large > small+64<<10 { // reports may touch a page or two
+		if small, large := used(4<<20), used(max(testkit.Rounds(100<<20), 8<<20)); large > small+64<<10 { // reports may touch a page or two
 			t.Fatalf("shared memory grew from %d to %d bytes", small, large)
 		}
 	})

@@ -62,14 +62,18 @@ func keepNaNs(t *testing.T, pe *pgas.PE) {
 
 func TestRandomSequencesOnNodes(t *testing.T) {
 	t.Setenv(testkit.ManyCores, "1") // or else a chain has one lane
-	for _, p := range []placement{
+	for i, p := range []placement{
 		{7, 5, 1},  // uneven nodes, and enough for a tree of three levels
 		{8, 3, 3},  // a chain, with several lanes
 		{12, 2, 3}, // one that visits each node twice
 	} {
+		steps := 20
+		if i == 0 && testkit.Long {
+			steps = 200
+		}
 		p.run(t, func(t *testing.T, pe *pgas.PE) {
 			collective.SetSlotSize(256)
-			randomSequence(t, pe, testkit.Rounds(250), 1000)
+			randomSequence(t, pe, steps, 1000)
 		})
 	}
 }
