@@ -35,7 +35,7 @@ func TestCheckpointOnAFullExt4(t *testing.T) {
 
 func TestCheckpointSurvivesKills(t *testing.T) {
 	t.Parallel()
-	plainBuild(t)
+	unraced(t)
 	t.Run("interleaved", func(t *testing.T) { killCheckpoints(t, "4", 1000) })
 	t.Run("in long runs", func(t *testing.T) { killCheckpoints(t, "2", 2700) })
 }

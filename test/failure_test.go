@@ -154,8 +154,10 @@ func TestChaos(t *testing.T) {
 		pids := append(j.processes("PGAS_RANK="), j.Process.Pid)
 		victim := pids[random.IntN(1000)%len(pids)]
 		_ = syscall.Kill(victim, syscall.SIGKILL)
-		if j.finishKilled(); victim != j.Process.Pid {
-			j.ends(137, `^pgas: PE \d was killed by SIGKILL`)
+		if victim == j.Process.Pid {
+			j.finishKilled()
+		} else {
+			j.finish().ends(137, `^pgas: PE \d was killed by SIGKILL`)
 		}
 	}
 }

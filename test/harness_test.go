@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,7 +83,7 @@ func goBuild(tag, target string, packages ...string) error {
 
 // writeProgram keeps other tests from forking meanwhile. A child would hold the file
 // open for writing, and nobody could run it.
-func writeProgram(t *testing.T, name string, contents []byte) {
+func writeProgram(t testing.TB, name string, contents []byte) {
 	t.Helper()
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
@@ -117,7 +116,7 @@ var patience = testkit.Slowed(45 * time.Second)
 // job is a command, and all the processes that descend from it.
 type job struct {
 	*exec.Cmd
-	t              *testing.T
+	t              testing.TB
 	mark, temp     string
 	stdout, stderr output
 	status         int
@@ -142,7 +141,7 @@ func (o *output) String() string {
 }
 
 // command prepares a job. Leading NAME=value words go into its environment.
-func command(t *testing.T, words ...string) *job {
+func command(t testing.TB, words ...string) *job {
 	t.Helper()
 	testkit.Must(t, build())
 	j := &job{t: t, mark: "TEST_JOB=" + rand.Text(), temp: t.TempDir()}
@@ -172,6 +171,17 @@ func (j *job) input() io.WriteCloser {
 	pipe, err := j.StdinPipe()
 	testkit.Must(j.t, err)
 	return pipe
+}
+
+// timesOut has try run a job under -timeout, and report whether that came after the job had got as far as
+// the test needs. No time is sure to suffice on a busy machine, so it doubles until one has.
+func timesOut(t *testing.T, first time.Duration, try func(timeout string) (gotThere bool)) {
+	t.Helper()
+	for timeout := first; !try(timeout.String()); timeout *= 2 {
+		if 3*timeout > patience {
+			t.Fatalf("the job did not get far enough in %v", timeout)
+		}
+	}
 }
 
 // wait waits for the command alone.
@@ -278,7 +288,7 @@ func (j *job) ends(status int, patterns ...string) *job {
 }
 
 // long marks a test that compiles programs of its own, runs many jobs or waits for seconds.
-func long(t *testing.T) {
+func long(t testing.TB) {
 	if !testkit.Long {
 		t.Skip("needs -tags long")
 	}
@@ -286,25 +296,23 @@ func long(t *testing.T) {
 
 // unsimulated marks a test that PGAS_SIMULATE does not suit: one that has real hosts, times
 // something, or looks at a PE's environment. A simulated run skips it, and so does not repeat it.
-func unsimulated(t *testing.T) {
+func unsimulated(t testing.TB) {
 	if os.Getenv(config.SimulateVar) != "" {
 		t.Skip("not under " + config.SimulateVar)
 	}
 }
 
-// modeless marks a long test that builds in a way of its own, so that neither the race detector, the
-// portable path nor the simulation could change its outcome. Those runs skip it.
+// modeless marks a long test whose outcome no mode could change.
 func modeless(t *testing.T) {
-	unsimulated(t)
-	plainBuild(t)
+	long(t)
+	testkit.Modeless(t)
 }
 
-// plainBuild marks a long test that is costly under the race detector or on the portable path, and
-// whose subject neither could change.
-func plainBuild(t *testing.T) {
+// unraced marks a long test that is too slow under the race detector, and runs no code that others do not run under it.
+func unraced(t *testing.T) {
 	long(t)
-	if mem.RaceEnabled || runtime.GOOS == "linux" && !testkit.Tuned {
-		t.Skip("it runs in the plain build")
+	if mem.RaceEnabled {
+		t.Skip("not under the race detector")
 	}
 }
 
@@ -318,7 +326,7 @@ func (j *job) prints(patterns ...string) *job {
 	return j
 }
 
-func matches(t *testing.T, text string, patterns ...string) {
+func matches(t testing.TB, text string, patterns ...string) {
 	t.Helper()
 	for _, pattern := range patterns {
 		if !regexp.MustCompile(pattern).MatchString(text) {

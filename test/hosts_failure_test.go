@@ -78,14 +78,37 @@ func hasState(pid int, state string) bool {
 
 func isRunning(pid int) bool { return !hasState(pid, "T") }
 
-// It is not a timeout that ends the job.
 func TestHostsEndWhenAPEIsKilled(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2)
-	j := c.pgasrun("PGAS_HOST_TIMEOUT=1h", "-grace", "1h", fabricSubject(t), "busy").start()
+	j := c.pgasrun(append(noTimeouts, fabricSubject(t), "busy")...).start()
 	j.awaitText(&j.stdout, "running")
 	c.kill(syscall.SIGKILL, c.pe("host2", 1))
 	c.finish(j).ends(137, `^pgas: PE 1 was killed by SIGKILL \(on host2\)\n$`)
+}
+
+// BenchmarkHostsEndAfterAKill times a job on two hosts from a SIGKILL on the second until pgasrun has exited.
+func BenchmarkHostsEndAfterAKill(b *testing.B) {
+	for _, victim := range []string{"PE", "agent"} {
+		b.Run(victim, func(b *testing.B) {
+			c, subject := newCluster(b, 2), fabricSubject(b)
+			for b.Loop() {
+				b.StopTimer()
+				j := c.pgasrun(subject, "listen").start()
+				j.awaitText(&j.stdout, "ready")
+				pids, status := []int{c.pe("host2", 1)}, 137
+				if victim == "agent" {
+					pids, status = c.named("pgasrun", "host2"), 1
+				}
+				b.StartTimer()
+				c.kill(syscall.SIGKILL, pids...)
+				j.wait()
+				b.StopTimer()
+				c.finish(j).ends(status, "host2")
+				b.StartTimer()
+			}
+		})
+	}
 }
 
 func TestHostsKeepEveryStatus(t *testing.T) {
@@ -111,7 +134,7 @@ func TestHostsEndWhenOneIsLost(t *testing.T) {
 	if !testkit.Tuned {
 		t.Skip("on the portable path, only PEs that use goshmem die with their supervisor")
 	}
-	j := c.startSleepers()
+	j := c.startSleepers(noTimeouts...)
 	c.kill(syscall.SIGKILL, c.named("pgasrun", "host2")...)
 	c.finish(j).ends(1, `^pgas: lost the connection to host2 \(signal: killed\).*\n$`)
 
@@ -136,7 +159,7 @@ func TestHostsEndWithPgasrun(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2)
 	for _, settings := range [][]string{nil, {c.privateTemp(), "-copy"}} {
-		j := c.startSleepers(settings...)
+		j := c.startSleepers(append(noTimeouts, settings...)...)
 		c.kill(syscall.SIGKILL, j.Process.Pid)
 		c.finish(j)
 	}
@@ -184,12 +207,16 @@ func TestHostsThatCannotStartGetOneLine(t *testing.T) {
 	testkit.Must(t, build())
 	onHost2 := func(code string) string { return c.sshThat(`[ $(hostname) = host1 ] || { ` + code + `; }`) }
 	testkit.Must(t, os.Rename(script(t, "echo started"), c.LocalOn("host1")+"/program"))
+	self, err := os.Stat(pgasrun)
+	testkit.Must(t, err)
+	roomForPgasrun := c.sshThat(fmt.Sprintf("mount -t tmpfs -o size=%d none %s; export TMPDIR=%[2]s", self.Size()+256<<10, c.Local))
 	c.refuses(
 		refusal{1, "cannot log in to nowhere .*Could not resolve.*check the name", []string{"-host", "nowhere", "hostname"}},
 		refusal{1, "cannot log in to host1 .*PGAS_SSH", []string{"PGAS_SSH=/no/ssh", "hostname"}},
 		refusal{1, "cannot log in to host2, which has not answered in 10s", []string{shortTimeout, onHost2("exec sleep 3600"), "hostname"}},
 		refusal{127, "cannot run pgasrun on host2 .*not found.*-copy", []string{onHost2("mount -t tmpfs none " + bin), "hostname"}},
 		refusal{126, "cannot run the copy of pgasrun on host. .*mkdir.*TMPDIR", []string{c.sshThat("export TMPDIR=/no/dir"), "-copy", "hostname"}},
+		refusal{126, `cannot copy the program .*no space.*more room \(on host.\)`, append(noTimeouts, roomForPgasrun, "-copy", subject, "hello")},
 		refusal{1, "pgasrun on host2 is of goshmem 9, .*same version", []string{onHost2("echo pgasrun supervises this host: goshmem 9; exec cat >/dev/null"), "hostname"}},
 		refusal{127, `program was not found.*-copy \(on host2\)`, []string{c.Local + "/program"}},
 		refusal{1, `-tags libfabric \(on host.\)`, []string{"-n", "4", subject, "hello"}},

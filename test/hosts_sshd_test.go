@@ -74,6 +74,7 @@ func TestHostsThroughARealSSHD(t *testing.T) {
 	c.finish(c.start("stranger", "-host", "host2", "true")).ends(1, `^pgas: cannot log in to host2 \(.*Permission denied.*\n$`)
 	c.finish(c.start("user", "-host", "host2,nowhere", "true")).ends(1, `^pgas: cannot log in to nowhere \(.*resolve.*\n$`)
 
+	c.settings = noTimeouts
 	j := busy()
 	c.kill(syscall.SIGKILL, c.pe("host3", 1))
 	c.finish(j).ends(137, `^pgas: PE 1 was killed by SIGKILL \(on host3\)\n$`)

@@ -24,10 +24,10 @@ var clusterTests = flag.Bool("cluster", false, "also run the slow tests on sever
 // cluster is a set of test hosts, for jobs whose coordinator runs outside them.
 type cluster struct {
 	*testkit.Hosts
-	t *testing.T
+	t testing.TB
 }
 
-func newCluster(t *testing.T, hosts int) *cluster {
+func newCluster(t testing.TB, hosts int) *cluster {
 	if !*clusterTests {
 		long(t)
 	}
@@ -43,6 +43,9 @@ func newCluster(t *testing.T, hosts int) *cluster {
 // shortTimeout is for tests in which the timeout is to pass. Until then their jobs must be healthy, though a loaded
 // machine may pause a process for a second or two. The timeout of the PEs' own connections is then 4 s.
 const shortTimeout = "PGAS_HOST_TIMEOUT=3s"
+
+// noTimeouts is for tests in which a job must end by itself. These outlast any test's patience.
+var noTimeouts = []string{"PGAS_HOST_TIMEOUT=1h", "PGAS_GRACE=1h"}
 
 // slow marks a test in which many PEs load libfabric, which can take each half a second.
 func slow(t *testing.T) {
@@ -87,14 +90,14 @@ func (c *cluster) sshThat(code string) string {
 // privateTemp returns the setting that has -copy use each host's own directory.
 func (c *cluster) privateTemp() string { return c.sshThat("export TMPDIR=" + c.Local) }
 
-func script(t *testing.T, code string) string {
+func script(t testing.TB, code string) string {
 	name := t.TempDir() + "/script"
 	writeProgram(t, name, []byte("#!/bin/sh\n"+code+"\n"))
 	return name
 }
 
 // withFabric returns one of the project's programs, built for several hosts.
-func withFabric(t *testing.T, pkg string) string {
+func withFabric(t testing.TB, pkg string) string {
 	t.Helper()
 	program := bin + "/fabric/" + filepath.Base(pkg)
 	if prebuilt != "" {
@@ -107,7 +110,7 @@ func withFabric(t *testing.T, pkg string) string {
 	return program
 }
 
-func fabricSubject(t *testing.T) string { return withFabric(t, "test/subject") }
+func fabricSubject(t testing.TB) string { return withFabric(t, "test/subject") }
 
 func sortedLines(o *output) []string {
 	return slices.Sorted(slices.Values(strings.Split(strings.TrimSpace(o.String()), "\n")))
@@ -129,8 +132,10 @@ func TestHostsGetTheirPEs(t *testing.T) {
 // This needs no test hosts, no ssh and no libfabric.
 func TestHostsMayBeOnlyThisOne(t *testing.T) {
 	t.Parallel()
-	run(t, "PGAS_SSH=", pgasrun, "-host", "localhost:3", "-profile", subject, "hello").prints("PE 2 of 3: sum 3").ends(0, `\n +2 .* ms`)
-	run(t, "PGAS_SSH=", pgasrun, "-host", "localhost:3", "-copy", subject, "kill").ends(137, `PE 1 was killed by SIGKILL \(on localhost\)\n$`)
+	for setting, last := range map[string]string{"PGAS_SIMULATE=": "", "PGAS_SIMULATE=2": `(pgas: the job ran on .*\n)?`} {
+		run(t, setting, "PGAS_SSH=", pgasrun, "-host", "localhost:3", "-profile", subject, "hello").prints("PE 2 of 3: sum 3").ends(0, `\n +2 .* ms`)
+		run(t, setting, "PGAS_SSH=", pgasrun, "-host", "localhost:3", "-copy", subject, "kill").ends(137, `PE 1 was killed by SIGKILL \(on localhost\)\n`+last+"$")
+	}
 }
 
 func TestHostsOptionsAreChecked(t *testing.T) {
@@ -285,15 +290,17 @@ func TestHostsShareTheProgramsGrace(t *testing.T) {
 		j.awaitMatch(&j.stdout, fmt.Sprint("PE 0 got ", int(sig), "\n"), fmt.Sprint("PE 1 got ", int(sig), "\n"))
 	}
 	j := listen("1h")
-	send(j, syscall.SIGTERM) // which also shows that both have left their barrier
+	send(j, syscall.SIGTERM)
 	send(j, syscall.SIGUSR1)
 	j.awaitMatch(&j.stderr, "the PEs are here:\n +PEs 0-1 +running")
 	send(j, syscall.SIGUSR2)
 	c.finish(j).ends(143, "running +-\npgas: the job was ended")
 
 	j = listen("200ms")
+	send(j, syscall.SIGUSR1)
+	j.awaitMatch(&j.stderr, "the PEs are here:\n +PEs 0-1 +running")
 	c.kill(syscall.SIGTERM, j.Process.Pid)
-	c.finish(j).ends(143, "^pgas: PEs still ran 200ms after.*\npgas: the job was ended")
+	c.finish(j).ends(143, "running +-\npgas: PEs still ran 200ms after.*\npgas: the job was ended")
 }
 
 // A PE that has exited in the grace period must not count as a lost one.
@@ -330,7 +337,7 @@ func TestHostsMakeOneProfileAndTrace(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2)
 	name := c.Local + "/trace.json"
-	c.run("PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", "-profile", fabricSubject(t), "one-computes").ends(0, `all PEs\n +Barrier +blocking\.go:\d+ +2 `).blamesPE1(400)
+	c.run("PGAS_TRACE="+name, "PGAS_TRACE_MIN=0", "-profile", fabricSubject(t), "one-computes").blamesPE1AtTheBarrier(2)
 	var starts, ends [2]float64
 	for _, e := range readTrace(t, name).TraceEvents {
 		if e.Name == "Barrier" && e.Ph == "X" {

@@ -167,7 +167,6 @@ func TestMissingTaskIsNamed(t *testing.T) {
 
 func TestNeverNJobsOfOne(t *testing.T) {
 	t.Parallel()
-	unsimulated(t)
 	for want, env := range map[string][]string{
 		"spans machines.*2 nodes.*--mpi=pmi2": {"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0", "SLURM_STEP_NUM_NODES=2"},
 		"spans machines.*2 of.*pgasrun -host": {"OMPI_COMM_WORLD_SIZE=4", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_LOCAL_SIZE=2"},
@@ -184,7 +183,7 @@ func TestNeverNJobsOfOne(t *testing.T) {
 	}
 	run(t, "TORCHELASTIC_RUN_ID=none", "WORLD_SIZE=1", subject, "hello").prints("PE 2 of 3").ends(0, "^$")
 	run(t, "PALS_RANKID=1", pgasrun, "-n", "2", subject, "hello").prints("PE 1 of 2").ends(0, "^$")
-	if testkit.Tuned {
+	if testkit.Tuned && !testkit.Simulated() { // whose settings the child would list
 		run(t, "PALS_RANKID=1", pgasrun, "-n", "2", subject, "child").prints(`^(a job of 1\n){2}$`).ends(0, "^$")
 	}
 }

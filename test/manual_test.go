@@ -30,7 +30,7 @@ func runFromManual(t *testing.T, page, heading string, args ...string) (j *job, 
 
 func TestProgramsInTheManualRun(t *testing.T) {
 	t.Parallel()
-	plainBuild(t)
+	unraced(t)
 	for page, want := range map[string]string{
 		"README.md":        "PE 0 got 103",
 		"docs/tutorial.md": "sum 4950",
@@ -44,7 +44,7 @@ func TestProgramsInTheManualRun(t *testing.T) {
 
 func TestTutorialsSecondProgram(t *testing.T) {
 	t.Parallel()
-	plainBuild(t)
+	unraced(t)
 	j, dir := runFromManual(t, "docs/tutorial.md", "## 8", "squares")
 	j.prints("^22 endings; 100 squares end in 25; the last is 998001\n$")
 

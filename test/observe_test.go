@@ -72,8 +72,7 @@ func TestTraceIsBoundedAndSurvivesFailure(t *testing.T) {
 
 func TestProfile(t *testing.T) {
 	t.Parallel()
-	run(t, pgasrun, "-n", "3", "-profile", subject, "one-computes").blamesPE1(800).
-		ends(0, `PE +computing +waiting`, `all PEs\n +Barrier +blocking\.go:\d+ +3 `)
+	run(t, pgasrun, "-n", "3", "-profile", subject, "one-computes").ends(0, `PE +computing +waiting`).blamesPE1AtTheBarrier(3)
 
 	dir := t.TempDir() + "/profiles"
 	run(t, "PGAS_PPROF="+dir, subject, "hello").ends(0)
@@ -86,8 +85,10 @@ func TestProfile(t *testing.T) {
 
 func TestTrafficTag(t *testing.T) {
 	t.Parallel()
-	plainBuild(t)
+	modeless(t)
 	counting := t.TempDir() + "/subject"
 	testkit.Must(t, goBuild("pgastraffic", counting, "./subject"))
-	run(t, pgasrun, "-n", "3", "-profile", counting, "traffic").ends(0, `from PE 0 +0 +824 +0\n`, `from PE 2 +824 +0 +0\n`, `Put +talks\.go`, "FetchAdd")
+	for _, nodes := range []string{"0", "2"} {
+		profile(t, "3", "-simulate", nodes, counting, "traffic").ends(0, `from PE 0 +0 +824 +0\n`, `from PE 2 +824 +0 +0\n`, `Put +talks\.go`, "FetchAdd")
+	}
 }

@@ -7,8 +7,10 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -72,7 +74,6 @@ func fullPipe(t *testing.T) (r, w *os.File, filled int) {
 func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
 	t.Parallel()
 	long(t)
-	unsimulated(t)
 	// Under nohup the jobs would inherit an ignored SIGHUP. A caught one is reset by exec.
 	hangups := make(chan os.Signal, 1)
 	if signal.Ignored(syscall.SIGHUP) {
@@ -80,6 +81,7 @@ func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
 	}
 	defer signal.Stop(hangups)
 	const started, written = `touch "$0/started"; `, `echo text; touch "$0/started"; `
+	var cases sync.WaitGroup
 	for name, c := range map[string]struct {
 		script string
 		both   bool           // standard error is stuck too
@@ -94,30 +96,37 @@ func TestStoppedReaderDoesNotKeepTheSupervisor(t *testing.T) {
 		"only the report":    {started + `exec sleep 3600`, true, syscall.SIGTERM, 143, ""},
 		"signal after exit":  {written, true, syscall.SIGTERM, 143, ""},
 	} {
-		dir, timeout := t.TempDir(), "200ms"
-		if c.sig != 0 {
-			timeout = "0"
-		}
-		j := command(t, pgasrun, "-timeout", timeout, "sh", "-c", c.script, dir)
-		hasStarted := func() bool { _, err := os.Stat(dir + "/started"); return err == nil }
-		_, w, _ := fullPipe(t)
-		j.Stdout = w
-		if c.both {
-			j.Stderr = w
-		}
-		j.start()
-		if c.sig != 0 {
-			j.eventually("the PE starts", hasStarted)
-			testkit.Must(t, j.Process.Signal(c.sig))
-		}
-		defer t.Run(name, func(t *testing.T) { // all wait at the same time
-			j.t = t
+		try := func(t *testing.T, timeout string) bool {
+			dir := t.TempDir()
+			hasStarted := func() bool { _, err := os.Stat(dir + "/started"); return err == nil }
+			j := command(t, pgasrun, "-timeout", timeout, "sh", "-c", c.script, dir)
+			_, w, _ := fullPipe(t)
+			j.Stdout = w
+			if c.both {
+				j.Stderr = w
+			}
+			j.start()
+			if c.sig != 0 {
+				j.eventually("the PE starts", hasStarted)
+				j.send(c.sig)
+			}
 			j.finish().ends(c.status, c.report)
-			if !c.both && hasStarted() { // or else the timeout came before any output
+			if !c.both && hasStarted() {
 				j.ends(c.status, "(?s)output is lost.*"+c.report)
 			}
+			return hasStarted()
+		}
+		cases.Go(func() { // all wait at the same time
+			t.Run(name, func(t *testing.T) {
+				if c.sig != 0 {
+					try(t, "0")
+				} else {
+					timesOut(t, 200*time.Millisecond, func(timeout string) bool { return try(t, timeout) })
+				}
+			})
 		})
 	}
+	cases.Wait()
 }
 
 func TestOutputMayTurnNonBlocking(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/goshmem/goshmem/internal/testkit"
 )
@@ -27,9 +28,10 @@ func (j *job) figure(pattern string) float64 {
 	return value
 }
 
-func (j *job) waitingPercent(pe string) float64 {
+// times returns a PE's milliseconds. A pause can add to either, so tests ask only for a least figure.
+func (j *job) times(pe int) (computing, waiting float64) {
 	j.t.Helper()
-	return j.figure(`\n +` + pe + ` +\S+ ms +\S+ ms +(\d+)%`)
+	return j.figure(fmt.Sprintf(`\n +%d +(\S+) ms`, pe)), j.figure(fmt.Sprintf(`\n +%d +\S+ ms +(\S+) ms`, pe))
 }
 
 // caused returns for how many milliseconds, in all, the others waited for a PE.
@@ -40,10 +42,11 @@ func (j *job) caused(pe int) float64 {
 
 // concludes requires a verdict. But a pause of any PE adds to the waiting, and rightly changes the
 // verdict. Then the waiting that the program has brought about must be there, as the figures show.
+// Package profile tests the verdicts exactly, on a fake clock.
 func (j *job) concludes(verdict string, figuresHold func() bool) *job {
 	j.t.Helper()
-	if j.ends(0); !figuresHold() {
-		j.ends(0, verdict)
+	if !figuresHold() {
+		matches(j.t, j.stderr.String(), verdict)
 	}
 	return j
 }
@@ -51,7 +54,28 @@ func (j *job) concludes(verdict string, figuresHold func() bool) *job {
 // blamesPE1 is for a job in which the others wait for PE 1 for so many milliseconds.
 func (j *job) blamesPE1(waited float64) *job {
 	j.t.Helper()
-	return j.concludes(namesPE1, func() bool { return j.caused(1) >= 0.75*waited && j.waited() > 1.4*j.caused(1) })
+	return j.ends(0).concludes(namesPE1, func() bool { return j.caused(1) >= 0.75*waited && j.waited() > 1.4*j.caused(1) })
+}
+
+// blamesPE1AtTheBarrier is for the subject one-computes.
+func (j *job) blamesPE1AtTheBarrier(pes int) {
+	j.t.Helper()
+	waited := 400 * float64(pes-1)
+	if j.blamesPE1(waited).figure(fmt.Sprintf(`\n +Barrier +blocking\.go:\d+ +%d +(\S+) ms`, pes)) < 0.75*waited {
+		j.t.Errorf("the barrier lacks its time:\n%s", &j.stderr)
+	}
+}
+
+// cannotTell is for a job in which so many milliseconds of waiting have no known cause.
+func (j *job) cannotTell(pes int, unexplained float64) {
+	j.t.Helper()
+	j.concludes(`cannot tell which PE.* \d\d+% of the waiting has no known cause`, func() bool {
+		var explained float64
+		for pe := range pes {
+			explained += j.caused(pe)
+		}
+		return j.waited()-explained >= unexplained && explained > unexplained/3
+	})
 }
 
 // waited returns the milliseconds of all PEs' waiting.
@@ -85,13 +109,11 @@ func TestProfileFindsTheCulprit(t *testing.T) {
 	})
 }
 
-// It asks for no verdict, since PEs may wait for a core or the network as long as for PE 1.
 func TestProfileAddsUpShortWaits(t *testing.T) {
 	long(t)
 	for _, name := range []string{"slow-ring", "slow-messages"} {
-		j := profile(t, "4", subject, name).ends(0)
 		// The others wait for all of its 200 ms, and two of them only through their neighbours.
-		if j.caused(1) < 1.5*200 {
+		if j := profile(t, "4", subject, name).blamesPE1(400); j.caused(1) < 1.5*200 {
 			t.Errorf("%s: %s", name, &j.stderr)
 		}
 	}
@@ -104,12 +126,8 @@ func TestHostsProfileFollowsPuts(t *testing.T) {
 func TestProfileNamesNobodyWithoutEvidence(t *testing.T) {
 	t.Parallel()
 	long(t)
-	j := profile(t, "3", subject, "slow-store")
-	j.concludes(`cannot tell which PE.* \d\d+% of the waiting has no known cause`, func() bool {
-		explained := j.caused(0) + j.caused(1) + j.caused(2)
-		return j.waited()-explained >= 300 && explained > 100
-	})
-	j = profile(t, "3", subject, "slow-in-turn")
+	profile(t, "3", subject, "slow-store").ends(0).cannotTell(3, 300)
+	j := profile(t, "3", subject, "slow-in-turn").ends(0)
 	j.concludes(`No one PE held the others up\.`, func() bool {
 		least := min(j.caused(0), j.caused(1), j.caused(2))
 		return least >= 150 && j.waited() > 3.5*least
@@ -125,7 +143,7 @@ func TestBusyPEsAreNeitherStalledNorWaiting(t *testing.T) {
 			}
 			t.Parallel()
 			j := run(t, "PGAS_STALL=300ms", "PGAS_PROFILE=1", subject, "-n", "2", name).ends(0, "^pgas: profile")
-			if computes := name == "listener" || name == "listener-first"; computes && j.waitingPercent("0") > 50 {
+			if computing, _ := j.times(0); (name == "listener" || name == "listener-first") && computing < 300 {
 				t.Error(&j.stderr)
 			}
 		})
@@ -133,7 +151,8 @@ func TestBusyPEsAreNeitherStalledNorWaiting(t *testing.T) {
 }
 
 func TestALargeJobHasTimeToShowThatItIsBusy(t *testing.T) {
-	modeless(t)
+	unraced(t)
+	unsimulated(t)
 	run(t, "PGAS_STALL=50ms", subject, "-n", "100", "listener").ends(0, "^$")
 }
 
@@ -151,12 +170,33 @@ func TestStallIsReportedDespiteListenersAndTimers(t *testing.T) {
 
 func TestUnfinishedCallsAreInProfileAndTrace(t *testing.T) {
 	t.Parallel()
-	name := t.TempDir() + "/trace.json"
-	j := command(t, "PGAS_TRACE="+name, "PGAS_STALL=600ms", pgasrun, "-n", "3", "-profile", subject, "hung").start()
-	j.awaitMatch(&j.stderr, `PEs 0,2 +Barrier.*\n +PE 1 +wait\.Until`)
-	j.send(syscall.SIGTERM).finish().
-		ends(143, `solve +3 .* 3 unfinished\n`, `wait\.Until +profiles\.go:\d+ +1 .* 1 unfinished\n`, "cannot tell")
-	if j.figure(`Barrier +blocking\.go:\d+ +2 +(\S+) ms +2 unfinished\n`) < 2*300 || j.waitingPercent("1") < 50 {
+	stalled := regexp.MustCompile(`stall: .*\n +PEs 0,2 +Barrier.*\n +PE 1 +wait\.Until`)
+	hung := func(t *testing.T, timeout string) (j *job, trace string) {
+		trace = t.TempDir() + "/trace.json"
+		return command(t, "PGAS_TRACE="+trace, "PGAS_STALL=600ms", pgasrun, "-n", "3", "-profile", "-timeout", timeout, subject, "hung").start(), trace
+	}
+	t.Run("signal", func(t *testing.T) {
+		t.Parallel()
+		j, trace := hung(t, "0")
+		j.awaitMatch(&j.stderr, stalled.String())
+		showsUnfinishedCalls(t, j.send(syscall.SIGTERM).finish(), 143, trace)
+	})
+	t.Run("timeout", func(t *testing.T) {
+		t.Parallel()
+		timesOut(t, 1400*time.Millisecond, func(timeout string) bool {
+			j, trace := hung(t, timeout)
+			hasHung := stalled.MatchString(j.finish().ends(124, "timed out after "+timeout).stderr.String())
+			if hasHung {
+				showsUnfinishedCalls(t, j, 124, trace)
+			}
+			return hasHung
+		})
+	})
+}
+
+func showsUnfinishedCalls(t *testing.T, j *job, status int, name string) {
+	j.ends(status, `solve +3 .* 3 unfinished\n`, `wait\.Until +profiles\.go:\d+ +1 .* 1 unfinished\n`).cannotTell(3, 3*300)
+	if _, waiting := j.times(1); waiting < 300 || j.figure(`Barrier +blocking\.go:\d+ +2 +(\S+) ms +2 unfinished\n`) < 2*300 {
 		t.Error(&j.stderr)
 	}
 	unfinished := map[int][]string{}
@@ -200,7 +240,8 @@ func TestRegions(t *testing.T) {
 }
 
 func TestTraceLeavesOutShortCalls(t *testing.T) {
-	modeless(t) // under the race detector, few calls are short
+	unraced(t) // under which few calls are short
+	unsimulated(t)
 	name := t.TempDir() + "/trace.json"
 	run(t, "PGAS_TRACE="+name, pgasrun, "-n", "1", "-profile", subject, "many-events").ends(0, `^pgas: profile`, `Barrier +talks\.go:\d+ +70000 `)
 	tr := readTrace(t, name)

@@ -98,7 +98,7 @@ func TestWrappers(t *testing.T) {
 
 func TestGoRunAsAWrapper(t *testing.T) {
 	t.Parallel()
-	modeless(t)
+	unraced(t)
 	run(t, pgasrun, "-n", "2", "go", "run", buildTags(""), "../examples/ring").prints("ring of 2", "PE 1 done")
 }
 

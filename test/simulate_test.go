@@ -16,7 +16,7 @@ func TestSimulatedJobsReportAsOne(t *testing.T) {
 	matches(t, killed.stderr.String(), "2 simulated nodes: PGAS_SEED=77 ")
 
 	simulated("-n", "5", subject, "barrier-alloc").ends(1, "mismatched collectives", `PE 1 +Alloc\(`, `PEs 0,2-4 +Barrier`)
-	simulated("-n", "3", "-profile", subject, "one-computes").blamesPE1(800)
+	simulated("-n", "3", "-profile", subject, "one-computes").blamesPE1AtTheBarrier(3)
 }
 
 func TestSimulatedJobsReportStalls(t *testing.T) {

@@ -39,19 +39,35 @@ func holdUp(pe *pgas.PE, d time.Duration, waiters ...int) {
 	}
 }
 
+// inSteps spends a time in parts, so that a pause of the process can use up only one.
+func inSteps(spend func(time.Duration), d time.Duration) {
+	const steps = 10
+	for range steps {
+		spend(d / steps)
+	}
+}
+
 // laps passes a token round a ring, in which PE 1 is slow. Every other PE waits for its neighbour.
+// PE 1 begins only once they are about to, since one that has lost its core seems to compute.
 func laps(pe *pgas.PE, pass, await func(lap int)) {
 	const n = 200
+	awaited := pgas.New[int](pe)
 	for lap := 1; lap <= n; lap++ {
-		if pe.Rank() != 0 {
-			await(lap)
+		if pe.Rank() == 0 {
+			pass(lap)
 		}
+		awaited.Put(lap)
+		await(lap)
 		if pe.Rank() == 1 {
+			for other := range pe.Size() {
+				for awaited.On(other).Get() < lap {
+					time.Sleep(delay / n / 10)
+				}
+			}
 			compute(delay / n)
 		}
-		pass(lap)
-		if pe.Rank() == 0 {
-			await(lap)
+		if pe.Rank() != 0 {
+			pass(lap)
 		}
 	}
 }
@@ -196,10 +212,10 @@ var profiles = map[string]body{
 			pe.Barrier()
 		}
 	},
-	"listener": func(pe *pgas.PE) { listen(pe, func() { time.Sleep(3 * delay) }) },
+	"listener": func(pe *pgas.PE) { listen(pe, func() { inSteps(time.Sleep, 3*delay) }) },
 	"listener-first": func(pe *pgas.PE) {
 		go func() {
-			compute(3 * delay)
+			inSteps(compute, 3*delay)
 			msg.Send[int](pe.World(), nil, pe.Rank(), 0)
 		}()
 		receive(pe)
