@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/goshmem/goshmem/atomics"
 	flagbarrier "github.com/goshmem/goshmem/barrier"
 	"github.com/goshmem/goshmem/internal/control/report"
@@ -61,7 +63,7 @@ func laps(pe *pgas.PE, pass, await func(lap int)) {
 		if pe.Rank() == 1 {
 			for other := range pe.Size() {
 				for awaited.On(other).Get() < lap {
-					time.Sleep(delay / n / 10)
+					_, _ = unix.Select(0, nil, nil, nil, &unix.Timeval{Usec: 10}) // time.Sleep would take as long as the lap
 				}
 			}
 			compute(delay / n)
