@@ -218,15 +218,7 @@ func TestHostsRelayInputAndWholeLines(t *testing.T) {
 
 	start := time.Now()
 	j = c.run("-n", "4", "sh", "-c", `for i in 1 2; do head -c 300000 /dev/zero | tr '\0' $PGAS_RANK; echo; done`).ends(0)
-	lines, digits := strings.Fields(j.stdout.String()), map[string]int{}
-	for _, line := range lines {
-		testkit.Equal(t, "a line is one PE's", strings.Count(line, line[:1]), len(line))
-		digits[line[:1]] += len(line)
-	}
-	testkit.Equal(t, "digits", digits, map[string]int{"0": 600000, "1": 600000, "2": 600000, "3": 600000})
-	if took := time.Since(start); len(lines) < 8 || len(lines) > 8+int(took.Seconds()) { // one that stays open for a second may be cut
-		t.Errorf("8 lines became %d in %v", len(lines), took)
-	}
+	hasWholeLines(t, &j.stdout, start, 2, 300000)
 }
 
 // A reader that takes nothing must hold up neither the heartbeats nor the end of the job.

@@ -17,16 +17,33 @@ import (
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
+// hasWholeLines requires so many lines of each of four PEs, made of its rank. A line that stays open for a second
+// may be cut, so each second since the job's start excuses one cut. Package launch tests that on a fake clock.
+func hasWholeLines(t *testing.T, out *output, start time.Time, each, length int) {
+	t.Helper()
+	lines, digits := strings.Fields(out.String()), map[string]int{}
+	for _, line := range lines {
+		testkit.Equal(t, "a line is one PE's", strings.Count(line, line[:1]) == len(line) && len(line) <= length, true)
+		digits[line[:1]] += len(line)
+	}
+	all := each * length
+	testkit.Equal(t, "digits", digits, map[string]int{"0": all, "1": all, "2": all, "3": all})
+	if took := time.Since(start); len(lines) > 4*each+int(took.Seconds()) {
+		t.Errorf("%d lines became %d in %v", 4*each, len(lines), took)
+	}
+}
+
 func TestLinesNeverMix(t *testing.T) {
 	t.Parallel()
-	for _, script := range []string{`exec "$0" -n 4 long-lines`, `exec "$0" -n 4 long-lines 2>&1`} {
-		j := run(t, "sh", "-c", script, subject).ends(0)
-		lines := strings.Fields(j.stdout.String() + j.stderr.String())
-		testkit.Equal(t, "lines", len(lines), 12)
-		for _, line := range lines {
-			testkit.Equal(t, "one PE's digits", [2]int{len(line), strings.Count(line, line[:1])}, [2]int{1 << 20, 1 << 20})
-		}
-	}
+	testkit.Must(t, build())
+	start := time.Now()
+	j := run(t, subject, "-n", "4", "long-lines").ends(0)
+	hasWholeLines(t, &j.stdout, start, 2, 1<<20)
+	hasWholeLines(t, &j.stderr, start, 1, 1<<20)
+
+	start = time.Now()
+	j = run(t, "sh", "-c", `exec "$0" -n 4 long-lines 2>&1`, subject).ends(0, "^$")
+	hasWholeLines(t, &j.stdout, start, 3, 1<<20)
 	run(t, pgasrun, "-n", "2", "printf", "open").prints("^open\nopen$")
 }
 
