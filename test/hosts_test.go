@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goshmem/goshmem/internal/control"
 	"github.com/goshmem/goshmem/internal/testkit"
 )
 
@@ -281,16 +282,28 @@ func TestHostsShareTheProgramsGrace(t *testing.T) {
 		c.kill(sig, j.Process.Pid)
 		j.awaitMatch(&j.stdout, fmt.Sprint("PE 0 got ", int(sig), "\n"), fmt.Sprint("PE 1 got ", int(sig), "\n"))
 	}
+	// A host that takes ReplyLimit to answer is shown as last seen. Only that excuses a wrong table.
+	showsThemRunning := func(j *job) {
+		j.eventually("a table is up to date", func() bool {
+			start, before := time.Now(), len(j.stderr.String())
+			send(j, syscall.SIGUSR1)
+			j.eventually("a table comes", func() bool { return strings.Contains(j.stderr.String()[before:], "the PEs are here") })
+			const want = "the PEs are here:\n +PEs 0-1 +running"
+			table := j.stderr.String()[before:]
+			if time.Since(start) < control.ReplyLimit {
+				matches(t, table, want)
+			}
+			return regexp.MustCompile(want).MatchString(table)
+		})
+	}
 	j := listen("1h")
 	send(j, syscall.SIGTERM)
-	send(j, syscall.SIGUSR1)
-	j.awaitMatch(&j.stderr, "the PEs are here:\n +PEs 0-1 +running")
+	showsThemRunning(j)
 	send(j, syscall.SIGUSR2)
 	c.finish(j).ends(143, "running +-\npgas: the job was ended")
 
 	j = listen("200ms")
-	send(j, syscall.SIGUSR1)
-	j.awaitMatch(&j.stderr, "the PEs are here:\n +PEs 0-1 +running")
+	showsThemRunning(j)
 	c.kill(syscall.SIGTERM, j.Process.Pid)
 	c.finish(j).ends(143, "running +-\npgas: PEs still ran 200ms after.*\npgas: the job was ended")
 }
