@@ -250,8 +250,9 @@ func (r *Recorder) startSampling() (stop func()) {
 			case <-ticks.C:
 			}
 			if now := host.Now(); now >= censusAt {
+				cpu := host.CPUTime()
 				r.countActive()
-				censusAt = now + diag.CensusShare*(host.Now()-now)
+				censusAt = now + diag.CensusShare*min(host.Now()-now, host.CPUTime()-cpu) // not for time spent stopped
 			}
 			r.mu.Lock()
 			r.advance(host.Now())
