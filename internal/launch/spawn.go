@@ -46,7 +46,7 @@ func newSpawner(j Job, area *shm.Area, out *output) (*spawner, error) {
 	if here, _ := os.Getwd(); here == s.Dir {
 		s.Dir = "" // it can be inherited even where its path cannot be followed
 	}
-	// A blocking pipe would cost each PE a thread, and package exec would make r itself so at each start.
+	// A blocking pipe would cost each PE a thread. Package exec calls Fd, which makes r blocking, but leaves a duplicate as it is.
 	deathPipe := s.duplicate(r.Fd())
 	_ = unix.SetNonblock(int(deathPipe.Fd()), true) // fails only if it is nil
 	s.token = bootstrap.Token{Memory: s.pass(area.File.File), ParentDeathPipe: s.pass(deathPipe), Supervisor: os.Getpid(), Name: program.name}
