@@ -65,7 +65,9 @@ func (n *Network) Expose(offset int, memory []byte) {
 		for _, p := range n.known {
 			n.markPending(p)
 		}
-		n.advancePending() // ahead of any packet, so that a peer which learns of the memory knows its window
+		// So the window goes ahead of later packets: if a frame is held, Send refuses those until advance has sent both.
+		// A peer that is not yet known gets it after its first packet, and until then uses packets itself.
+		n.advancePending()
 	}
 }
 
