@@ -161,6 +161,27 @@ func TestOutputMayTurnNonBlocking(t *testing.T) {
 	testkit.Equal(t, "bytes", int(n), filled+1000000)
 }
 
+func TestAStoppedJobKeepsItsLinesWhole(t *testing.T) {
+	t.Parallel()
+	long(t)
+	const script = `if [ $PGAS_RANK = 0 ]; then printf open; read -r _; echo ed; else until [ -e $0 ]; do sleep 0.01; done; echo other; fi`
+	const stopFor = 1500 * time.Millisecond
+	cue := t.TempDir() + "/cue"
+	j := command(t, pgasrun, "-n", "2", "sh", "-c", script, cue)
+	input, start := j.input(), time.Now()
+	j.start().awaitText(&j.stdout, "open")
+	j.send(syscall.SIGSTOP)
+	testkit.Must(t, os.WriteFile(cue, nil, 0o666))
+	time.Sleep(stopFor)
+	j.send(syscall.SIGCONT)
+	time.Sleep(50 * time.Millisecond) // in which a supervisor that went by the clock would cut the line
+	testkit.Must(t, input.Close())
+	j.finish().prints(`^open(ed\nother|\nother\ned)\n$`)
+	if ran := time.Since(start) - stopFor; ran < 500*time.Millisecond { // or else it may rightly be cut
+		j.prints("^opened\n")
+	}
+}
+
 func TestGrandchildDoesNotHoldUpTheEnd(t *testing.T) {
 	t.Parallel()
 	r, w, err := os.Pipe()

@@ -16,9 +16,10 @@ import (
 
 const (
 	lineGrace  = time.Second // how long an open line keeps other text from showing
-	maxBacklog = 16 << 20    // how much of that text is kept before its writers wait
-	bulkSize   = 4 << 10     // a piece of a long line, and not of a prompt or a meter
-	writeSize  = 64 << 10    // the largest write, so that a slow reader shows progress
+	lineTick   = lineGrace / 10
+	maxBacklog = 16 << 20 // how much of that text is kept before its writers wait
+	bulkSize   = 4 << 10  // a piece of a long line, and not of a prompt or a meter
+	writeSize  = 64 << 10 // the largest write, so that a slow reader shows progress
 )
 
 // A sink merges sources without mixing their lines. Text goes out as it comes, so
@@ -33,12 +34,12 @@ type sink struct {
 	mu       sync.Mutex
 	advanced sync.Cond
 	holder   *source
-	deadline time.Time   // of the holder's line
-	bulk     int         // the bytes of that line that came in large pieces
-	timer    *time.Timer // advances the backlog at that deadline
-	lines    []byte      // the backlog's finished lines
-	waiting  []*source   // the sources of its unfinished ones, oldest first
-	unended  int         // the bytes in those
+	patience time.Duration // that is left for the holder's line
+	bulk     int           // the bytes of that line that came in large pieces
+	timer    *time.Timer   // calls tick while some is left
+	lines    []byte        // the backlog's finished lines
+	waiting  []*source     // the sources of its unfinished ones, oldest first
+	unended  int           // the bytes in those
 }
 
 // A source is one stream of one PE. The sink's mutex guards it.
@@ -53,13 +54,24 @@ type source struct {
 func newSink(to io.Writer, broken chan<- error) *sink {
 	s := &sink{to: to, broken: broken}
 	s.advanced.L = &s.mu
-	s.timer = time.AfterFunc(lineGrace, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.advance()
-	})
+	s.timer = time.AfterFunc(lineTick, s.tick)
 	s.timer.Stop()
 	return s
+}
+
+// tick counts in place of the clock, so that the holder is not blamed for Ctrl-Z or a slow reader.
+func (s *sink) tick() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setPatience(s.patience - lineTick)
+	s.advance()
+}
+
+func (s *sink) setPatience(left time.Duration) {
+	s.patience = left
+	if s.holder != nil && left > 0 {
+		s.timer.Reset(lineTick)
+	}
 }
 
 func (s *sink) write(from *source, text []byte) {
@@ -109,7 +121,8 @@ func (s *sink) addOpen(from *source, text []byte) {
 	if s.holder == from {
 		s.emit(text)
 		if len(text) >= bulkSize && !from.meter && s.bulk < maxBacklog { // it is still being written
-			s.deadline, s.bulk = time.Now().Add(lineGrace), s.bulk+len(text)
+			s.bulk += len(text)
+			s.setPatience(lineGrace)
 		}
 		return
 	}
@@ -136,7 +149,6 @@ func (s *sink) advance() {
 	for s.backlog() > 0 {
 		if s.holder != nil {
 			if s.mayHold() {
-				s.timer.Reset(time.Until(s.deadline))
 				return
 			}
 			s.emit([]byte{'\n'})
@@ -148,7 +160,8 @@ func (s *sink) advance() {
 			next := s.waiting[0]
 			next.waiting, s.waiting = false, s.waiting[1:]
 			if next.open != nil {
-				s.holder, s.deadline, s.bulk = next, time.Now().Add(lineGrace), 0
+				s.holder, s.bulk = next, 0
+				s.setPatience(lineGrace)
 				s.emit(s.takeOpen(next))
 			}
 		}
@@ -158,7 +171,7 @@ func (s *sink) advance() {
 
 func (s *sink) mayHold() bool {
 	yields := s.holder.ended || s.holder.meter && s.backlog() >= maxBacklog
-	return !yields && time.Now().Before(s.deadline)
+	return !yields && s.patience > 0
 }
 
 func (s *sink) emit(text []byte) {
@@ -166,9 +179,7 @@ func (s *sink) emit(text []byte) {
 	for piece := range slices.Chunk(text, writeSize) {
 		start := time.Now()
 		s.writingSince.Store(&start)
-		err := writeAll(s.to, piece)
-		s.deadline = s.deadline.Add(time.Since(start)) // a slow reader is not the holder's fault
-		if err != nil {
+		if err := writeAll(s.to, piece); err != nil {
 			select {
 			case s.broken <- err:
 			default:
