@@ -184,12 +184,27 @@ func TestAStoppedJobKeepsItsLinesWhole(t *testing.T) {
 
 func TestGrandchildDoesNotHoldUpTheEnd(t *testing.T) {
 	t.Parallel()
-	r, w, err := os.Pipe()
-	testkit.Must(t, err)
-	j := command(t, subject, "-n", "1", "grandchild")
-	j.Stdin = r
-	j.start().wait().prints("^started$")
-	testkit.Must(t, w.Close())
+	for _, words := range [][]string{{subject, "-n", "1"}, {"PGAS_SSH=", pgasrun, "-host", "localhost", subject}} {
+		r, w, err := os.Pipe()
+		testkit.Must(t, err)
+		j := command(t, append(words, "grandchild")...)
+		j.Stdin = r
+		j.start().wait().prints("^started$").ends(0, "^pgas: warning: PE 0 left a process behind.*wait for it.*\n$")
+		testkit.Must(t, w.Close())
+	}
+}
+
+// Each PE writes through a filter that is late. Only a pause of a second excuses a loss, and then it is announced.
+func TestFiltersOutliveTheirPEs(t *testing.T) {
+	t.Parallel()
+	for _, count := range []string{"-n=2", "-host=localhost:2"} {
+		j := command(t, "PGAS_SSH=", pgasrun, count, needs(t, "bash"), "-c", `exec > >(sleep 0.1; cat); echo $PGAS_RANK`)
+		start := time.Now()
+		j.start().finish().ends(0)
+		if time.Since(start) < time.Second || !strings.Contains(j.stderr.String(), "left a process behind") {
+			j.prints(`^(0\n1|1\n0)\n$`).ends(0, "^$")
+		}
+	}
 }
 
 func TestAPEsChildIsNoPE(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 )
 
 // protocolVersion changes with the messages, those of the owners too.
-const protocolVersion = 4
+const protocolVersion = 5
 
 // Version must be the same on all hosts, which the owners check before a Conn opens.
 var Version = fmt.Sprintf("%s %s (protocol %d, layout %d)", config.Name, config.Version, protocolVersion, shm.Layout())

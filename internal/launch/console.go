@@ -97,6 +97,10 @@ func (c *Console) Open() (status int) {
 }
 
 func (c *Console) write(stream Stream, text []byte) {
+	if stream == ownMessages {
+		c.Say(string(text))
+		return
+	}
 	from, to := &c.sources[stream.Rank][0], c.stdout
 	if stream.Stderr {
 		from, to = &c.sources[stream.Rank][1], c.stderr

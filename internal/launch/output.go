@@ -2,9 +2,10 @@ package launch
 
 import (
 	"errors"
+	"io"
 	"os"
+	"slices"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -13,6 +14,9 @@ type Stream struct {
 	Rank   int
 	Stderr bool // or both, where they go to one place
 }
+
+// ownMessages is the Stream of a supervisor's own messages, each in one piece.
+var ownMessages = Stream{Rank: -1}
 
 // Streams is where the PEs' text goes.
 type Streams struct {
@@ -25,7 +29,13 @@ type output struct {
 	to     Streams
 	pipes  []*os.File
 	relays sync.WaitGroup
+
+	mu  sync.Mutex
+	cut []int // the ranks of pipes that were given up before their end
 }
+
+// filterGrace is for a process that passes on what its PE wrote, as tee does after `exec > >(tee log)`.
+const filterGrace = time.Second
 
 // streams returns how many pipes a PE has.
 func (o *output) streams() int {
@@ -57,9 +67,14 @@ func (o *output) pipe(stream Stream) (*os.File, error) {
 
 func (o *output) relay(pipe *os.File, stream Stream) {
 	defer o.to.Write(stream, nil)
-	from, buffer := PipeReader{File: pipe}, make([]byte, 4<<10)
+	from, buffer := PipeReader{File: pipe, Patience: filterGrace}, make([]byte, 4<<10)
 	for {
 		n, err := from.Read(buffer)
+		if err != nil && !errors.Is(err, io.EOF) {
+			o.mu.Lock()
+			o.cut = append(o.cut, stream.Rank)
+			o.mu.Unlock()
+		}
 		if err != nil {
 			return
 		}
@@ -70,36 +85,13 @@ func (o *output) relay(pipe *os.File, stream Stream) {
 	}
 }
 
-// Drain relays what the exited PEs have left in their pipes.
-func (o *output) Drain() {
+// drain relays the rest, once the PEs have exited. It returns those whose pipes were still held open.
+func (o *output) drain() (cut []int) {
 	for _, pipe := range o.pipes {
 		_ = pipe.SetReadDeadline(time.Now()) // pipes support deadlines
 	}
 	o.relays.Wait()
 	closeAll(o.pipes...)
-}
-
-// A PipeReader reads a child's output. The child's own children may hold the pipe open, so its
-// owner sets a deadline once the child has exited. That ends the reading after what the pipe holds.
-type PipeReader struct {
-	File *os.File
-	late int // the bytes read since the deadline
-}
-
-// maxPipeSize bounds what a pipe can hold at its deadline.
-const maxPipeSize = 1 << 20
-
-func (r *PipeReader) Read(p []byte) (int, error) {
-	n, err := r.File.Read(p)
-	if !errors.Is(err, os.ErrDeadlineExceeded) || r.late >= maxPipeSize {
-		return n, err
-	}
-	// A deadline also fails a read that has bytes waiting.
-	conn, _ := r.File.SyscallConn() // neither call fails on an open file
-	_ = conn.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), p) })
-	if n <= 0 {
-		return 0, err
-	}
-	r.late += n
-	return n, nil
+	slices.Sort(o.cut)
+	return slices.Compact(o.cut)
 }

@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/goshmem/goshmem/internal/control/failure"
+	"github.com/goshmem/goshmem/internal/diag"
 	"github.com/goshmem/goshmem/internal/host"
 )
 
@@ -41,6 +43,7 @@ type Supervisor struct {
 	oomKills int // the count when the job began
 
 	running   int
+	endedWell bool
 	exits     chan *child
 	cleanExit *child // of the PEs that exited with 0, the one that finalized the fewest times
 
@@ -92,8 +95,17 @@ func (s *Supervisor) Run(j Job, ended func(f *failure.Failure, warnings ...strin
 	}
 	s.exits, s.oomKills = make(chan *child, len(s.spawner.ranks)), host.System.OOMKills()
 	result := s.supervise() // before the warnings are read
+	s.endedWell = result == nil
 	ended(result, s.Warnings...)
 	s.killAll()
+}
+
+// Drain follows Run, and relays the rest of the PEs' output. PEs that were killed could not wait
+// for their children, so only a job that has ended well is warned of those.
+func (s *Supervisor) Drain() {
+	if cut := s.drain(); cut != nil && s.endedWell {
+		s.Write(ownMessages, fmt.Appendf(nil, "warning: %s left a process behind, whose further output is lost: wait for it, or redirect its output", diag.Ranks(cut)))
+	}
 }
 
 // supervise starts the PEs and returns when one event ends the job, or with nil when all have ended well.
