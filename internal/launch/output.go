@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,12 +31,19 @@ type output struct {
 	pipes  []*os.File
 	relays sync.WaitGroup
 
+	writing  atomic.Int32 // how many relays are
+	draining atomic.Bool
+
 	mu  sync.Mutex
 	cut []int // the ranks of pipes that were given up before their end
 }
 
-// filterGrace is for a process that passes on what its PE wrote, as tee does after `exec > >(tee log)`.
-const filterGrace = time.Second
+// A filter may still be passing on what its PE wrote, as tee is after `exec > >(tee log)`. But
+// a process that holds a pipe open may as well stay for ever, so these bound the wait for it.
+const (
+	filterGrace = time.Second
+	maxFiltered = 16 << 20
+)
 
 // streams returns how many pipes a PE has.
 func (o *output) streams() int {
@@ -67,30 +75,56 @@ func (o *output) pipe(stream Stream) (*os.File, error) {
 
 func (o *output) relay(pipe *os.File, stream Stream) {
 	defer o.to.Write(stream, nil)
-	from, buffer := PipeReader{File: pipe, Patience: filterGrace}, make([]byte, 4<<10)
-	for {
+	if !errors.Is(o.copy(&PipeReader{File: pipe}, stream), io.EOF) {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.cut = append(o.cut, stream.Rank)
+	}
+}
+
+// copy returns what ended the reading, or nil at maxFiltered.
+func (o *output) copy(from io.Reader, stream Stream) error {
+	for buffer, filtered := make([]byte, 4<<10), 0; filtered <= maxFiltered; {
 		n, err := from.Read(buffer)
-		if err != nil && !errors.Is(err, io.EOF) {
-			o.mu.Lock()
-			o.cut = append(o.cut, stream.Rank)
-			o.mu.Unlock()
-		}
 		if err != nil {
-			return
+			return err
 		}
+		o.writing.Add(1)
 		o.to.Write(stream, buffer[:n])
+		o.writing.Add(-1)
+		if o.draining.Load() {
+			filtered += n
+		}
 		if n == len(buffer) && n < 64<<10 {
 			buffer = make([]byte, 2*n) // most PEs never need more
 		}
 	}
+	return nil
 }
 
-// drain relays the rest, once the PEs have exited. It returns those whose pipes were still held open.
-func (o *output) drain() (cut []int) {
+// drain relays the rest, once the PEs have exited, and returns those whose pipes it gave up on. It counts
+// ticks in which no relay is writing, so that neither Ctrl-Z nor a slow reader uses up a filter's grace.
+func (o *output) drain(grace time.Duration) (cut []int) {
+	o.draining.Store(true)
+	ended := make(chan struct{})
+	go func() {
+		o.relays.Wait()
+		close(ended)
+	}()
+	for ticks := time.Tick(graceTick); grace > 0; {
+		select {
+		case <-ended:
+			grace = 0
+		case <-ticks:
+			if o.writing.Load() == 0 {
+				grace -= graceTick
+			}
+		}
+	}
 	for _, pipe := range o.pipes {
 		_ = pipe.SetReadDeadline(time.Now()) // pipes support deadlines
 	}
-	o.relays.Wait()
+	<-ended
 	closeAll(o.pipes...)
 	slices.Sort(o.cut)
 	return slices.Compact(o.cut)

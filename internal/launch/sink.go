@@ -14,12 +14,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// graceTick is the step in which a grace is counted down.
+const graceTick = 100 * time.Millisecond
+
 const (
 	lineGrace  = time.Second // how long an open line keeps other text from showing
-	lineTick   = lineGrace / 10
-	maxBacklog = 16 << 20 // how much of that text is kept before its writers wait
-	bulkSize   = 4 << 10  // a piece of a long line, and not of a prompt or a meter
-	writeSize  = 64 << 10 // the largest write, so that a slow reader shows progress
+	maxBacklog = 16 << 20    // how much of that text is kept before its writers wait
+	bulkSize   = 4 << 10     // a piece of a long line, and not of a prompt or a meter
+	writeSize  = 64 << 10    // the largest write, so that a slow reader shows progress
 )
 
 // A sink merges sources without mixing their lines. Text goes out as it comes, so
@@ -54,7 +56,7 @@ type source struct {
 func newSink(to io.Writer, broken chan<- error) *sink {
 	s := &sink{to: to, broken: broken}
 	s.advanced.L = &s.mu
-	s.timer = time.AfterFunc(lineTick, s.tick)
+	s.timer = time.AfterFunc(graceTick, s.tick)
 	s.timer.Stop()
 	return s
 }
@@ -63,14 +65,14 @@ func newSink(to io.Writer, broken chan<- error) *sink {
 func (s *sink) tick() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.setPatience(s.patience - lineTick)
+	s.setPatience(s.patience - graceTick)
 	s.advance()
 }
 
 func (s *sink) setPatience(left time.Duration) {
 	s.patience = left
 	if s.holder != nil && left > 0 {
-		s.timer.Reset(lineTick)
+		s.timer.Reset(graceTick)
 	}
 }
 

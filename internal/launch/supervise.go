@@ -101,10 +101,10 @@ func (s *Supervisor) Run(j Job, ended func(f *failure.Failure, warnings ...strin
 }
 
 // Drain follows Run, and relays the rest of the PEs' output. PEs that were killed could not wait
-// for their children, so only a job that has ended well is warned of those.
+// for their children, so it warns of those only if all on this host have ended well.
 func (s *Supervisor) Drain() {
-	if cut := s.drain(); cut != nil && s.endedWell {
-		s.Write(ownMessages, fmt.Appendf(nil, "warning: %s left a process behind, whose further output is lost: wait for it, or redirect its output", diag.Ranks(cut)))
+	if cut := s.drain(filterGrace); cut != nil && s.endedWell {
+		s.Write(ownMessages, fmt.Appendf(nil, "warning: %s left a process behind, whose further output is lost: wait for it, or redirect its standard output and error", diag.Ranks(cut)))
 	}
 }
 
