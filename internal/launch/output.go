@@ -31,8 +31,8 @@ type output struct {
 	pipes  []*os.File
 	relays sync.WaitGroup
 
-	writing  atomic.Int32 // how many relays are
-	draining atomic.Bool
+	writing   atomic.Int32 // the number of relays that are in Write
+	drainTick atomic.Int32 // which tick of drain this is, from 1
 
 	mu  sync.Mutex
 	cut []int // the ranks of pipes that were given up before their end
@@ -82,9 +82,10 @@ func (o *output) relay(pipe *os.File, stream Stream) {
 	}
 }
 
-// copy returns what ended the reading, or nil at maxFiltered.
+// copy returns what ended the reading, or nil at one of a filter's bounds.
 func (o *output) copy(from io.Reader, stream Stream) error {
-	for buffer, filtered := make([]byte, 4<<10), 0; filtered <= maxFiltered; {
+	filtered, grace, charged := 0, filterGrace, int32(0)
+	for buffer := make([]byte, bulkSize); filtered <= maxFiltered && grace >= 0; {
 		n, err := from.Read(buffer)
 		if err != nil {
 			return err
@@ -92,8 +93,13 @@ func (o *output) copy(from io.Reader, stream Stream) error {
 		o.writing.Add(1)
 		o.to.Write(stream, buffer[:n])
 		o.writing.Add(-1)
-		if o.draining.Load() {
+		if tick := o.drainTick.Load(); tick > 0 {
 			filtered += n
+			// Over a slow link a trickle keeps its relay writing, so drain counts no tick.
+			// But a small piece shows that the pipe was not full, and held nobody back.
+			if n < bulkSize && tick != charged {
+				grace, charged = grace-graceTick, tick
+			}
 		}
 		if n == len(buffer) && n < 64<<10 {
 			buffer = make([]byte, 2*n) // most PEs never need more
@@ -102,10 +108,10 @@ func (o *output) copy(from io.Reader, stream Stream) error {
 	return nil
 }
 
-// drain relays the rest, once the PEs have exited, and returns those whose pipes it gave up on. It counts
+// drain relays the rest, once the PEs have exited, and returns the ranks whose pipes it gave up on. It counts
 // ticks in which no relay is writing, so that neither Ctrl-Z nor a slow reader uses up a filter's grace.
 func (o *output) drain(grace time.Duration) (cut []int) {
-	o.draining.Store(true)
+	o.drainTick.Store(1)
 	ended := make(chan struct{})
 	go func() {
 		o.relays.Wait()
@@ -116,6 +122,7 @@ func (o *output) drain(grace time.Duration) (cut []int) {
 		case <-ended:
 			grace = 0
 		case <-ticks:
+			o.drainTick.Add(1)
 			if o.writing.Load() == 0 {
 				grace -= graceTick
 			}

@@ -57,6 +57,38 @@ func TestASlowReaderUsesUpNoGrace(t *testing.T) {
 	wantCut(t, o.drain(graceTick))
 }
 
+// drainSlowly drains a process whose next piece is there whenever the relay has written one, as over a slow link.
+func drainSlowly(t *testing.T, size, pieces int) (cut []int) {
+	written := make(chan struct{}, pieces)
+	o, stdout, stderr := heldOutput(t, func([]byte) {
+		written <- struct{}{}
+		time.Sleep(graceTick / 2)
+	})
+	closeAll(stderr)
+	go func() {
+		defer closeAll(stdout)
+		for range pieces {
+			_, _ = stdout.Write(make([]byte, size))
+			select {
+			case <-written:
+			case <-t.Context().Done():
+				return
+			}
+		}
+	}()
+	return o.drain(time.Hour)
+}
+
+func TestATrickleOverASlowLinkIsGivenUp(t *testing.T) {
+	t.Parallel()
+	wantCut(t, drainSlowly(t, 80, 1000), 3)
+}
+
+func TestABacklogOverASlowLinkIsReadToItsEnd(t *testing.T) {
+	t.Parallel()
+	wantCut(t, drainSlowly(t, bulkSize, 30))
+}
+
 func TestASilentProcessIsGivenUp(t *testing.T) {
 	o, _, _ := heldOutput(t, nil)
 	wantCut(t, o.drain(graceTick), 3)

@@ -36,9 +36,9 @@ type sink struct {
 	mu       sync.Mutex
 	advanced sync.Cond
 	holder   *source
-	patience time.Duration // that is left for the holder's line
+	patience time.Duration // how much longer the holder may keep its line open
 	bulk     int           // the bytes of that line that came in large pieces
-	timer    *time.Timer   // calls tick while some is left
+	timer    *time.Timer   // calls tick while patience is left
 	lines    []byte        // the backlog's finished lines
 	waiting  []*source     // the sources of its unfinished ones, oldest first
 	unended  int           // the bytes in those

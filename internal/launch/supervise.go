@@ -100,8 +100,8 @@ func (s *Supervisor) Run(j Job, ended func(f *failure.Failure, warnings ...strin
 	s.killAll()
 }
 
-// Drain follows Run, and relays the rest of the PEs' output. PEs that were killed could not wait
-// for their children, so it warns of those only if all on this host have ended well.
+// Drain follows Run, and relays the rest of the PEs' output. It warns of processes left behind
+// only if all PEs here ended well, since a killed PE could not wait for its children.
 func (s *Supervisor) Drain() {
 	if cut := s.drain(filterGrace); cut != nil && s.endedWell {
 		s.Write(ownMessages, fmt.Appendf(nil, "warning: %s left a process behind, whose further output is lost: wait for it, or redirect its standard output and error", diag.Ranks(cut)))
