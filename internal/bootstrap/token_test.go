@@ -10,9 +10,7 @@ import (
 
 func TestTheNetworkWaitsALittleLongerThanTheHub(t *testing.T) {
 	area, err := shm.Create(1, config.Defaults(), false)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	defer area.Close()
 	area.Uplink.Open([shm.SecretSize]byte{}, "", 0)
 	for hubs, want := range map[time.Duration]time.Duration{2 * time.Second: 3 * time.Second, time.Minute: 75 * time.Second} {

@@ -5,11 +5,17 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/goshmem/goshmem/internal/host"
 )
 
-// CensusShare is how much longer to pause than a census took. It stops every
-// goroutine, of which there may be millions.
-const CensusShare = 20
+// CensusPause returns how long to pause after a census that began at these readings of host.Now and host.CPUTime.
+// A census stops every goroutine, of which there may be millions, so the pause is many times as long.
+func CensusPause(began, cpu time.Duration) time.Duration {
+	const share = 20
+	return share * min(host.Now()-began, host.CPUTime()-cpu) // not for time spent stopped
+}
 
 // Census counts the program's goroutines by what they do.
 type Census struct {

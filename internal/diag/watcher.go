@@ -191,7 +191,7 @@ func watch() {
 			watcher.Unlock()
 		}
 		process.table.seenAt.Store(int64(sleptAt))
-		pause = max(tick, CensusShare*min(host.Now()-now, host.CPUTime()-cpu)) // not for time spent stopped
+		pause = max(tick, CensusPause(now, cpu))
 	}
 }
 

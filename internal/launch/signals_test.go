@@ -5,20 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/control/failure"
-	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // At Ctrl-Z a node stops itself as soon as Signal has returned, and Run's goroutine with it.
 // Here that goroutine is held up instead, by the exit of the last PE.
 func TestPEsStopWithoutTheSupervisorsGoroutine(t *testing.T) {
-	area, err := shm.Create(2, config.Defaults(), false)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer area.Close()
-	s := newSupervisor(&Console{Area: area, Streams: Streams{Write: func(Stream, []byte) {}}})
+	s := silentSupervisor(t, 2)
 	var status syscall.WaitStatus
 	s.OnCleanExit = func(int) {
 		defer s.Kill()

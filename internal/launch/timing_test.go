@@ -6,9 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/goshmem/goshmem/internal/config"
 	"github.com/goshmem/goshmem/internal/control/failure"
-	"github.com/goshmem/goshmem/internal/shm"
 )
 
 // waitsForNoTimer runs real processes on a fake clock. That moves only once none is
@@ -41,12 +39,7 @@ func TestAPEsDeathEndsTheJobAtOnce(t *testing.T) {
 // That is how a failure on another host arrives.
 func TestKillEndsThePEsAtOnce(t *testing.T) {
 	waitsForNoTimer(t, func(t *testing.T) {
-		area, err := shm.Create(3, config.Defaults(), false)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer area.Close()
-		s := newSupervisor(&Console{Area: area, Streams: Streams{Write: func(Stream, []byte) {}}})
+		s := silentSupervisor(t, 3)
 		s.OnCleanExit = func(int) { s.Kill() }
 		s.Run(lastDoes("exit 0"), func(*failure.Failure, ...string) {})
 		s.Drain()

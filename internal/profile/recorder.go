@@ -252,7 +252,7 @@ func (r *Recorder) startSampling() (stop func()) {
 			if now := host.Now(); now >= censusAt {
 				cpu := host.CPUTime()
 				r.countActive()
-				censusAt = now + diag.CensusShare*min(host.Now()-now, host.CPUTime()-cpu) // not for time spent stopped
+				censusAt = now + diag.CensusPause(now, cpu)
 			}
 			r.mu.Lock()
 			r.advance(host.Now())
